@@ -1,0 +1,1 @@
+"""The schema, the statements of the store, and the saved queries."""

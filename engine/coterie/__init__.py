@@ -1,0 +1,1 @@
+"""Coterie: a social inference engine on Neo4j."""

@@ -1,0 +1,95 @@
+"""All that a study knows, with people numbered: what a model is given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from coterie.errors import InputError
+from coterie.tables import COLUMNS, KINDS, PERSON_COLUMNS, Kind, Table
+
+ROW_KINDS: tuple[Kind, ...] = KINDS[1:]
+"""The kinds that a dataset keeps. A people table's cells are among its features."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`ids` is sorted, and a person's number is their place in it.
+
+    Each frame has the columns of `tables.COLUMNS`, with people as Int32 numbers. `games` is in
+    the order of the files and their lines, and keeps its other columns as text. In the other
+    frames the order means nothing, and no result may depend on it. In `features` a row with no
+    value is a tag, and each filled cell of a people table is a row.
+    """
+
+    ids: pl.Series
+    features: pl.DataFrame
+    beliefs: pl.DataFrame
+    relations: pl.DataFrame
+    ties: pl.DataFrame
+    choices: pl.DataFrame
+    games: pl.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def of(cls, ids: pl.Series, frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
+        """From numbered frames; a kind left out is empty."""
+        return cls(ids, **{kind: frames.get(kind, _no_rows(kind)) for kind in ROW_KINDS})
+
+    @classmethod
+    def from_tables(cls, tables: Iterable[Table]) -> "Dataset":
+        tables = list(tables)
+        ids = pl.concat([pl.Series("id", [], pl.String), *(t.people() for t in tables)])
+        ids = ids.unique().sort()
+        parts: dict[Kind, list[pl.DataFrame]] = {}
+        for table in tables:
+            kind, rows = table.kind, table.rows
+            if kind == "people":
+                kind, rows = "features", cells(table)
+            rows = rows.drop("line") if kind == "games" else rows.select(*COLUMNS[kind])
+            parts.setdefault(kind, []).append(rows)
+        numbered = pl.Enum(ids)
+        frames = {
+            kind: pl.concat(rows, how="diagonal").with_columns(
+                pl.col(PERSON_COLUMNS[kind]).cast(numbered).to_physical().cast(pl.Int32)
+            )
+            for kind, rows in parts.items()
+        }
+        return cls.of(ids, frames)
+
+    def numbers(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
+        """The numbers of these people, who must all be in the dataset."""
+        wanted = pl.Series(ids, dtype=pl.String)
+        if len(unknown := wanted.filter(~wanted.is_in(self.ids.implode()))):
+            raise InputError(f"Nobody has the id {unknown[0]!r}.")
+        return np.asarray(self.ids.search_sorted(wanted), dtype=np.int32)
+
+    def around(self, ids: Sequence[str]) -> "Dataset":
+        """Only the rows that name one of these people, and the people whom those rows name."""
+        centre = self.numbers(ids).tolist()
+        tables = [Table.of("people", "", pl.DataFrame({"person": self.ids.gather(centre)}))]
+        for kind in ROW_KINDS:
+            named = PERSON_COLUMNS[kind]
+            rows = getattr(self, kind).filter(pl.any_horizontal(pl.col(named).is_in(centre)))
+            rows = rows.with_columns(self.ids.gather(rows[c]).alias(c) for c in named)
+            tables.append(Table.of(kind, "", rows))
+        return Dataset.from_tables(tables)
+
+
+def cells(people: Table) -> pl.DataFrame:
+    """A people table's filled cells as rows of `line, person, feature, value`."""
+    rows = people.rows
+    columns = [
+        rows.select("line", "person", feature=pl.lit(name), value=rows[name])
+        for name in people.other_columns
+    ]
+    empty = pl.DataFrame(schema={"line": pl.Int64, **COLUMNS["features"]})
+    return pl.concat([empty, *columns]).drop_nulls("value")
+
+
+def _no_rows(kind: Kind) -> pl.DataFrame:
+    return pl.DataFrame(schema=COLUMNS[kind] | dict.fromkeys(PERSON_COLUMNS[kind], pl.Int32()))

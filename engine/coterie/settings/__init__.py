@@ -1,0 +1,50 @@
+"""model.toml: every key has a default, and an unknown key is an error."""
+
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+import tomli_w
+from pydantic import Field, ValidationError
+
+from coterie.errors import InputError
+from coterie.settings.cooperation import CooperationSettings
+from coterie.settings.features import FeatureSettings
+from coterie.settings.graph import GraphSettings
+from coterie.settings.groups import GroupsSettings
+from coterie.settings.section import Section
+from coterie.settings.types import TypesSettings
+
+
+class Settings(Section):
+    types: TypesSettings = Field(default_factory=TypesSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    groups: GroupsSettings = Field(default_factory=GroupsSettings)
+    cooperation: CooperationSettings = Field(default_factory=CooperationSettings)
+    graph: GraphSettings | None = None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], origin: str = "the settings") -> "Settings":
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise InputError(f"In {origin}: {'; '.join(faults)}") from None
+
+    @classmethod
+    def from_toml(cls, text: str, origin: str = "model.toml") -> "Settings":
+        try:
+            return cls.of(tomllib.loads(text), origin)
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{origin} is not valid TOML: {error}") from None
+
+    def declared(self) -> dict[str, Any]:
+        """Only what the user set, under the keys of model.toml."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.declared())
+
+    def overridden(self, section: str, values: Mapping[str, Any]) -> "Settings":
+        declared = self.declared()
+        return Settings.of(declared | {section: declared.get(section, {}) | dict(values)})

@@ -1,0 +1,7 @@
+"""The [cooperation] section of model.toml."""
+
+from coterie.settings.section import Section
+
+
+class CooperationSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The [groups] section of model.toml."""
+
+from coterie.settings.section import Section
+
+
+class GroupsSettings(Section):
+    pass

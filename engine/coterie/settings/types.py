@@ -1,0 +1,7 @@
+"""The [types] section of model.toml."""
+
+from coterie.settings.section import Section
+
+
+class TypesSettings(Section):
+    pass
