@@ -1,0 +1,1 @@
+"""Coterie beside its peers. Run each as `python -m benchmarks.<name>`."""

@@ -1,0 +1,167 @@
+"""What the settings and the beliefs say that types are: names, attributes, relations, tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError, did_you_mean
+from coterie.limits import MOST_TYPES, require_at_most
+from coterie.models.types import socionics
+from coterie.models.types.arrays import Flags, Reals, Wholes
+from coterie.settings.types import TypesSettings
+
+TYPE = "type"
+
+
+def matched(word: str, names: Iterable[str]) -> str | None:
+    """The name that a word stands for: itself, else the only one that differs in letter case."""
+    alike = [name for name in names if name.casefold() == word.casefold()]
+    return word if word in alike else alike[0] if len(alike) == 1 else None
+
+
+def named(word: str, names: Iterable[str], what: str) -> str:
+    names = list(names)
+    if (name := matched(word, names)) is None:
+        raise InputError(f"There is no {what} {word!r}.{did_you_mean(word, names)}")
+    return name
+
+
+def spellings(words: pl.Series, declared: Iterable[str] = ()) -> dict[str, str]:
+    """The name of each word: the declared one, else its commonest spelling in any letter case."""
+    counts = words.alias("word").value_counts().sort("count", "word", descending=[True, False])
+    commonest: dict[str, str] = {}
+    return {
+        word: matched(word, declared) or commonest.setdefault(word.casefold(), word)
+        for word in counts["word"]
+    }
+
+
+@dataclass(frozen=True)
+class Schema:
+    """K types, numbered by their place in `names`.
+
+    prior: (K,), summing to 1; uniform unless declared.
+    variables: `type`, then each attribute, with its value for each type.
+    relations: (K, K) places in `relation_names`, by the source's type and the target's.
+    ties: the (K, K) weights of each kind of tie that is not learned.
+    """
+
+    names: tuple[str, ...]
+    prior: Reals
+    variables: dict[str, tuple[str, ...]]
+    relation_names: tuple[str, ...]
+    relations: Wholes
+    ties: dict[str, Reals]
+    directed: frozenset[str]
+    background: int | None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def of(cls, settings: TypesSettings, beliefs: pl.DataFrame) -> "Schema":
+        """With the declared names, else with the types that the beliefs name, sorted."""
+        if declared := declared_names(settings):
+            return cls.with_names(settings, declared)
+        _require_no_order(settings)
+        values = beliefs.filter(pl.col("variable").str.to_lowercase() == TYPE)["value"]
+        return cls.with_names(settings, sorted(set(spellings(values).values())))
+
+    @classmethod
+    def with_names(cls, settings: TypesSettings, names: Sequence[str]) -> "Schema":
+        count = len(names)
+        require_at_most(count, MOST_TYPES, "types")
+        _require_shapes(settings, count)
+        attributes = (socionics.ATTRIBUTES if settings.bundled else {}) | settings.attributes
+        table = socionics.relations() if settings.bundled else settings.relations or []
+        relation_names = tuple(dict.fromkeys(name for row in table for name in row))
+        place = {name: number for number, name in enumerate(relation_names)}
+        prior = np.array(settings.prior or [1.0] * count)
+        ties = {kind: np.array(rows, np.float64) for kind, rows in settings.ties.items()}
+        directed = frozenset(matched(kind, ties) or kind for kind in settings.directed)
+        for kind, weights in ties.items():
+            if kind not in directed and not np.array_equal(weights, weights.T):
+                raise InputError(
+                    f"The table of {kind!r} under [types.ties] is not symmetric, so the direction "
+                    f"of a tie would matter. Add {kind!r} to `directed`, or mend the table."
+                )
+        background = settings.background and named(settings.background, names, "background type")
+        return cls(
+            names=tuple(names),
+            prior=prior / prior.sum(),
+            variables={TYPE: tuple(names)} | {name: tuple(v) for name, v in attributes.items()},
+            relation_names=relation_names,
+            relations=np.array([[place[name] for name in row] for row in table], np.int32),
+            ties=ties,
+            directed=directed,
+            background=names.index(background) if background else None,
+        )
+
+    def number(self, type_: str) -> int:
+        return self.names.index(named(type_, self.names, TYPE))
+
+    def values(self, variable: str) -> list[str]:
+        return list(dict.fromkeys(self.variables[variable]))
+
+    def types_with(self, variable: str, value: str) -> Flags:
+        """(K,): the types whose variable has this value. Both match in any letter case."""
+        if len(self.variables) == 1 and matched(variable, self.variables) is None:
+            raise InputError(
+                f"There is no variable {variable!r}. Expected 'type', or an attribute "
+                "declared under [types.attributes] in model.toml."
+            )
+        variable = named(variable, self.variables, "variable")
+        what = TYPE if variable == TYPE else f"{variable} value"
+        value = named(value, self.values(variable), what)
+        return np.array([own == value for own in self.variables[variable]])
+
+    def relation_number(self, relation: str) -> int:
+        if not self.relation_names:
+            raise InputError(
+                f"There is no relation {relation!r}, because none is declared. "
+                "Set `relations` or `schema` under [types] in model.toml."
+            )
+        return self.relation_names.index(named(relation, self.relation_names, "relation"))
+
+
+def declared_names(settings: TypesSettings) -> Sequence[str] | None:
+    return socionics.NAMES if settings.bundled else settings.names
+
+
+def _tables(settings: TypesSettings) -> dict[str, Sequence[Sequence[object]]]:
+    ties = {f"ties.{kind}": rows for kind, rows in settings.ties.items()}
+    return {**ties, **({} if settings.relations is None else {"relations": settings.relations})}
+
+
+def _lists(settings: TypesSettings) -> dict[str, Sequence[object]]:
+    attributes = {f"attributes.{name}": values for name, values in settings.attributes.items()}
+    return {**attributes, **({} if settings.prior is None else {"prior": settings.prior})}
+
+
+def _require_shapes(settings: TypesSettings, count: int) -> None:
+    for key, values in _lists(settings).items():
+        if len(values) != count:
+            raise InputError(
+                f"types.{key} needs {count} values, one for each type, and has {len(values)}."
+            )
+    for key, rows in _tables(settings).items():
+        if [len(row) for row in rows] != [count] * count:
+            raise InputError(
+                f"types.{key} needs {count} rows of {count} values, one for each pair of types, "
+                f"and has rows of {[len(row) for row in rows]}."
+            )
+
+
+def _require_no_order(settings: TypesSettings) -> None:
+    """Without `names`, only settings that mean the same in any order of the types are safe."""
+    ordered = [key for key, values in _lists(settings).items() if len(set(values)) > 1]
+    for key, rows in _tables(settings).items():
+        cells = {(i == j, cell) for i, row in enumerate(rows) for j, cell in enumerate(row)}
+        if len(cells) > 2:
+            ordered.append(key)
+    if ordered:
+        raise InputError(
+            f"types.{ordered[0]} is in the order of the types, so it needs `names` under [types]."
+        )
