@@ -1,7 +1,34 @@
 """The [groups] section of model.toml."""
 
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from coterie.limits import MOST_GROUPS
 from coterie.settings.section import Section
+
+Taste = Literal["utility", "shares"]
+Source = Literal["features", "choices", "ties"]
 
 
 class GroupsSettings(Section):
-    pass
+    """A key that is None is chosen from the data, and the run says what was chosen."""
+
+    min: int = Field(default=1, ge=1, le=MOST_GROUPS)
+    max: int | None = Field(default=None, ge=1, le=MOST_GROUPS)
+    use: tuple[Source, ...] | None = Field(default=None, min_length=1)
+    taste: Taste | None = None
+    sizes: Literal["free", "equal"] = "free"
+    spread: float = Field(default=0.1, gt=0, le=1)
+    options: tuple[str, ...] = ()
+    weights: str | None = None
+    method: Literal["auto", "sampling", "em", "variational"] = "auto"
+    chains: int = Field(default=4, ge=2, le=64)
+    starts: int | None = Field(default=None, ge=1, le=10_000)
+    criterion: Literal["bic", "adjusted_bic", "aic"] = "bic"
+
+    @model_validator(mode="after")
+    def _range_is_not_empty(self) -> Self:
+        if self.max is not None and self.max < self.min:
+            raise ValueError(f"max is {self.max}, which is less than min, {self.min}")
+        return self
