@@ -1,7 +1,29 @@
 """The [features] section of model.toml."""
 
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
 from coterie.settings.section import Section
 
 
+def _as_texts(given: Any) -> Any:
+    """People write `use = "Q*"` for a list of one, and `missing = [99]` for ["99"]."""
+    if isinstance(given, dict):
+        return given
+    items = given if isinstance(given, list | tuple) else [given]
+    return tuple(str(item) if isinstance(item, int | float) else item for item in items)
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+
+
 class FeatureSettings(Section):
-    pass
+    """Columns are named in any letter case, and `*` and `?` are wildcards."""
+
+    use: Texts | None = None
+    ignore: Texts = ()
+    categorical: Texts = ()
+    numeric: Texts = ()
+    missing: Texts | dict[str, Texts] = ()
+    weight: str | None = None

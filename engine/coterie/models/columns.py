@@ -1,0 +1,127 @@
+"""What each feature is: a category, a tag, a number, or no evidence at all."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+import polars as pl
+
+ColumnKind = Literal["categorical", "tag", "numeric"]
+
+MOST_WHOLE_CATEGORIES = 10
+MOST_CATEGORIES = 1_000
+
+_TWO_VALUES = (("false", "true"), ("no", "yes"), ("0", "1"))
+_SCALES = (
+    (
+        *("strongly disagree", "disagree", "somewhat disagree", "slightly disagree"),
+        *("neither agree nor disagree", "neutral", "unsure"),
+        *("slightly agree", "somewhat agree", "agree", "strongly agree"),
+    ),
+    ("never", "rarely", "seldom", "sometimes", "often", "usually", "always"),
+    ("very low", "low", "medium", "moderate", "high", "very high"),
+    ("very poor", "poor", "fair", "average", "good", "very good", "excellent"),
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIMESTAMP = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d:\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t ,.].*)?$"
+)
+_ADDRESS = r"^(\S+@\S+\.\S+|https?://\S+)$"
+_TIME_NAME = re.compile(r"timestamp|(created|updated|submitted|started|finished)[ _]?at")
+_CODE_NAME = re.compile(r"(.*[ _.])?(id|phone|telephone|mobile|zip|zipcode|postcode)")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature that is evidence.
+
+    `values` are a categorical feature's, in the order of their codes. A tag has none, unless
+    people hold several values of the feature at once: then each value is a tag.
+    """
+
+    name: str
+    kind: ColumnKind
+    values: tuple[str, ...] = ()
+
+
+def to_lists(columns: Sequence[Column]) -> dict[str, list[Any]]:
+    """The columns as properties of a run."""
+    return {
+        "featureNames": [column.name for column in columns],
+        "featureKinds": [column.kind for column in columns],
+        "featureValueCounts": [len(column.values) for column in columns],
+        "featureValues": [value for column in columns for value in column.values],
+    }
+
+
+def from_lists(run: Mapping[str, Any]) -> list[Column]:
+    """The columns that `to_lists` put among a run's properties."""
+    values = iter(run["featureValues"])
+    described = zip(
+        run["featureNames"], run["featureKinds"], run["featureValueCounts"], strict=True
+    )
+    return [Column(name, kind, tuple(islice(values, count))) for name, kind, count in described]
+
+
+def natural(text: str) -> list[Any]:
+    """A sort key under which Q2 comes before Q10."""
+    parts = re.split(r"([0-9]+)", text.lower())
+    return [[int(part) if place % 2 else part for place, part in enumerate(parts)], text]
+
+
+def summarise(answers: pl.DataFrame) -> Iterable[dict[str, Any]]:
+    """What `classify` needs of each feature, from its distinct answers and their counts."""
+    answer, number = pl.col("answer"), pl.col("number")
+    return (
+        answers.with_columns(
+            dated=answer.str.contains(_TIMESTAMP),
+            address=answer.str.contains(_ADDRESS),
+            whole=number == number.floor(),
+            length=answer.str.len_chars(),
+        )
+        .group_by("key")
+        .agg(
+            pl.col("dated", "address", "length").mean(),
+            pl.col("whole").all(),
+            numbers=number.is_not_null().all(),
+            span=number.max() - number.min() + 1,
+            distinct=pl.len(),
+            filled=pl.col("count").sum(),
+        )
+        .iter_rows(named=True)
+    )
+
+
+def classify(summary: Mapping[str, Any]) -> tuple[ColumnKind | None, str]:
+    """The kind of a feature that has values; else None, and why it is no evidence."""
+    key, distinct, filled = summary["key"], summary["distinct"], summary["filled"]
+    many = distinct > MOST_WHOLE_CATEGORIES
+    if summary["dated"] > 0.5 or (many and _TIME_NAME.fullmatch(key)):
+        return None, "dates or times"
+    if summary["numbers"]:
+        if summary["whole"] and not many:
+            return "categorical", ""
+        counts_rows = summary["span"] == distinct == filled > 10 * MOST_WHOLE_CATEGORIES
+        if summary["whole"] and (counts_rows or _CODE_NAME.fullmatch(key)):
+            return None, "identifying numbers"
+        return ("numeric", "") if distinct > 1 else (None, "only one value")
+    sentences = summary["length"] > 30 and distinct > (0.4 if many else 0.99) * filled
+    if summary["address"] > 0.5 or sentences or (many and distinct > 0.8 * filled):
+        return None, "text that differs for nearly everyone"
+    if distinct > MOST_CATEGORIES:
+        return None, f"more than {MOST_CATEGORIES:,} different values"
+    return "categorical", ""
+
+
+def ordered(spelled: Mapping[str, str], numbers: bool) -> tuple[str, ...]:
+    """A feature's values in order, from the usual spelling of each lower-case answer."""
+    for pair in _TWO_VALUES:
+        if spelled.keys() <= set(pair):
+            return tuple(spelled.get(answer, answer) for answer in pair)
+    for scale in _SCALES:
+        if spelled.keys() <= set(scale):
+            return tuple(spelled[answer] for answer in scale if answer in spelled)
+    return tuple(spelled[answer] for answer in sorted(spelled, key=float if numbers else natural))
