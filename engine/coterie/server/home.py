@@ -1,0 +1,142 @@
+"""The folder in which the local server keeps its data, settings, logs and password."""
+
+import errno
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from coterie.connection import Connection
+from coterie.errors import DatabaseError
+
+LOOPBACK = "127.0.0.1"
+USERNAME = DATABASE = "neo4j"
+
+
+class Ports(NamedTuple):
+    bolt: int
+    http: int
+
+    @property
+    def uri(self) -> str:
+        return f"bolt://{LOOPBACK}:{self.bolt}"
+
+    @property
+    def browser(self) -> str:
+        return f"http://{LOOPBACK}:{self.http}/browser/"
+
+
+class Launch(NamedTuple):
+    """Noted before a start, given its `pid` once the server answers, removed by a clean stop."""
+
+    ports: Ports
+    pid: int | None = None
+
+
+@dataclass(frozen=True)
+class Home:
+    """Neo4j's home folder, which only its owner can enter."""
+
+    path: Path
+
+    @classmethod
+    def default(cls) -> Self:
+        if not (folder := os.environ.get("COTERIE_HOME")):
+            from platformdirs import user_data_dir
+
+            folder = user_data_dir("coterie", appauthor=False)
+        return cls(Path(folder).expanduser().resolve() / "neo4j")
+
+    @property
+    def data(self) -> Path:
+        return self.path / "data"
+
+    @property
+    def loaded_data(self) -> Path:
+        """A dump that is loaded and checked, and has yet to take the place of `data`."""
+        return self.path / "data.loaded"
+
+    @property
+    def conf(self) -> Path:
+        return self.path / "conf"
+
+    @property
+    def site(self) -> Path:
+        """The files of Neo4j Browser, with Coterie's additions."""
+        return self.path / "site"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "console.log"
+
+    @property
+    def password_file(self) -> Path:
+        return self.path / "password"
+
+    @property
+    def launch_file(self) -> Path:
+        return self.path / "launch.json"
+
+    def read_launch(self) -> Launch | None:
+        try:
+            ports, pid = json.loads(self.launch_file.read_bytes())
+        except (OSError, ValueError):
+            return None
+        return Launch(Ports(*ports), pid)
+
+    def write_launch(self, launch: Launch) -> None:
+        write_privately(self.launch_file, json.dumps(launch))
+
+    def connection(self, ports: Ports) -> Connection:
+        try:
+            password = self.password_file.read_text().strip()
+        except OSError as error:
+            raise DatabaseError(
+                f"Cannot read {self.password_file}: {error.strerror}. "
+                "After `coterie db stop`, the next start makes a new password."
+            ) from None
+        return Connection(ports.uri, USERNAME, password, DATABASE)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other commands from starting or stopping the server meanwhile."""
+        with exclusive(self.path, "the local Neo4j"):
+            yield
+
+
+@contextmanager
+def exclusive(folder: Path, what: str) -> Iterator[None]:
+    """Work alone in a private folder, and turn trouble with the disk into one clear message."""
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(folder / "lock")
+        try:
+            held = lock.acquire(timeout=1)
+        except Timeout:
+            logging.getLogger("coterie").info("Waiting for another command that is using %s.", what)
+            held = lock.acquire()
+        with held:
+            yield
+    except OSError as error:
+        place = error.filename or folder
+        if error.errno == errno.ENOSPC:
+            raise disk_full(place) from None
+        raise DatabaseError(f"Cannot use {place}: {error.strerror or error}.") from None
+
+
+def disk_full(place: Path) -> DatabaseError:
+    return DatabaseError(f"The disk that holds {place} is full. Free some space and try again.")
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Replace a file in one step, with one that only its owner can read."""
+    draft = path.with_suffix(".draft")
+    draft.touch(mode=0o600)
+    draft.write_text(text)
+    draft.replace(path)

@@ -1,0 +1,50 @@
+"""Find the operating system's process that serves a home, and ask it to stop."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from coterie.server.home import Home
+
+POLL_SECONDS = 0.05
+# Windows has no SIGTERM. Java stops cleanly on Ctrl-C, which only its own console can send.
+_PRESS_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+if not windows.AttachConsole(int(sys.argv[1])):
+    sys.exit(1)
+windows.SetConsoleCtrlHandler(None, True)
+windows.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+def arguments(home: Home) -> list[str]:
+    return [f"--home-dir={home.path}", f"--config-dir={home.conf}", "--console-mode"]
+
+
+def serves(pid: int, home: Home) -> bool:
+    """Told by the command line, because a dead server's pid may go to any other program."""
+    try:
+        return set(arguments(home)) <= set(psutil.Process(pid).cmdline())
+    except (psutil.Error, OSError):
+        return False
+
+
+def find(home: Home) -> int | None:
+    return next((pid for pid in psutil.pids() if serves(pid, home)), None)
+
+
+def terminate(pid: int) -> None:
+    """Return once the server has saved its state and let go of its files."""
+    with suppress(psutil.NoSuchProcess):
+        server = psutil.Process(pid)
+        if sys.platform != "win32" or subprocess.call(
+            [sys.executable, "-c", _PRESS_CTRL_C, str(pid)]
+        ):
+            server.terminate()
+        while server.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
