@@ -21,7 +21,6 @@ class GroupsSettings(Section):
     sizes: Literal["free", "equal"] = "free"
     spread: float = Field(default=0.1, gt=0, le=1)
     options: tuple[str, ...] = ()
-    weights: str | None = None
     method: Literal["auto", "sampling", "em", "variational"] = "auto"
     chains: int = Field(default=4, ge=2, le=64)
     starts: int | None = Field(default=None, ge=1, le=10_000)
