@@ -103,7 +103,7 @@ class PrivateServer:
         """End the server as a power cut would. The next command or `start` brings it back."""
         pid = process.find(self.home)
         psutil.Process(pid).kill()
-        while process.serves(pid, self.home):
+        while process.alive(pid):
             time.sleep(0.01)
 
 

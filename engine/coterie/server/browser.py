@@ -1,12 +1,16 @@
-"""Neo4j Browser, dressed for Coterie."""
+"""Neo4j Browser, with Coterie's style sheet, saved queries and a study's graph ready."""
 
+import json
+import re
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
-from coterie.server.home import Home
+from coterie.server.home import LOOPBACK, USERNAME, Home, Ports, write_privately
 
 _ADDITIONS = Path(__file__).with_name("site")
+STYLE_SHEET = _ADDITIONS / "coterie.grass"
 
 
 def install(home: Home, library: Path) -> None:
@@ -14,6 +18,34 @@ def install(home: Home, library: Path) -> None:
     with ZipFile(next(library.glob("neo4j-browser-*.jar"))) as jar:
         wanted = [name for name in jar.namelist() if not name.startswith("browser/preview/")]
         jar.extractall(home.site, wanted)
-    shutil.copytree(_ADDITIONS, home.site / "browser", dirs_exist_ok=True)
+    shutil.copy(_ADDITIONS / "coterie.js", home.site / "browser")
+    page = home.site / "browser/index.html"
+    page.write_bytes(
+        page.read_bytes().replace(b"<script", b'<script src="coterie.js"></script><script', 1)
+    )
+    _publish(home)
     # Neo4j serves no Browser unless this folder exists.
     (home.path / "web").mkdir(exist_ok=True)
+
+
+def present(home: Home, ports: Ports, study: str, opening: str, favourites: Sequence[str]) -> str:
+    """Set what Browser runs after the login and offers as favourites, and give its address."""
+    _publish(home, opening=opening, folder=f"Study {study}", favourites=favourites)
+    return f"{ports.browser}?connectURL=bolt://{USERNAME}@{LOOPBACK}:{ports.bolt}"
+
+
+def filled_in(cypher: str, values: Mapping[str, object]) -> str:
+    """A query with values in place of parameters, since a favourite cannot carry any."""
+
+    def literal(parameter: re.Match[str]) -> str:
+        name = parameter[1]
+        return json.dumps(values[name], ensure_ascii=False) if name in values else parameter[0]
+
+    return re.sub(r"\$(\w+)", literal, cypher)
+
+
+def _publish(home: Home, **study: object) -> None:
+    """Write what coterie.js reads. It is served with no login, so it holds no person's data."""
+    rules = re.findall(r"^([\w.]+) \{(.*?)\}$", STYLE_SHEET.read_text(), re.DOTALL | re.MULTILINE)
+    style = {selector: dict(re.findall(r'([\w-]+): "?(.*?)"?;', body)) for selector, body in rules}
+    write_privately(home.site / "browser/coterie.json", json.dumps({"style": style, **study}))

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,6 +15,7 @@ from coterie.errors import DatabaseError
 
 LOOPBACK = "127.0.0.1"
 USERNAME = DATABASE = "neo4j"
+DISK_FULL = "The disk is full. Free some space and try again."
 
 
 class Ports(NamedTuple):
@@ -61,6 +62,10 @@ class Home:
         return self.path / "data.loaded"
 
     @property
+    def has_database(self) -> bool:
+        return self.loaded_data.exists() or (self.data / "databases" / DATABASE).exists()
+
+    @property
     def conf(self) -> Path:
         return self.path / "conf"
 
@@ -91,21 +96,21 @@ class Home:
     def write_launch(self, launch: Launch) -> None:
         write_privately(self.launch_file, json.dumps(launch))
 
-    def connection(self, ports: Ports) -> Connection:
+    def password(self) -> str:
         try:
-            password = self.password_file.read_text().strip()
+            return self.password_file.read_text().strip()
         except OSError as error:
             raise DatabaseError(
                 f"Cannot read {self.password_file}: {error.strerror}. "
-                "After `coterie db stop`, the next start makes a new password."
+                "Run `coterie db stop` and `coterie db start` to make a new password."
             ) from None
-        return Connection(ports.uri, USERNAME, password, DATABASE)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def connection(self, ports: Ports) -> Connection:
+        return Connection(ports.uri, USERNAME, self.password(), DATABASE)
+
+    def locked(self) -> AbstractContextManager[None]:
         """Keep other commands from starting or stopping the server meanwhile."""
-        with exclusive(self.path, "the local Neo4j"):
-            yield
+        return exclusive(self.path, "the local Neo4j")
 
 
 @contextmanager
@@ -124,14 +129,8 @@ def exclusive(folder: Path, what: str) -> Iterator[None]:
         with held:
             yield
     except OSError as error:
-        place = error.filename or folder
-        if error.errno == errno.ENOSPC:
-            raise disk_full(place) from None
-        raise DatabaseError(f"Cannot use {place}: {error.strerror or error}.") from None
-
-
-def disk_full(place: Path) -> DatabaseError:
-    return DatabaseError(f"The disk that holds {place} is full. Free some space and try again.")
+        cause = DISK_FULL if error.errno == errno.ENOSPC else f"{error.strerror or error}."
+        raise DatabaseError(f"Cannot use {error.filename or folder}. {cause}") from None
 
 
 def write_privately(path: Path, text: str) -> None:

@@ -56,7 +56,7 @@ def fetch(jars: Sequence[Jar], folder: Path, progress: Progress) -> None:
         if not missing:
             return
         total, done = sum(jar.size for jar in missing), 0
-        logging.getLogger("coterie").info(
+        logging.getLogger("coterie").warning(
             "Downloading Neo4j Community %s (%.0f MB, GPLv3) into %s.", VERSION, total / 1e6, folder
         )
         staging = folder / "downloading"
@@ -93,9 +93,13 @@ def _download(jar: Jar, staging: Path) -> Path:
         if getattr(error, "errno", None) == errno.ENOSPC:
             raise
         # The error's own text holds the mirror's address, which may hold a password.
-        cause = "not offered" if isinstance(error, RuntimeError) else type(error).__name__
+        cause = (
+            "the repository does not offer it"
+            if isinstance(error, RuntimeError)
+            else f"the connection failed ({type(error).__name__})"
+        )
         raise DatabaseError(
-            f"The download of {jar.filename} failed ({cause}). Check the network and run the "
+            f"Cannot download {jar.filename}: {cause}. Check the network and run the "
             "command again: finished files are kept. COTERIE_MAVEN_MIRROR names another source."
         ) from None
     if not jar.matches(path):

@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 
 from coterie.connection import Connection
+from coterie.errors import DatabaseError
 from coterie.job import Progress
 from coterie.server import process
-from coterie.server.home import Home, Launch, Ports, disk_full, write_privately
+from coterie.server.home import DISK_FULL, Home, Launch, Ports, write_privately
 
 log = logging.getLogger("coterie")
 
 ATTEMPTS = 3
 LEAST_FREE_BYTES = 64 * 2**20
-HOW_TO_STOP = "Stop it with `coterie db stop`."
 
 
 def running(home: Home) -> Launch | None:
@@ -47,7 +47,8 @@ def bring_up(home: Home, progress: Progress) -> Ports:
     launch, pid = home.read_launch(), process.find(home)
     if not (launch and pid and _await(home, launch.ports, pid, progress)):
         launch = _launch(home, progress)
-    log.info("Started the local Neo4j at %s. %s", launch.ports.uri, HOW_TO_STOP)
+    # A warning reaches users of the Python API too, with no logging set up.
+    log.warning("Started the local Neo4j at %s. Stop it with `coterie db stop`.", launch.ports.uri)
     return launch.ports
 
 
@@ -75,7 +76,7 @@ def _launch(home: Home, progress: Progress) -> Launch:
 
     memory = config.Memory.for_machine()
     if shutil.disk_usage(home.path).free < LEAST_FREE_BYTES:
-        raise disk_full(home.path)
+        raise DatabaseError(f"The local Neo4j cannot start in {home.path}. {DISK_FULL}")
     library = jars.library(progress)
     progress("Starting Neo4j", None)
     adopt_loaded_data(home)
@@ -86,19 +87,19 @@ def _launch(home: Home, progress: Progress) -> Launch:
         config.write_settings(home, ports, memory)
         _set_password(home, library)
         home.write_launch(Launch(ports))
-        server = java.spawn_server(home, library, memory, process.arguments(home))
-        if _await(home, ports, server.pid, progress):
-            return Launch(ports, server.pid)
+        pid = java.spawn_server(home, library, memory)
+        if _await(home, ports, pid, progress):
+            return Launch(ports, pid)
         if b"Address already in use" not in home.log.read_bytes():
             break
     failure = f"The local Neo4j did not start; its log is {home.log}."
-    raise java.explain(home, failure, home.log.read_bytes())
+    raise java.explain(failure, home.log.read_bytes())
 
 
 def _await(home: Home, ports: Ports, pid: int, progress: Progress) -> bool:
     """Wait while the server lives, with no time limit: recovery after a crash can be long."""
     progress("Starting Neo4j", None)
-    while process.serves(pid, home):
+    while process.alive(pid):
         if b" INFO  Started." in home.log.read_bytes():
             home.write_launch(Launch(ports, pid))
             progress("Starting Neo4j", 1)
@@ -108,7 +109,7 @@ def _await(home: Home, ports: Ports, pid: int, progress: Progress) -> bool:
 
 
 def _set_password(home: Home, library: Path) -> None:
-    """Give the data a new password if it has none, or if the file that held it is gone."""
+    """Set the password on new or newly loaded data. If its file is gone, make another."""
     from coterie.server import java
 
     if home.password_file.exists() and (home.data / "dbms/auth.ini").exists():
@@ -116,7 +117,8 @@ def _set_password(home: Home, library: Path) -> None:
     # The system database holds the users, and no study.
     for folder in ["dbms", "databases/system", "transactions/system"]:
         shutil.rmtree(home.data / folder, ignore_errors=True)
-    # Read from its file as an argument, the password stays out of process listings.
-    write_privately(home.password_file, secrets.token_hex(16))
+    if not home.password_file.exists():
+        write_privately(home.password_file, secrets.token_hex(16))
+    # Given as a file of arguments, the password stays out of process listings.
     command = ["dbms", "set-initial-password", f"@{home.password_file.name}"]
     java.admin(home, library, *command, failure="The local Neo4j could not be given a password.")

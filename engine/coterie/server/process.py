@@ -34,6 +34,13 @@ def serves(pid: int, home: Home) -> bool:
         return False
 
 
+def alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def find(home: Home) -> int | None:
     return next((pid for pid in psutil.pids() if serves(pid, home)), None)
 
@@ -41,10 +48,9 @@ def find(home: Home) -> int | None:
 def terminate(pid: int) -> None:
     """Return once the server has saved its state and let go of its files."""
     with suppress(psutil.NoSuchProcess):
-        server = psutil.Process(pid)
         if sys.platform != "win32" or subprocess.call(
             [sys.executable, "-c", _PRESS_CTRL_C, str(pid)]
         ):
-            server.terminate()
-        while server.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(POLL_SECONDS)
+            psutil.Process(pid).terminate()
+    while alive(pid):
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,29 @@
+// Runs before Neo4j Browser does, and puts Coterie's style, favourites and opening query where
+// Browser keeps its own. The user's favourites and settings stay.
+(() => {
+  const FOLDER = "coterie";
+  const read = (key, otherwise) => JSON.parse(localStorage.getItem(`neo4j.${key}`)) ?? otherwise;
+  const write = (key, value) => localStorage.setItem(`neo4j.${key}`, JSON.stringify(value));
+
+  // Browser reads its storage as it loads, so this cannot wait for a promise.
+  const request = new XMLHttpRequest();
+  request.open("GET", `coterie.json?${Date.now()}`, false);
+  request.send();
+  const { style, opening, folder, favourites } = JSON.parse(request.responseText);
+
+  // Only a new style sheet is applied, so that colours picked in Browser last.
+  if (JSON.stringify(read("coterieStyle")) !== JSON.stringify(style) || !read("grass")) {
+    write("coterieStyle", style);
+    write("grass", style);
+  }
+  if (!opening) return;
+  write("settings", { ...read("settings", {}), initCmd: opening });
+  write("folders", [
+    { id: FOLDER, name: folder },
+    ...read("folders", []).filter(({ id }) => id !== FOLDER),
+  ]);
+  write("documents", [
+    ...favourites.map((content, index) => ({ id: `${FOLDER}-${index}`, folder: FOLDER, content })),
+    ...read("documents", []).filter(({ id }) => !id?.startsWith(`${FOLDER}-`)),
+  ]);
+})();
