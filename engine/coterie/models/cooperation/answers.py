@@ -1,0 +1,146 @@
+"""What a finished run of cooperation answers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.job import Job
+from coterie.models.cooperation import sections
+from coterie.models.cooperation.games import Games
+from coterie.models.cooperation.inference import games_of
+from coterie.models.cooperation.minds import advantage, beliefs
+from coterie.result import Result, Section
+from coterie.tables import Table
+
+_BELIEFS = ("p", "q", "advantage", "move")
+_FITTED = (
+    "alpha",
+    "alpha_low",
+    "alpha_high",
+    "motive",
+    "motive_probability",
+    "liking",
+    "reciprocity",
+)
+_DETAILS = ("p_low", "p_high", "q_low", "q_high", "least_alpha", "games", "rate")
+_RIVALS = ("log_loss", "excess", "excess_low", "excess_high", "share", "mean", "sharpness")
+
+
+class CooperationResult(Result):
+    model = "cooperation"
+
+    @property
+    def fitted(self) -> bool:
+        return bool(self.run["mind"] == "fitted")
+
+    @cached_property
+    def cooperation(self) -> pl.DataFrame:
+        """Each person's beliefs and best move, and when fitted their α and its rivals."""
+        return self._people(None)
+
+    @cached_property
+    def rivals(self) -> pl.DataFrame:
+        """How well α, a liking for cooperation and reciprocity predict held-out moves."""
+        if not self.fitted:
+            raise InputError(
+                f'This run took the {self.run["mind"]} mind; rivals need "fitted" and payoffs.'
+            )
+        motives = self.record.nodes("Motive")
+        return motives.select(motive="name", **{c: _or_null(motives, _camel(c)) for c in _RIVALS})
+
+    @cached_property
+    def contrasts(self) -> pl.DataFrame:
+        """For each pair of treatments, the second's mean less the first's."""
+        if not self.run.get("by"):
+            raise InputError("This run compared nothing. Try `infer cooperation --by COLUMN`.")
+        rows = self.record.nodes("Contrast")
+        ends = {end: _or_null(rows, end) for end in ("low", "high")}
+        return rows.select("first", "second", "parameter", "difference", **ends)
+
+    def _people(self, ids: Sequence[str] | None) -> pl.DataFrame:
+        people = self.record.people(ids)
+        columns = (*_BELIEFS, *(_FITTED if self.fitted else ()), *_DETAILS)
+        return people.select(
+            person="id", **{c: _or_null(people, _camel(f"cooperation_{c}")) for c in columns}
+        )
+
+    def belief_path(self, person: str, most: int = 500) -> pl.DataFrame:
+        """p and q with intervals, and the advantage, after each of a person's games.
+
+        Game 0 is before the first. A long history is thinned to `most` evenly spaced rows.
+        """
+        return self._path(self._people([person]).row(0, named=True), self._games(person), most)
+
+    def _games(self, person: str) -> pl.DataFrame:
+        """A person's games in order, with their partners' ids."""
+        data = self.record.data(("games",), around=[person])
+        own = data.games.filter(pl.col("person") == int(data.numbers([person])[0]))
+        rows = Games.of(own, self.record.settings.cooperation.game).rows
+        return rows.with_columns(partner=data.ids.gather(rows["partner"]))
+
+    def _path(self, person: sections.Person, rows: pl.DataFrame, most: int) -> pl.DataFrame:
+        games = Games(rows)
+        after = np.unique(np.linspace(0, len(games), most).round().astype(np.int64))
+        counts = np.pad(games.outcomes, ((0, 0), (1, 0))).cumsum(axis=1, dtype=float)[:, after]
+        alpha = person.get("alpha", self.run.get("alpha")) or 0.0
+        width = person["alpha_high"] - person["alpha_low"] if self.fitted else 0.0
+        # A 90% interval of a normal distribution is 3.29 standard deviations wide.
+        p, q = beliefs(self.run["mind"], counts, alpha, width / 3.29)
+        played = pl.concat([rows.clear(1), rows])[after]
+        payoffs = Games(played.fill_null(strategy="backward")).payoffs
+        return played.select(
+            pl.Series("game", after),
+            "time",
+            "move",
+            "partner_move",
+            **p.columns("p", "p_low", "p_high"),
+            **q.columns("q", "q_low", "q_high"),
+            advantage=pl.Series(advantage(p.mean, q.mean, payoffs), nan_to_null=True),
+        )
+
+    def summary(self) -> list[Section]:
+        parts = [sections.overview(self.run, self.cooperation)]
+        if self.fitted:
+            parts.append(sections.rivals(self.run, self.rivals))
+        if self.run.get("by"):
+            parts.append(sections.contrasts(self.run, self.contrasts))
+        return [*parts, sections.players(self.cooperation)]
+
+    def show(
+        self, person: str, other: str | None = None, given: Sequence[str] = ()
+    ) -> list[Section]:
+        if given:
+            raise InputError("A run of cooperation takes no supposed facts; try `simulate`.")
+        if other is not None:
+            both = self._people([person, other])
+            return sections.pair(both, self._games(person), self._games(other))
+        row = self._people([person]).row(0, named=True)
+        parts = [sections.expectations(self.run, row)]
+        if self.fitted:
+            parts.append(sections.motives(self.run, row))
+        if row["games"]:
+            parts.append(sections.path(self._path(row, self._games(person), sections.PATH_ROWS)))
+        return parts
+
+    def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
+        if what != "moves":
+            return super().probabilities(what, rows, new=new)
+        from coterie.models.cooperation.prediction import predict
+
+        data, settings = self.record.data(("games",)), self.record.settings.cooperation
+        stored = games_of(data, settings)
+        chances = predict(stored, data.ids, rows, settings.game, Job(seed=self.run["seed"]))
+        return pl.Series("probability", chances)
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+def _or_null(frame: pl.DataFrame, name: str) -> pl.Expr:
+    """A property that is null everywhere is not stored at all."""
+    return pl.col(name) if name in frame.columns else pl.lit(None, pl.Float64)

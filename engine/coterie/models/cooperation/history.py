@@ -1,0 +1,102 @@
+"""A person's past, as the numbers from which their next move is predicted.
+
+No number depends on the moves of its own game, or on anyone else's games.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coterie.models.cooperation.games import Games
+from coterie.models.cooperation.minds import advantage_line
+from coterie.models.cooperation.threads import Numbers, Threads
+
+Columns = Iterator[NDArray[Any]]
+
+_PAIRS = (4, 2, -2, -4)
+"""CC, CD, DC and DD as `last_pair` codes them; 0 is no game."""
+
+
+def history(games: Games, wanted: Numbers) -> NDArray[np.float32]:
+    """Shape (wanted games, features)."""
+    spells = Threads(np.cumsum(games.switched))
+    parts = (_lately(games, spells), _habits(games, spells), _last_matches(games, spells))
+    return np.array([c[wanted].astype(np.float32) for c in chain(*parts, _stakes(games))]).T
+
+
+def last_pair(games: Games, threads: Threads, lag: int = 1) -> Numbers:
+    return 3 * threads.previous(games.own, lag) + threads.previous(games.other, lag)
+
+
+def _lately(games: Games, spells: Threads) -> Columns:
+    """The last few games. A spell is an unbroken stretch of one match."""
+    lives, known = games.lives, np.abs(games.own)
+    pairs = [last_pair(games, spells), last_pair(games, spells, 2)]
+    pairs += [last_pair(games, threads) * games.switched for threads in (lives, games.matches)]
+    yield from (pair == code for pair in pairs for code in _PAIRS)
+    for moves in (games.own, games.other):
+        yield lives.previous(moves, 2)
+        yield spells.previous(moves, 3)
+        yield spells.total(moves < 0) > 0
+        yield spells.total(moves * (spells.place == 0))
+        yield games.matches.mean(moves, known)
+        yield from (lives.mean(moves, known, decay) for decay in (0.6, 0.9, 0.98))
+    yield from (spells.place == number for number in range(4))
+    yield np.log1p(spells.place)
+    yield np.log1p(games.rows["round"].clip(0).fill_null(0).to_numpy())
+    yield np.log1p(lives.place)
+
+
+def _habits(games: Games, spells: Threads) -> Columns:
+    """What the person did when in the same position, which is the best guide to a strategy."""
+    own, other, known = games.own, games.other, np.abs(games.own)
+    last, before, round_ = last_pair(games, spells), last_pair(games, spells, 2), spells.place
+    for position in ((), (last,), (last, before), (last, round_), (round_,)):
+        alike = Threads(games.person, *position)
+        previous = alike.previous(own)
+        yield previous
+        yield from (np.arctanh(alike.mean(own, known, decay)) for decay in (0.7, 0.95, 1))
+        streaks = Threads(alike.number, alike.total(own != previous))
+        yield previous * np.log1p(streaks.place)
+        yield alike.mean(own * previous, np.abs(own * previous), 0.95)
+        yield 1 / (1 + alike.place)
+        yield alike.previous(other)
+        yield alike.mean(other, known, 0.8)
+    for code in (0, *_PAIRS):
+        yield games.lives.mean(own, known * (last == code), 0.97)
+
+
+def _last_matches(games: Games, spells: Threads) -> Columns:
+    """How the last matches went, and how this round compares with where they turned or ended."""
+    spell, round_ = spells.number, spells.place
+    series = Threads(games.person[games.switched])
+    length = np.bincount(spell)
+    yield series.previous(np.log(length))[spell]
+    yield series.mean(np.log(length), np.ones(len(length)), 0.9)[spell]
+    steady = series.previous(length) == series.previous(length, 2)
+    left = series.previous(length)[spell] - round_
+    yield steady[spell] / np.maximum(left, 1) * (left > 0)
+    for moves in (games.own, games.other):
+        loyal = np.bincount(spell, (spells.total(moves < 0) == 0) & (moves >= 0))
+        for lag in (1, 2):
+            ahead = series.previous(loyal, lag)[spell] - round_
+            yield np.tanh((ahead - 0.5) / 2) * series.previous(loyal < length, lag)[spell]
+        yield series.previous(np.bincount(spell, moves) / length)[spell]
+
+
+def _stakes(games: Games) -> Columns:
+    """The payoffs on a scale of 0 to 1, their change, and the advantage that minds would see."""
+    payoffs = np.where(games.priced, games.payoffs, 0.0)
+    span = np.ptp(payoffs, axis=0)
+    payoffs = (payoffs - payoffs.min(axis=0)) / np.where(span > 0, span, 1)
+    for payoff in payoffs:
+        yield payoff
+        yield (payoff - games.lives.previous(payoff)) * (games.lives.place > 0)
+    at_zero, slope = advantage_line(games.counts_before(), payoffs)
+    yield from (at_zero, slope)
+    # Whether the present stakes are better than those at which the person made each move.
+    for move in (1, -1):
+        yield at_zero - games.lives.mean(at_zero, games.own == move)

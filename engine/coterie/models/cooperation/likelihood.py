@@ -1,0 +1,98 @@
+"""The likelihood of each unit's moves, on a grid of trait values that is the unit's own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from coterie.models.cooperation.motives import Moves
+from coterie.models.cooperation.threads import Reals
+
+_BLOCK = 4096
+_SEARCH = np.linspace(0, 1, 13)
+_NEGLIGIBLE = 14.0
+_MOST_ZOOMS = 8
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Log-likelihoods, shape (units, nodes), with derivatives by the weights on leading axes."""
+
+    value: Reals
+    gradient: Reals
+    hessian: Reals
+
+
+def windows(moves: Moves, weights: Reals) -> tuple[Reals, Reals]:
+    """The start and width of the range of traits that each unit's moves leave possible.
+
+    A log-likelihood is concave in the trait, so zooming in on its highest nodes loses nothing.
+    """
+    low, high = moves.bounds
+    start, width = np.full(moves.units, low), np.full(moves.units, high - low)
+    open_ = np.ones(moves.units, bool)
+    for _ in range(_MOST_ZOOMS):
+        value = np.zeros((moves.units, len(_SEARCH)))
+        for rows, log_chance in _log_chances(moves, weights, start, width, _SEARCH):
+            _add_by_unit(value[None], moves.unit[rows], np.ones((1, len(log_chance))), log_chance)
+        high_enough = value > value.max(axis=1, keepdims=True) - _NEGLIGIBLE
+        before, after = (
+            _SEARCH[np.maximum(side.argmax(axis=1) - 1, 0)]
+            for side in (high_enough, high_enough[:, ::-1])
+        )
+        start, width = start + width * before, width * (1 - before - after)
+        open_ &= before + after > 0.6
+        if not open_.any():
+            break
+        moves = moves.regrouped(np.where(open_[moves.unit], moves.unit, -1), moves.units)
+    return start, width
+
+
+def curves(moves: Moves, weights: Reals, start: Reals, width: Reals, nodes: Reals) -> Curves:
+    """At the traits `start + width × nodes`."""
+    size = moves.covariates.shape[1]
+    left, right = np.triu_indices(size)
+    value, first, pairs = (np.zeros((n, moves.units, len(nodes))) for n in (1, size, len(left)))
+    for rows, log_chance in _log_chances(moves, weights, start, width, nodes):
+        unit, covariates = moves.unit[rows], moves.covariates[rows].T
+        chance = np.exp(np.maximum(log_chance, -30))
+        _add_by_unit(value, unit, np.ones((1, len(unit))), log_chance)
+        _add_by_unit(first, unit, covariates, 1 - chance)
+        _add_by_unit(pairs, unit, covariates[left] * covariates[right], chance * (chance - 1))
+    second = np.empty((size, *first.shape))
+    second[left, right] = second[right, left] = pairs
+    # The sharpness also multiplies the personal covariate, by way of the trait.
+    traits = start[:, None] + width[:, None] * nodes
+    first[0] += traits * first[-1]
+    second[0] += traits * second[-1]
+    second[:, 0] += traits * second[:, -1]
+    return Curves(value[0], first[:-1], second[:-1, :-1])
+
+
+def _log_chances(
+    moves: Moves, weights: Reals, start: Reals, width: Reals, nodes: Reals
+) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+    """Blocks of shape (moves, nodes), in single precision and small enough to stay in cache."""
+    line = np.array([np.ones(len(nodes)), nodes], np.float32)
+    for first in range(0, len(moves.unit), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        covariates, unit = moves.covariates[rows], moves.unit[rows]
+        slope = (weights[0] + moves.reach) * covariates[:, -1]
+        base = covariates[:, :-1] @ weights + slope * start[unit]
+        odds = np.array([base, slope * width[unit]], np.float32).T @ line
+        yield rows, np.minimum(odds, 0) - np.log(1 + np.exp(-np.minimum(np.abs(odds), 30)))
+
+
+def _add_by_unit(
+    totals: Reals, unit: NDArray[Any], factors: Reals, values: NDArray[np.float32]
+) -> None:
+    """`totals[f, u] += factors[f, m] × values[m]` for each move m of unit u."""
+    count, moves = factors.shape
+    starts = np.flatnonzero(np.diff(unit, prepend=-1))
+    bounds = np.append(starts + moves * np.arange(count)[:, None], count * moves)
+    columns = np.tile(np.arange(moves), count)
+    sums = csr_array((factors.astype(np.float32).ravel(), columns, bounds)) @ values
+    totals[:, unit[starts]] += sums.reshape(count, len(starts), -1)
