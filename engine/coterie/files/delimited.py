@@ -1,0 +1,141 @@
+"""CSV and its relatives. The separator and the header row are settled here."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from coterie import limits
+from coterie.errors import InputError
+from coterie.files.formulas import unguarded
+from coterie.files.headers import ROWS_SEARCHED, find_header
+from coterie.files.options import ReadOptions
+from coterie.files.sheet import Sheet, positions, sheet_of, tidy
+from coterie.files.text import blocks
+
+
+def read_delimited(path: Path, options: ReadOptions) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
+    rest = blocks(path, options.encoding)
+    first = next(rest, "")
+    if not first.strip():
+        raise InputError("it is empty.")
+    usual = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
+    layouts = [_layout(first, separator, options) for separator in options.separator or usual]
+    _, separator, place = max(layouts, key=lambda layout: layout[0])
+
+    lines = io.StringIO(first, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    *above, header = islice(reader, place + 1)
+    body = _Body(chain([lines.read()], rest), separator, header, reader.line_num + 1)
+    header = pl.select(unguarded(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
+    sheet = sheet_of(path.name, path.name, header, body.cells())
+    sheet.separator = separator
+    sheet.faults += body.faults
+    if any(any(row) for row in above):
+        sheet.notices.append(f"took line {reader.line_num} as the header.")
+    return sheet
+
+
+def _layout(text: str, separator: str, options: ReadOptions) -> tuple[tuple[int, ...], str, int]:
+    """How well this separator fits, the separator, and the place of the header under it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = list(islice(reader, ROWS_SEARCHED))
+    place, score = find_header(rows, options.columns)
+    return (*score, len(rows[place])), separator, place
+
+
+class _Body:
+    """The rows under a header.
+
+    polars is many times faster than the csv module, but pads short rows and cannot tell the line
+    of a bad one. So it reads the blocks in which each line is one full row, and csv the others.
+    """
+
+    def __init__(self, blocks: Iterator[str], separator: str, header: list[str], line: int) -> None:
+        self.blocks, self.separator, self.line = blocks, separator, line
+        self.schema = dict.fromkeys(positions(len(header)), pl.String)
+        self.named = max(
+            (place + 1 for place, name in enumerate(header) if name.strip()), default=0
+        )
+        self.faults: list[tuple[int, str]] = []
+
+    def cells(self) -> pl.DataFrame:
+        parts = []
+        for block in self.blocks:
+            cells = self._regular(block)
+            if cells is None:
+                cells, block = self._irregular(block)
+            text = tidy(pl.exclude("line"), ascii_only=block.isascii())
+            parts.append(cells.with_columns(text))
+            if "'" in block:
+                parts[-1] = parts[-1].with_columns(unguarded(pl.exclude("line")))
+        return pl.concat(parts)
+
+    def _regular(self, block: str) -> pl.DataFrame | None:
+        quotes = '"' in block
+        if (quotes and ' "' in block) or (
+            "\r" in block and block.count("\r") > block.count("\r\n")
+        ):
+            return None
+        try:
+            cells = pl.read_csv(
+                block.encode(), has_header=False, separator=self.separator, schema=self.schema
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        separators = block.count(self.separator)
+        if quotes:
+            within = pl.all().str.count_matches(self.separator, literal=True).sum()
+            separators -= sum(cells.select(within).row(0))
+        rows = block.count("\n") + (not block.endswith("\n"))
+        if len(cells) != rows or separators != rows * (cells.width - 1):
+            return None
+        self.line += rows
+        return cells.insert_column(
+            0, pl.int_range(self.line - rows, self.line, eager=True).alias("line")
+        )
+
+    def _irregular(self, block: str) -> tuple[pl.DataFrame, str]:
+        """The cells and their text, which runs on into the next block if a quoted cell does."""
+        taken, ends = [], [0]
+
+        def source() -> Iterator[str]:
+            for text in chain([block], self.blocks):
+                lines = io.StringIO(text, newline="").readlines()
+                taken.append(text)
+                ends.append(ends[-1] + len(lines))
+                yield from lines
+
+        reader = csv.reader(source(), delimiter=self.separator, skipinitialspace=True, strict=True)
+        width, numbers, rows = len(self.schema), [], []
+        while block and (not taken or reader.line_num < ends[-1]):
+            line = self.line + reader.line_num
+            try:
+                row = next(reader)
+            except csv.Error:
+                self.faults.append((line, "a quotation mark is not closed at the end of its cell"))
+                continue
+            if len(row) != width:
+                if not "".join(row).strip():
+                    continue
+                if len(row) < self.named or "".join(row[width:]).strip():
+                    self.faults.append((line, self._ragged(len(row))))
+                    continue
+                row = (row + [""] * width)[:width]
+            numbers.append(line)
+            rows.append(row)
+        self.line += reader.line_num
+        cells = pl.DataFrame(rows, self.schema, orient="row")
+        return cells.insert_column(0, pl.Series("line", numbers, pl.Int64)), "".join(taken)
+
+    def _ragged(self, found: int) -> str:
+        remedy = (
+            f"put quotation marks around a cell that holds {self.separator!r}"
+            if found > self.named
+            else f"an empty cell still needs its {self.separator!r}"
+        )
+        return f"expected {self.named} cells as in the header, found {found}; {remedy}"

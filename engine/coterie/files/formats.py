@@ -1,0 +1,156 @@
+"""The sheets in a file of any format that Coterie reads."""
+
+import io
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.files.delimited import read_delimited
+from coterie.files.frames import as_text, frame_sheet, graph_sheets
+from coterie.files.options import ReadOptions
+from coterie.files.sheet import Sheet
+from coterie.files.text import blocks, require_room
+
+Reader = Callable[[Path, ReadOptions], list[Sheet]]
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+
+
+def read_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
+    try:
+        return READERS.get(format_of(path), _delimited)(path, options)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(
+            f"it cannot be read: {getattr(error, 'strerror', None) or error}."
+        ) from None
+
+
+@contextmanager
+def damaged(format: str, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        said = str(error).partition("\n")[0]
+        raise InputError(f"it is damaged, or is no {format} file ({said}).") from None
+
+
+def _delimited(path: Path, options: ReadOptions) -> list[Sheet]:
+    return [read_delimited(path, options)]
+
+
+def _json(path: Path, options: ReadOptions) -> list[Sheet]:
+    """One object to a line; or one array of objects, whose places then stand for lines."""
+    texts = blocks(path, options.encoding)
+    first = next(texts, "")
+    texts = chain([first], texts)
+    if first.lstrip().startswith("["):
+        with damaged("JSON", ValueError, RecursionError):
+            texts = iter(["\n".join(map(json.dumps, json.loads("".join(texts))))])
+    parts, faults, start = [], [], 1
+    for text in texts:
+        lines = pl.DataFrame(
+            {"text": io.StringIO(text, newline=None).readlines()}, {"text": pl.String}
+        )
+        filled = lines.with_row_index("line", start).filter(pl.col("text").str.strip_chars() != "")
+        start += len(lines)
+        try:
+            parts.append((filled["line"], _objects(filled["text"])))
+        except pl.exceptions.PolarsError:
+            wrong = [(line, fault) for line, text in filled.iter_rows() if (fault := _fault(text))]
+            faults += wrong
+            filled = filled.filter(~pl.col("line").is_in([line for line, _ in wrong]))
+            with damaged("JSON Lines", pl.exceptions.PolarsError):
+                parts.append((filled["line"], _objects(filled["text"])))
+    frame = pl.concat([objects for _, objects in parts], how="diagonal")
+    if not frame.width:
+        raise InputError(f"line {faults[0][0]}: {faults[0][1]}." if faults else "it is empty.")
+    sheet = frame_sheet(path.name, frame, lines=pl.concat([lines for lines, _ in parts]))
+    sheet.typed = frozenset(sheet.header)
+    sheet.faults += faults
+    return [sheet]
+
+
+def _objects(lines: pl.Series) -> pl.DataFrame:
+    if not len(lines):
+        return pl.DataFrame()
+    text = lines.str.join().item().encode()
+    keys = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
+    return pl.read_ndjson(text, schema=dict.fromkeys(keys, pl.String))
+
+
+def _fault(line: str) -> str | None:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON; write null for no value")
+
+    try:
+        value = json.loads(line, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        return f"expected one JSON object: {getattr(error, 'msg', error)}"
+    return None if isinstance(value, dict) else "expected a JSON object in braces"
+
+
+def _workbook(path: Path, options: ReadOptions) -> list[Sheet]:
+    from coterie.files.workbook import read_workbook
+
+    return read_workbook(path, options)
+
+
+def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
+    with damaged("Parquet", pl.exceptions.PolarsError):
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        require_room(
+            path.name, 8 * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+        )
+        return [frame_sheet(path.name, scan.drop("__index_level_0__", strict=False).collect())]
+
+
+def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
+    """SPSS and Stata. Labels stand for codes where every code in the column has one."""
+    try:
+        import pyreadstat
+    except ImportError:
+        raise InputError(
+            "SPSS and Stata files need the stats extra: pip install 'coterie[stats]'."
+        ) from None
+    read = pyreadstat.read_dta if format_of(path) == "dta" else pyreadstat.read_sav
+    encoding = None if options.encoding == "utf-8" else options.encoding
+    with damaged("SPSS or Stata", pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+        frame, about = read(path, output_format="polars", encoding=encoding)
+    for name, labels in about.variable_value_labels.items():
+        codes = frame[name].drop_nulls().unique()
+        spelled = [labels.get(code) for code in codes]
+        if all(spelled) and len(set(spelled)) == len(codes):
+            frame = frame.with_columns(as_text(frame[name]).replace(as_text(codes), spelled))
+    return [frame_sheet(path.name, frame)]
+
+
+def _graphml(path: Path, options: ReadOptions) -> list[Sheet]:
+    import networkx as nx
+
+    for _ in blocks(path, "latin-1"):  # only to hold the file to the limits
+        pass
+    with damaged("GraphML", SyntaxError, ValueError, KeyError, nx.NetworkXError):
+        graph = nx.read_graphml(path, force_multigraph=True)
+    for *_, attributes in graph.edges(data=True):
+        attributes |= graph.graph["edge_default"] | attributes
+    for _, attributes in graph.nodes(data=True):
+        attributes |= graph.graph["node_default"] | attributes
+    return graph_sheets(path.name, graph)
+
+
+READERS: dict[str, Reader] = {
+    **dict.fromkeys(["csv", "tsv"], _delimited),
+    **dict.fromkeys(["jsonl", "ndjson", "json"], _json),
+    **dict.fromkeys(["xlsx", "xlsm", "xls", "ods"], _workbook),
+    "parquet": _parquet,
+    **dict.fromkeys(["sav", "zsav", "dta"], _statistics),
+    "graphml": _graphml,
+}

@@ -1,0 +1,211 @@
+"""Read a user's tables, and report all that is wrong with them at once."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from coterie.errors import InputError, did_you_mean
+from coterie.files import rows, surveys
+from coterie.files.faults import Report, printable
+from coterie.files.headers import (
+    REQUIRED,
+    choose_kind,
+    find_column,
+    match,
+    require_columns,
+    spellings,
+)
+from coterie.files.inputs import Inputs
+from coterie.files.options import ReadOptions
+from coterie.files.sheet import Sheet
+from coterie.files.sources import Source, about, existing, files_at, is_path, sheets_in
+from coterie.tables import KINDS, Kind, Table
+
+if TYPE_CHECKING:
+    from coterie.settings import Settings
+
+Check = Callable[[Table, "Settings | None"], list[tuple[int, str]]]
+"""Finds further bad rows, as lines and problems."""
+
+_DEFAULTS = ReadOptions()
+_QUESTIONS: dict[str, Kind] = {"choices": "choices", "rewards": "choices", "moves": "games"}
+
+
+def read(
+    *sources: Source,
+    options: ReadOptions = _DEFAULTS,
+    check: Check | None = None,
+    **by_kind: Source,
+) -> Inputs:
+    """Read files, folders, frames and graphs. A keyword gives the kind: `read(ties=frame)`."""
+    reading = _Reading(options)
+    given = list(reading.expand(sources, by_kind))
+    for source, name, kind in given:
+        with reading.report.gathering():
+            reading.add(source, name, kind or (options.kind if len(given) == 1 else None))
+    return reading.finish(check)
+
+
+def read_settings(path: str | Path) -> "Settings":
+    from coterie.settings import Settings
+
+    path = existing(path)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{path.name} is not in the encoding UTF-8. Save it as that.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    return Settings.from_toml(text, path.name)
+
+
+def read_cells(source: Source, options: ReadOptions = _DEFAULTS) -> Sheet:
+    """One table as text, whatever its columns are."""
+    report = Report()
+    sheet = _only_sheet(source, options, report)
+    report.raise_faults()
+    return sheet
+
+
+def read_questions(
+    source: Source, what: str, options: ReadOptions = _DEFAULTS
+) -> tuple[pl.DataFrame, Table]:
+    """The rows to predict `choices`, `rewards` or `moves` for: as given, and as a table."""
+    if what not in _QUESTIONS:
+        raise InputError(f"Coterie cannot predict {what!r}.{did_you_mean(what, _QUESTIONS)}")
+    kind, report = _QUESTIONS[what], Report()
+    required = ("person",) if kind == "games" else REQUIRED[kind]
+    sheet = _only_sheet(source, options, report)
+    with about(sheet.name):
+        found = match(kind, spellings(sheet.header), options.columns)
+        require_columns(kind, sheet.header, found, required)
+        table, _ = rows.table_of(sheet, kind, found, required, options, report)
+    report.raise_faults()
+    if isinstance(source, pl.DataFrame):
+        return source[sheet.cells["line"] - 1], table
+    return sheet.cells.drop("line"), table
+
+
+def _only_sheet(source: Source, options: ReadOptions, report: Report) -> Sheet:
+    sheet, *others = sheets_in(source, "the data frame", options)
+    if others:
+        raise InputError(f"Expected one table, but found {sheet.name} and {others[0].name}.")
+    report.bad_rows(sheet.name, sheet.faults)
+    return sheet
+
+
+class _Reading:
+    def __init__(self, options: ReadOptions) -> None:
+        self.options, self.report, self.inputs = options, Report(), Inputs()
+        self.headers: list[str] = []
+        self.surveys: list[tuple[int, dict[str, str | None], list[str]]] = []
+
+    def expand(
+        self, sources: tuple[Source, ...], by_kind: Mapping[str, Source]
+    ) -> Iterator[tuple[Source, str, Kind | None]]:
+        """Each source of tables once, with its name and its stated kind. Takes the settings."""
+        for name in by_kind:
+            if name not in KINDS:
+                raise InputError(f"There is no kind of table {name!r}.{did_you_mean(name, KINDS)}")
+        stated: list[tuple[Source, str, Kind | None]] = [
+            *((source, f"data frame {n}", None) for n, source in enumerate(sources, 1)),
+            *((by_kind[kind], kind, kind) for kind in KINDS if by_kind.get(kind) is not None),
+        ]
+        seen = set()
+        for source, name, kind in stated:
+            if not is_path(source):
+                yield source, name, kind
+                continue
+            for path in files_at(source, self.report):
+                if path.resolve() in seen:
+                    continue
+                seen.add(path.resolve())
+                if path.suffix.lower() != ".toml":
+                    yield path, path.name, kind
+                    continue
+                with self.report.gathering():
+                    settings = read_settings(path)
+                    if self.inputs.settings not in (None, settings):
+                        raise InputError(f"{path} differs from the other settings. Give only one.")
+                    self.inputs.settings = settings
+
+    def add(self, source: Source, name: str, kind: Kind | None) -> None:
+        if isinstance(source, Table):
+            self.inputs.tables.append(source)
+            return
+        path = str(source.resolve()) if is_path(source) else None
+        sheets = sheets_in(source, name, self.options)
+        for sheet in sheets:
+            self.report.bad_rows(sheet.name, sheet.faults)
+            with self.report.gathering(), about(sheet.name):
+                self._add_sheet(sheet, kind if len(sheets) == 1 else None, path)
+
+    def _add_sheet(self, sheet: Sheet, kind: Kind | None, path: str | None) -> None:
+        options, report, header = self.options, self.report, sheet.header
+        self.headers += header
+        kind = kind or choose_kind(sheet.label, header, options.columns, options.kind)
+        spelled = spellings(header)
+        found = match(kind, spelled, options.columns)
+        require_columns(kind, header, found, REQUIRED[kind])
+        matched_by = find_column(options.match_by or "", spelled)
+        metadata = surveys.strip_qualtrics(sheet, found.values(), matched_by)
+        table, roles = rows.table_of(sheet, kind, found, REQUIRED[kind], options, report)
+        table = replace(table, path=path)
+        report.notices += [f"{sheet.name}: {notice}" for notice in sheet.notices]
+        if not len(sheet.cells):
+            report.notices.append(f"{sheet.name}: it has a header but no rows.")
+
+        meanings: dict[str, str | None] = dict.fromkeys(header, "not stored")
+        meanings |= roles | dict.fromkeys(metadata, "not stored: the survey's metadata")
+        self.inputs.meanings.append((table.name, kind, meanings))
+
+        if kind == "people":
+            self.surveys.append((len(self.inputs.tables), meanings, metadata))
+            table = replace(table, rows=rows.once_each(table, report))
+        elif kind == "games":
+            table = replace(table, rows=rows.played(table, options.both_sides, report))
+        elif kind in ("ties", "relations"):
+            links, unnamed = rows.without_self_links(table, report)
+            table = replace(table, rows=links)
+            if len(unnamed):
+                people = unnamed.to_frame("person")
+                self.inputs.tables.append(Table.of("people", f"{table.name} (alone)", people, path))
+        self.inputs.tables.append(table)
+
+    def finish(self, check: Check | None) -> Inputs:
+        inputs, report = self.inputs, self.report
+        people = [table for table in inputs.tables if table.kind == "people"]
+        for place, meanings, metadata in self.surveys:
+            with report.gathering():
+                survey, ties, kinds = surveys.nominations(
+                    inputs.tables[place], people, self.options, report
+                )
+                inputs.tables[place] = replace(
+                    survey, rows=survey.rows.drop(metadata, strict=False)
+                )
+                inputs.tables += [ties] if ties else []
+                meanings |= {column: f"ties of the kind {kind}" for column, kind in kinds.items()}
+        if check:
+            with report.gathering():
+                for table in inputs.tables:
+                    report.bad_rows(table.name, check(table, inputs.settings))
+        report.raise_faults()
+        self._require_options_used()
+        inputs.notices = [printable(notice) for notice in report.notices]
+        return inputs
+
+    def _require_options_used(self) -> None:
+        spelled = spellings(self.headers)
+        absent = [
+            ("--column", c) for c in self.options.columns.values() if not find_column(c, spelled)
+        ]
+        for given in self.options.nominations or ():
+            pattern = given.rpartition("=")[2]
+            if not any(surveys.is_nominating(column, pattern) for column in self.headers):
+                absent.append(("--nominations", pattern))
+        for option, name in absent:
+            hint = did_you_mean(name, self.headers)
+            raise InputError(f"{option} names {name!r}, but no table has such a column.{hint}")

@@ -1,0 +1,132 @@
+"""A sheet as a table of its kind: columns named, values checked, odd rows reported."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from coterie.errors import InputError, did_you_mean
+from coterie.files.faults import Report, listed, on_lines, quoted
+from coterie.files.options import ReadOptions
+from coterie.files.sheet import Sheet, unused
+from coterie.files.values import convert
+from coterie.tables import COLUMNS, Kind, Table
+
+ROW_NAMES = "column 1"
+_KEEP_OTHER_COLUMNS = ("people", "ties", "choices", "games")
+
+
+def table_of(
+    sheet: Sheet,
+    kind: Kind,
+    found: Mapping[str, str],
+    required: Sequence[str],
+    options: ReadOptions,
+    report: Report,
+) -> tuple[Table, dict[str, str | None]]:
+    """The good rows, and what each column that is kept means. The bad rows go to the report.
+
+    `found` gives the sheet's name for each of the kind's columns.
+    """
+    converted = convert(sheet, kind, found, options)
+    cells, lines = sheet.cells, sheet.cells["line"]
+    faults = [converted[ours].faults(cells[found[ours]], lines) for ours in converted]
+    for ours in required:
+        empty = lines.filter(cells[found[ours]].is_null()).to_frame()
+        faults.append(empty.with_columns(problem=pl.lit(f"{found[ours]} is empty")))
+    columns = {"line": lines}
+    meanings: dict[str, str | None] = {}
+    for ours, theirs in found.items():
+        columns[ours], meanings[theirs] = cells[theirs], f"{ours}, as text"
+        if ours in converted:
+            columns[ours] = converted[ours].values
+            meanings[theirs] = converted[ours].meaning(cells[theirs])
+    for name in _other_columns(sheet, kind, found):
+        meanings[name] = None if kind == "people" else "kept as a property"
+        clashes = name in COLUMNS[kind]
+        columns[unused(name, [*COLUMNS[kind], *sheet.header]) if clashes else name] = cells[name]
+    rows = pl.DataFrame(columns)
+    if len(bad := pl.concat(faults)):
+        report.bad_rows(sheet.name, bad)
+        rows = rows.filter(~pl.col("line").is_in(bad["line"].implode()))
+    if "kind" in found:
+        rows = rows.with_columns(_in_one_case(rows["kind"]))
+    return Table.of(kind, sheet.name, rows), meanings
+
+
+def _other_columns(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> list[str]:
+    others = [name for name in sheet.header if name not in (*found.values(), ROW_NAMES)]
+    absent = [ours for ours in COLUMNS[kind] if ours not in found]
+    hints = {name: did_you_mean(name, absent) for name in others} if absent else {}
+    close = {name: hint for name, hint in hints.items() if hint.endswith("?")}
+    if kind in _KEEP_OTHER_COLUMNS:
+        sheet.notices += [f"{name!r} is kept, but is no evidence.{h}" for name, h in close.items()]
+        return others
+    if kind == "features" and not absent:
+        sheet.notices += [f"left out the column {name!r}." for name in others]
+    elif others:
+        raise InputError(
+            f"a {kind} table has only the columns {', '.join(COLUMNS[kind])}, but this one has "
+            f"{listed([repr(name) for name in others])}.{next(iter(close.values()), '')} "
+            "Remove it, or say what it is with --column NAME=COLUMN."
+        )
+    return []
+
+
+def _in_one_case(names: pl.Series) -> pl.Series:
+    """Pays and pays are one kind of tie, under the commoner spelling."""
+    counts = names.drop_nulls().alias("name").value_counts()
+    counts = counts.sort("count", "name", descending=True)
+    usual = counts.select(pl.first("name").over(pl.col("name").str.to_lowercase()))["name"]
+    return names if usual.equals(counts["name"]) else names.replace(counts["name"], usual)
+
+
+def once_each(people: Table, report: Report) -> pl.DataFrame:
+    """The rows of a people table, in which a person may be repeated but not contradicted."""
+    rows = people.rows
+    if rows["person"].n_unique() == len(rows):
+        return rows
+    rows = rows.filter(pl.struct(pl.exclude("line")).is_first_distinct())
+    person, first = pl.col("person"), pl.first("line").over("person")
+    problem = pl.format("{} is also on line {}, with other values", quoted(person), first)
+    again = rows.select("line", "person", problem=problem).filter(~person.is_first_distinct())
+    report.bad_rows(people.name, again)
+    return rows
+
+
+def without_self_links(table: Table, report: Report) -> tuple[pl.DataFrame, pl.Series]:
+    """The ties or relations between two people, and those people who then go unnamed."""
+    rows = table.rows
+    own = rows.filter(pl.col("source") == pl.col("target"))
+    if not len(own):
+        return rows, own["source"]
+    what = "a tie" if table.kind == "ties" else "a relation"
+    report.notices.append(
+        f"{table.name}: left out {on_lines(own['line'])}: {what} from a person to themselves."
+    )
+    rows, ids = rows.filter(pl.col("source") != pl.col("target")), own["source"].unique().sort()
+    for end in ("source", "target"):
+        named = rows[end].filter(rows[end].is_in(ids.implode()))
+        ids = ids.filter(~ids.is_in(named.implode()))
+    return rows, ids
+
+
+def played(games: Table, both_sides: bool, report: Report) -> pl.DataFrame:
+    """The games, each followed by the same game as the partner lived it if `both_sides`."""
+    rows, partner = games.rows, pl.col("partner")
+
+    def refuse(wrong: pl.DataFrame, problem: str) -> None:
+        report.bad_rows(games.name, wrong.select("line", problem=pl.lit(problem)).head(len(wrong)))
+
+    refuse(rows.filter(partner == pl.col("person")), "the person is their own partner")
+    if not both_sides:
+        return rows
+    refuse(rows.filter(partner.is_null()), "--both-sides needs the partner, who is not named")
+    mirrored = rows.with_columns(
+        person=partner, partner="person", move="partner_move", partner_move="move"
+    )
+    when = ["time", "match", "round"]
+    dated = rows.filter(pl.any_horizontal(pl.col("time", "round").is_not_null()))
+    same = ["person", "partner", "move", "partner_move", *when, *games.other_columns]
+    if len(dated) and len(dated.join(mirrored, on=same, how="semi", nulls_equal=True)) == len(rows):
+        raise InputError("it already has every game from both sides. Leave out --both-sides.")
+    return pl.concat([rows, mirrored.drop_nulls("person")]).sort("line", maintain_order=True)

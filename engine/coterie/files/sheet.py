@@ -1,0 +1,100 @@
+"""A table as text cells under a header, whichever format it came in."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.files.faults import on_lines
+from coterie.files.headers import Row
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_BLANKS = " \t\n\r\v\f\0\u0085\u2002\u2003\u2009\u200b\u2028\u2029\u3000\ufeff"
+
+
+@dataclass
+class Sheet:
+    """`cells` has `line`, then a text column for each name in `header`; an empty cell is null.
+
+    `label` is what may tell the kind: the name of the file or the sheet. `typed` names the
+    columns in which a program wrote the numbers, so that a point is a decimal point.
+    """
+
+    name: str
+    label: str
+    cells: pl.DataFrame
+    separator: str | None = None
+    typed: frozenset[str] = frozenset()
+    faults: list[tuple[int, str]] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def header(self) -> list[str]:
+        return self.cells.columns[1:]
+
+    def leave_out(self, rows: pl.Expr, why: str) -> None:
+        rows = rows.fill_null(False)
+        if len(lines := self.cells.select(pl.col("line").filter(rows))["line"]):
+            self.notices.append(f"left out {on_lines(lines)}: {why}.")
+            self.cells = self.cells.filter(~rows)
+
+
+def tidy(text: pl.Expr, *, ascii_only: bool = False) -> pl.Expr:
+    """Text that looks the same becomes the same, without its surrounding spaces; or null."""
+    if not ascii_only:
+        text = text.str.replace_many(["\u00a0", "\u202f"], [" ", " "]).str.normalize("NFC")
+    text = text.str.strip_chars(_BLANKS)
+    return pl.when(text != "").then(text)
+
+
+def positions(width: int) -> list[str]:
+    """What columns are called until they have their header."""
+    return [f"column {place + 1}" for place in range(width)]
+
+
+def sheet_of(name: str, label: str, header: Row, cells: pl.DataFrame) -> Sheet:
+    """From `line` and tidy cells under their `positions`. Rows that hold no data are left out."""
+    given = pl.select(tidy(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
+    names = dict(zip(positions(len(given)), given, strict=True))
+    if twice := [n for n, count in Counter(n.casefold() for n in given if n).items() if count > 1]:
+        raise InputError(f"two columns are called {twice[0]!r}. Rename or remove one.")
+    if names and all(cells.null_count().row(0)[1:]):
+        cells = cells.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+    sheet = Sheet(name, label, cells)
+    named = {place: name for place, name in names.items() if name}
+    if len(named) > 1:
+        again = [pl.col(place) == name for place, name in list(named.items())[:8]]
+        sheet.leave_out(pl.all_horizontal(again), "the header again")
+    if _ends_with_totals(sheet.cells):
+        sheet.leave_out(pl.col("line") == pl.col("line").last(), "the totals")
+    for place in [place for place in names if place not in named]:
+        stray = sheet.cells.select("line", place).drop_nulls()
+        if place == "column 1" and len(stray):  # the row names that R and pandas write
+            continue
+        sheet.faults += [(n, f"{cell[:60]!r} is under no header") for n, cell in stray.iter_rows()]
+        sheet.cells = sheet.cells.drop(place)
+    taken = {"line", *named.values()}
+    sheet.cells = sheet.cells.rename(
+        {place: unused(name, taken) if name == "line" else name for place, name in named.items()}
+    )
+    return sheet
+
+
+def unused(name: str, taken: Sequence[str] | set[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _ends_with_totals(cells: pl.DataFrame) -> bool:
+    """Somebody may be called Total, so one of the row's numbers must add up."""
+    last = cells.tail(1).drop("line").to_dicts()
+    filled = [place for row in last for place, cell in row.items() if cell]
+    if len(cells) < 3 or not filled or not _TOTAL.fullmatch(last[0][filled[0]]):
+        return False
+    numbers = cells.select(pl.col(filled).str.replace(",", ".").cast(pl.Float64, strict=False))
+    return any(n[-1] and math.isclose(n[:-1].sum(), n[-1], rel_tol=1e-4) for n in numbers)

@@ -1,0 +1,159 @@
+"""Text cells as the values that their columns call for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from coterie.files.faults import quoted
+from coterie.files.frames import as_text
+from coterie.files.numbers import numbers, plain, respelled, settle_mark
+from coterie.files.options import DecimalMark, ReadOptions
+from coterie.files.sheet import Sheet
+from coterie.files.times import seconds
+from coterie.tables import COLUMNS, Kind
+
+_TRUTHS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "t", "y"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "f", "n"], False),
+}
+_MOVES = {
+    **dict.fromkeys(["c", "cooperate", "cooperated", "cooperation"], "C"),
+    **dict.fromkeys(["d", "defect", "defected", "defection"], "D"),
+}
+_DATE = "a date"
+_AMOUNTS = ("weight", "count")
+_NO_ANSWER = r"(?i)^(n/?a|#n/a|nan|null|\.|-)$"
+# 1,3 in a comma-separated survey is as likely two ticked boxes as one number.
+_TICKED_BOXES = r"^[0-9][0-9]?(,[1-9][0-9]?)*$"
+
+
+@dataclass(frozen=True)
+class Converted:
+    """The values, null where a cell is bad, and what a cell should have held."""
+
+    values: pl.Series
+    expected: str
+
+    def meaning(self, text: pl.Series) -> str:
+        said = f"{self.values.name}, as {self.expected}"
+        if not self.values.count():
+            return said
+        first = self.values.is_not_null().arg_max() or 0
+        value = self.values[first : first + 1]
+        if self.expected == _DATE:
+            value = (value * 1000).cast(pl.Datetime("ms")).dt.strftime("%F %T UTC")
+        cell, read = text[first], as_text(value)[0]
+        return said if cell == read else f"{said} ({cell} is {read})"
+
+    def faults(self, text: pl.Series, lines: pl.Series) -> pl.DataFrame:
+        cell = pl.col("text")
+        bad = pl.DataFrame({"line": lines, "text": text}).filter(
+            cell.is_not_null() & self.values.is_null()
+        )
+        # R writes NA for a blank, but a blank weight or count has a meaning of its own.
+        if self.values.name not in (*_AMOUNTS, "move", "partner_move"):
+            bad = bad.filter(cell != "NA")
+        return bad.select(
+            "line", problem=f"{text.name} should be {self.expected}, but is " + quoted(cell)
+        )
+
+
+def convert(
+    sheet: Sheet, kind: Kind, found: Mapping[str, str], options: ReadOptions
+) -> dict[str, Converted]:
+    """Each column that holds no plain text. Numbers among features are respelled in the sheet."""
+    cells, types = sheet.cells, COLUMNS[kind]
+    numeric = [cells[theirs] for ours, theirs in found.items() if types[ours].is_numeric()]
+    features = _numeric_features(sheet, kind, found, options.decimal)
+    by_column = [
+        part["text"].alias(str(name))
+        for (name,), part in features.group_by("column", maintain_order=True)
+    ]
+    mark = settle_mark(sheet, numeric + by_column, options.decimal)
+    _respell(sheet, features, mark, found.get("feature"))
+
+    converted = {}
+    for ours, theirs in found.items():
+        text = cells[theirs]
+        if ours in ("move", "partner_move"):
+            values, expected = _words(text, _MOVES), "C, D, cooperate or defect"
+        elif types[ours] == pl.Boolean:
+            values, expected = _words(text, _TRUTHS), "0 or 1, true or false, or yes or no"
+        elif types[ours].is_numeric():
+            values = numbers(text, mark, theirs in sheet.typed)
+            values, expected = _constrained(ours, types[ours], values)
+            if ours == "time" and 2 * values.count() < text.count():
+                dates = seconds(text, options.date_order, cells["line"])
+                values, expected = max(
+                    (values, "a number or a date"), (dates, _DATE), key=lambda way: way[0].count()
+                )
+            elif mark == ",":
+                expected += ", with a decimal comma as in the rest of the file"
+        else:
+            continue
+        converted[ours] = Converted(values.alias(ours), expected)
+    return converted
+
+
+def _words(text: pl.Series, meanings: Mapping[str, str | bool]) -> pl.Series:
+    spelled = text.drop_nulls().unique()
+    words = spelled.str.normalize("NFKC").str.to_lowercase()
+    return text.replace_strict(spelled, words.replace_strict(meanings, default=None), default=None)
+
+
+def _constrained(name: str, dtype: pl.DataType, values: pl.Series) -> tuple[pl.Series, str]:
+    number, valid, expected = pl.first(), pl.lit(True), "a number"
+    if dtype.is_integer():
+        valid, expected = (number == number.floor()) & (number.abs() < 2**53), "a whole number"
+    if name in _AMOUNTS:
+        valid, expected = valid & (number >= 0), f"{expected} from 0 up"
+    return values.to_frame().select(pl.when(valid).then(number).cast(dtype)).to_series(), expected
+
+
+def _numeric_features(
+    sheet: Sheet, kind: Kind, found: Mapping[str, str], stated: DecimalMark | None
+) -> pl.DataFrame:
+    """The distinct `column, feature, text` of the features that hold only numbers."""
+    text, feature = pl.col("text"), pl.col("feature")
+    if kind == "people" and len(sheet.header) > 1:
+        others = sheet.cells.drop("line", *found.values()).to_dict()
+        stacked = {"text": pl.concat([column.alias("") for column in others.values()])}
+        places = pl.int_range(len(stacked["text"]), eager=True) // max(len(sheet.cells), 1)
+        answers = pl.DataFrame({**stacked, "column": places}).unique()
+        names = pl.Series(list(others)).gather(answers["column"])
+        answers = answers.with_columns(column=names, feature=names)
+    elif kind == "features" and "value" in found:
+        answers = pl.DataFrame(
+            {
+                "text": sheet.cells[found["value"]],
+                "column": found["value"],
+                "feature": sheet.cells[found["feature"]],
+            }
+        ).unique()
+    else:
+        return pl.DataFrame(schema=dict.fromkeys(["text", "column", "feature"], pl.String))
+    answers = answers.filter(~text.str.contains(_NO_ANSWER))
+    answers = answers.filter(text.str.contains(r"^[\d.,'’ ()+−–eE-]+$").all().over(feature))
+    readable = pl.coalesce(plain(respelled(text, ".")), plain(respelled(text, ","))).is_not_null()
+    numeric = readable.all().over(feature)
+    if not stated and sheet.separator != ";":
+        numeric &= ~text.str.contains(_TICKED_BOXES).all().over(feature)
+    return answers.filter(numeric).sort("column", "text")
+
+
+def _respell(sheet: Sheet, features: pl.DataFrame, mark: DecimalMark, by: str | None) -> None:
+    text = pl.col("text")
+    as_written = pl.col("column").is_in(list(sheet.typed)) & plain(text).is_not_null()
+    changes = features.filter(~as_written).with_columns(new=respelled(text, mark))
+    changes = changes.filter(plain(pl.col("new")).is_not_null() & (pl.col("new") != text))
+    respelt = []
+    for (name,), part in changes.group_by("column"):
+        old, pairs = sheet.cells[str(name)], part.unique("text")
+        new = old.replace(pairs["text"], pairs["new"])
+        if by:
+            new = new.zip_with(
+                sheet.cells[by].is_in(part["feature"].implode()).fill_null(False), old
+            )
+        respelt.append(new)
+    sheet.cells = sheet.cells.with_columns(respelt)

@@ -1,0 +1,67 @@
+"""Spreadsheet workbooks, with a table on each sheet."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.files.formats import damaged
+from coterie.files.frames import as_text
+from coterie.files.headers import ROWS_SEARCHED, find_header, kinds_named
+from coterie.files.options import ReadOptions
+from coterie.files.sheet import Sheet, positions, sheet_of, tidy
+from coterie.files.text import require_room
+
+
+def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
+    """Sheets of notes are left out, as long as some other sheet holds a table."""
+    with damaged("spreadsheet", fastexcel.FastExcelError, zipfile.BadZipFile):
+        book = fastexcel.read_excel(_with_errors_as_text(path))
+        grids = {name: grid for name in book.sheet_names if len(grid := _grid(book, name))}
+    if not grids:
+        raise InputError("it is empty.")
+    found = {
+        name: find_header(grid.head(ROWS_SEARCHED).rows(), options.columns)
+        for name, grid in grids.items()
+    }
+    tables = [name for name, (_, score) in found.items() if score[0] or kinds_named(name)]
+    sheets = []
+    for name in tables or list(grids)[:1]:
+        grid, place = grids[name], found[name][0]
+        cells = grid.with_row_index("line", 1).cast({"line": pl.Int64})[place + 1 :]
+        label = name if kinds_named(name) or len(tables) > 1 else path.name
+        sheet = sheet_of(f"{path.name} ({name})", label, grid.row(place), cells)
+        sheet.typed = frozenset(sheet.header)
+        sheets.append(sheet)
+    if others := [name for name in grids if tables and name not in tables]:
+        sheets[0].notices.append(f"found no table on the other sheets: {', '.join(others)}.")
+    return sheets
+
+
+def _with_errors_as_text(path: Path) -> Path | bytes:
+    """fastexcel reads #DIV/0! as an empty cell, and an empty weight makes a guess a fact."""
+    if path.suffix.lower() == ".xls":
+        return path
+    with zipfile.ZipFile(path) as book:
+        require_room(path.name, sum(part.file_size for part in book.infolist()))
+        parts = {name: book.read(name) for name in book.namelist()}
+    mended = io.BytesIO()
+    with zipfile.ZipFile(mended, "w") as book:
+        for name, part in parts.items():
+            cells = "worksheets/" in name
+            book.writestr(name, part.replace(b' t="e"', b' t="str"') if cells else part)
+    return mended.getvalue()
+
+
+def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """Every row from the first. Numbers are read twice, because as text 1e-12 is rounded to 0."""
+    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = {}
+    for place, text, number in zip(positions(texts.width), texts, numbers, strict=True):
+        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns[place] = as_text(number).zip_with(rounded, text)
+    return pl.DataFrame(columns).select(tidy(pl.all()))
