@@ -3,11 +3,10 @@
 import json
 import re
 import shutil
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
-from coterie.server.home import LOOPBACK, USERNAME, Home, Ports, write_privately
+from coterie.server.home import Home, write_privately
 
 _ADDITIONS = Path(__file__).with_name("site")
 STYLE_SHEET = _ADDITIONS / "coterie.grass"
@@ -23,28 +22,12 @@ def install(home: Home, library: Path) -> None:
     page.write_bytes(
         page.read_bytes().replace(b"<script", b'<script src="coterie.js"></script><script', 1)
     )
-    _publish(home)
+    publish(home)
     # Neo4j serves no Browser unless this folder exists.
     (home.path / "web").mkdir(exist_ok=True)
 
 
-def present(home: Home, ports: Ports, study: str, opening: str, favourites: Sequence[str]) -> str:
-    """Set what Browser runs after the login and offers as favourites, and give its address."""
-    _publish(home, opening=opening, folder=f"Study {study}", favourites=favourites)
-    return f"{ports.browser}?connectURL=bolt://{USERNAME}@{LOOPBACK}:{ports.bolt}"
-
-
-def filled_in(cypher: str, values: Mapping[str, object]) -> str:
-    """A query with values in place of parameters, since a favourite cannot carry any."""
-
-    def literal(parameter: re.Match[str]) -> str:
-        name = parameter[1]
-        return json.dumps(values[name], ensure_ascii=False) if name in values else parameter[0]
-
-    return re.sub(r"\$(\w+)", literal, cypher)
-
-
-def _publish(home: Home, **study: object) -> None:
+def publish(home: Home, **study: object) -> None:
     """Write what coterie.js reads. It is served with no login, so it holds no person's data."""
     rules = re.findall(r"^([\w.]+) \{(.*?)\}$", STYLE_SHEET.read_text(), re.DOTALL | re.MULTILINE)
     style = {selector: dict(re.findall(r'([\w-]+): "?(.*?)"?;', body)) for selector, body in rules}

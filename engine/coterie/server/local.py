@@ -14,6 +14,7 @@ from coterie.server.home import DISK_FULL, Home, Launch, Ports, write_privately
 
 log = logging.getLogger("coterie")
 
+HOW_TO_STOP = "Stop it with `coterie db stop`."
 ATTEMPTS = 3
 LEAST_FREE_BYTES = 64 * 2**20
 
@@ -48,7 +49,7 @@ def bring_up(home: Home, progress: Progress) -> Ports:
     if not (launch and pid and _await(home, launch.ports, pid, progress)):
         launch = _launch(home, progress)
     # A warning reaches users of the Python API too, with no logging set up.
-    log.warning("Started the local Neo4j at %s. Stop it with `coterie db stop`.", launch.ports.uri)
+    log.warning("Started the local Neo4j at %s. %s", launch.ports.uri, HOW_TO_STOP)
     return launch.ports
 
 
