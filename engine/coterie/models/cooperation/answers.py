@@ -49,23 +49,19 @@ class CooperationResult(Result):
                 f'This run took the {self.run["mind"]} mind; rivals need "fitted" and payoffs.'
             )
         motives = self.record.nodes("Motive")
-        return motives.select(motive="name", **{c: _or_null(motives, _camel(c)) for c in _RIVALS})
+        return motives.select(motive="name", **{c: _camel(c) for c in _RIVALS})
 
     @cached_property
     def contrasts(self) -> pl.DataFrame:
         """For each pair of treatments, the second's mean less the first's."""
         if not self.run.get("by"):
             raise InputError("This run compared nothing. Try `infer cooperation --by COLUMN`.")
-        rows = self.record.nodes("Contrast")
-        ends = {end: _or_null(rows, end) for end in ("low", "high")}
-        return rows.select("first", "second", "parameter", "difference", **ends)
+        return self.record.nodes("Contrast").drop("name")
 
     def _people(self, ids: Sequence[str] | None) -> pl.DataFrame:
         people = self.record.people(ids)
         columns = (*_BELIEFS, *(_FITTED if self.fitted else ()), *_DETAILS)
-        return people.select(
-            person="id", **{c: _or_null(people, _camel(f"cooperation_{c}")) for c in columns}
-        )
+        return people.select(person="id", **{c: _camel(f"cooperation_{c}") for c in columns})
 
     def belief_path(self, person: str, most: int = 500) -> pl.DataFrame:
         """p and q with intervals, and the advantage, after each of a person's games.
@@ -139,8 +135,3 @@ class CooperationResult(Result):
 def _camel(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
-
-
-def _or_null(frame: pl.DataFrame, name: str) -> pl.Expr:
-    """A property that is null everywhere is not stored at all."""
-    return pl.col(name) if name in frame.columns else pl.lit(None, pl.Float64)

@@ -15,8 +15,9 @@ from coterie.models.cooperation.threads import Numbers, Reals
 from coterie.models.cooperation.treatments import Design
 
 _DRAWS = 8000
-# Quantiles of a half-Cauchy prior on the spread of clusters, in units of that of people.
-_SPREADS = np.tan(np.pi / 2 * (np.arange(96) + 0.5) / 96)
+# Quantiles of a half-Cauchy prior on the spread of clusters. With a handful of clusters, a scale
+# below the true spread would make the intervals too narrow.
+_SPREADS = 0.2 * np.tan(np.pi / 2 * (np.arange(128) + 0.5) / 128)
 # How much of a cluster's effect is common to its treatments, where it holds several.
 _IN_COMMON = (0.0, 0.6, 0.95)
 
@@ -36,7 +37,7 @@ def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.
     population = fit(
         moves.regrouped(design.unit, len(design.cell)), job, pooled.parameters, design.cell
     )
-    options = _options(population, design, np.ptp(moves.bounds))
+    options = _options(population, design)
     rng = job.rng(1)
     counts = rng.multinomial(_DRAWS // 2, softmax([option.evidence for option in options]))
     draws = []
@@ -56,14 +57,13 @@ def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.
     return table.with_columns(pl.when(design.replicated).then(pl.col("low", "high")))
 
 
-def _options(population: Population, design: Design, width: float) -> list[_Option]:
+def _options(population: Population, design: Design) -> list[_Option]:
     """The cells' centres as a regression on treatment, with a random effect for the cluster."""
     cells = len(population.centres)
     error = population.covariance[-cells:, -cells:]
     whiten = np.linalg.inv(np.linalg.cholesky(error))
     columns = np.column_stack([_indicators(design.treatment), population.centres])
-    unit = max(np.sqrt(population.variance), width / 20)
-    spreads = np.zeros(1) if design.cluster is None else unit * _SPREADS
+    spreads = np.zeros(1) if design.cluster is None else _SPREADS
     together = (
         np.eye(cells) if design.cluster is None else design.cluster == design.cluster[:, None]
     )

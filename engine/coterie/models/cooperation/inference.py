@@ -59,7 +59,6 @@ def infer(data: Dataset, settings: Settings, job: Job, previous: Record | None =
         "payoffs": _usual_payoffs(games),
         "notices": _notices(chosen, games, found) + found.run["notices"],
     }
-    run = {name: value for name, value in run.items() if value is not None}
     return Findings(run, people.hstack(found.people.get_columns()), found.nodes)
 
 

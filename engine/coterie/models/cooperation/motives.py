@@ -17,6 +17,8 @@ from coterie.models.cooperation.threads import Numbers, Reals
 
 # A rival's trait must be able to settle a move even where the advantage counts for nothing.
 _REACH = 6.0
+# With a smaller share of games continuing a match, people are playing strangers.
+_FEWEST_REPEATS = 0.1
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def reciprocated(games: Games) -> tuple[str, Numbers]:
         return sum(float((games.own * c).sum()) ** 2 / max(np.abs(c).sum(), 1) for c in covariates)
 
     partner, anyone = games.matches.previous(games.other), games.lives.previous(games.other)
-    return ("anyone", anyone) if explained(anyone) > explained(partner) else ("partner", partner)
+    if (partner != 0).mean() < _FEWEST_REPEATS or explained(anyone) > explained(partner):
+        return "anyone", anyone
+    return "partner", partner
 
 
 def motives(games: Games, people: int, last_move: Numbers) -> list[Moves]:

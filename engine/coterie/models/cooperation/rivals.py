@@ -15,6 +15,8 @@ from coterie.models.cooperation.threads import Reals, Threads
 _MOST_MOVES = 60_000
 _FEWEST_UNITS = 20
 _UNIT_LENGTHS = (10, 2000)
+# In log-loss per move. Where nobody varies, a gap can be certain and yet mean nothing.
+_LEAST_GAP = 0.001
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,10 @@ class Contest:
 
     @property
     def verdict(self) -> str:
-        if (self.high < 0).any():
+        clear = (self.low * self.high > 0) & (np.abs(self.gap) > _LEAST_GAP)
+        if (clear & (self.gap < 0)).any():
             return "beaten"
-        return "supported" if (self.low[1:] > 0).all() else "undecided"
+        return "supported" if clear[1:].all() else "undecided"
 
 
 def contest(motives: list[Moves], job: Job) -> Contest | None:

@@ -18,7 +18,9 @@ _MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": 
 
 def overview(run: Run, people: pl.DataFrame) -> Section:
     played = people.filter(pl.col("games") > 0)
-    mind = f"{run['mind']} mind" + (f" with α = {run['alpha']:g}" if "alpha" in run else "")
+    mind = f"{run['mind']} mind" + (
+        f" with α = {run['alpha']:g}" if run["alpha"] is not None else ""
+    )
     text = [
         f"{_count(run['players'], 'person', 'people')} made {_count(run['games'], 'move', 'moves')}"
         f" and cooperated in {run['cooperationRate']:.0%} of them. Beliefs are those of the {mind}."

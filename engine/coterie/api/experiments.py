@@ -1,0 +1,130 @@
+"""Laboratory experiments: simulating one, and loading one that was run in oTree."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from coterie.api.jobs import job_for
+from coterie.errors import InputError
+from coterie.job import Progress, silent
+from coterie.tables import Table
+
+if TYPE_CHECKING:
+    from coterie.api.study import Study
+    from coterie.files import ReadOptions
+    from coterie.files.otree import Game
+    from coterie.models.cooperation.simulation.outcome import Simulation
+
+log = logging.getLogger("coterie")
+
+_SIMULATED = "simulated games"
+
+
+def simulate(
+    agents: Mapping[str, int] | None = None,
+    *,
+    study: "Study | None" = None,
+    partners: Literal["random", "ties"] = "random",
+    into: "Study | None" = None,
+    replace: bool = False,
+    seed: int | None = None,
+    progress: Progress = silent,
+    **plan: Any,
+) -> "Simulation":
+    """Let agents learn and play, and perhaps store their games in the study `into`.
+
+    `agents` gives the number of each mind in a session; without it, the study's fitted people
+    play. The plan's keys are `rounds`, `payoffs` (reward, sucker, temptation and punishment, or a
+    list of such games), `match_length` or `continuation`, `sessions`, `session_spread`,
+    `sharpness`, `error` and `treatment`.
+
+    >>> coterie.simulate({"self-absorbed:0.5": 40, "objective": 10}, rounds=200).rates
+    """
+    from coterie.models.cooperation import CooperationResult
+    from coterie.models.cooperation.simulation import experiment
+    from coterie.models.cooperation.simulation.agents import fitted_agents
+    from coterie.models.cooperation.simulation.plan import Plan
+
+    if partners not in ("random", "ties"):
+        raise InputError(f"Partners are 'random' or 'ties', not {partners!r}.")
+    wants_fitted = not agents or "fitted" in agents
+    fitted, network, payoffs = None, None, None
+    if study is None and (wants_fitted or partners == "ties"):
+        raise InputError("Fitted minds and ties come from a study; use Study.simulate.")
+    if study and partners == "ties":
+        network, settings = study._extract(["ties"])
+        payoffs = settings.cooperation.game
+    if study and wants_fitted:
+        result = CooperationResult(study.result("cooperation").record)
+        fitted, payoffs = fitted_agents(result), result.run["payoffs"]
+    chosen = Plan.of(plan if plan.get("payoffs") is not None else plan | {"payoffs": payoffs})
+    if into and (real := [t.name for t in _stored(into) if not t.name.startswith(_SIMULATED)]):
+        raise InputError(
+            f"The study {into.name!r} holds {real[0]}. Simulated games go in a study of their own."
+        )
+    with job_for(seed, None, progress) as job:
+        simulation = experiment.simulate(agents, chosen, job, fitted, network)
+    if into:
+        name = f"{_SIMULATED} ({chosen.treatment})" if chosen.treatment else _SIMULATED
+        into.ingest(Table.of("games", name, simulation.games), replace=replace)
+    return simulation
+
+
+def ingest_otree(
+    study: "Study",
+    *paths: str | Path,
+    decision: str,
+    cooperate: str | int,
+    defect: str | int | None = None,
+    apps: Sequence[str] = (),
+    treatment: str | None = None,
+    match: str | None = None,
+    timeout: str | None = None,
+    payoffs: "Game | Mapping[str, Game] | None" = None,
+    options: "ReadOptions | None" = None,
+    replace: bool = False,
+    append: bool = False,
+    share: bool = False,
+) -> pl.DataFrame:
+    """Load oTree exports, per app or wide, as games. Files are in the order of play.
+
+    `decision`, `treatment`, `match` and `timeout` name fields; `cooperate` and `defect` are
+    values of the decision. `payoffs` is one game, or one for each treatment.
+
+    >>> study.ingest_otree("prisoner.csv", decision="cooperate", cooperate=1, payoffs=(3, 0, 5, 1))
+    """
+    from coterie.files import ReadOptions
+    from coterie.files.otree import Fields, read_otree
+
+    if not paths:
+        raise InputError("Name at least one file exported from oTree.")
+    other = None if defect is None else str(defect)
+    names = [apps] if isinstance(apps, str) else apps
+    fields = Fields(decision, str(cooperate), other, names, treatment, match, timeout)
+    files = list(dict.fromkeys(Path(path) for path in paths))
+    tables, notices = read_otree(files, fields, payoffs, options or ReadOptions())
+    _refuse_second_history(tables, _stored(study))
+    for notice in notices:
+        log.info(notice)
+    return study.ingest(*tables, replace=replace, append=append, share=share)
+
+
+def _stored(study: "Study") -> list[Table]:
+    return study.inputs()[0] if study._store().state().has_data else []
+
+
+def _refuse_second_history(tables: Sequence[Table], stored: Sequence[Table]) -> None:
+    """Each export counts its rounds from 1, so two of one person's would double or interleave."""
+    players = pl.concat(table.rows["person"] for table in tables).unique().implode()
+    for old in stored:
+        if old.kind == "games" and old.name not in [table.name for table in tables]:
+            again = old.rows["person"].filter(old.rows["person"].is_in(players))
+            if len(again):
+                raise InputError(
+                    f"{again[0]!r} already has games from {old.name}. For successive apps, name "
+                    "all their files in one command, in the order of play, with --replace. For a "
+                    "newer export of the same games, give it the old name and say --replace."
+                )

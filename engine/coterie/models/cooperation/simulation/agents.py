@@ -1,0 +1,102 @@
+"""Who plays: agents described in words, or the people of a fitted study.
+
+An agent's log-odds of C are `sharpness × advantage + liking`, plus `reciprocity` times the last
+move seen (1 or -1), or `opening` if there is none. That move is the present partner's, unless
+the agent answers `anyone`.
+"""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError, did_you_mean
+from coterie.models.cooperation.answers import CooperationResult
+from coterie.models.cooperation.minds import LESSONS, PROJECTION
+from coterie.models.cooperation.simulation.plan import Plan
+from coterie.models.cooperation.threads import Reals
+
+CONDUCT = ("sharpness", "liking", "reciprocity", "opening", "anyone")
+
+_CERTAIN = 50.0
+_STRATEGIES = {
+    "tit-for-tat": {"reciprocity": _CERTAIN, "opening": _CERTAIN},
+    "always-cooperate": {"liking": _CERTAIN},
+    "always-defect": {"liking": -_CERTAIN},
+}
+_WITH_NUMBER = ("self-absorbed", "random")
+_SHARE = r"(0?\.\d+|0|1(?:\.0*)?)"
+
+
+def described(
+    counts: Mapping[str, int], fitted: pl.DataFrame | None, plan: Plan, rng: np.random.Generator
+) -> pl.DataFrame:
+    """One session's agents, with the columns `mind`, `alpha` and those of `CONDUCT`."""
+    parts = []
+    for mind, count in counts.items():
+        if mind == "fitted" and fitted is not None:
+            parts.append(fitted.drop("person")[rng.integers(len(fitted), size=count)])
+        else:
+            columns = {"alpha": np.nan, **dict.fromkeys(CONDUCT, 0.0)}
+            columns |= _parameters(mind, count, plan.sharpness, rng)
+            filled = {name: np.full(count, value, float) for name, value in columns.items()}
+            parts.append(
+                pl.DataFrame({"mind": pl.Series([mind] * count, dtype=pl.String), **filled})
+            )
+    return pl.concat(parts)
+
+
+def _parameters(
+    mind: str, count: int, sharpness: float, rng: np.random.Generator
+) -> Mapping[str, Reals | float]:
+    if mind in _STRATEGIES:
+        return _STRATEGIES[mind]
+    if mind in LESSONS:
+        return {"sharpness": sharpness}
+    name, _, number = mind.partition(":")
+    if name not in _WITH_NUMBER:
+        known = [*LESSONS, "self-absorbed:0.3", *_STRATEGIES, "random:0.5", "fitted"]
+        raise InputError(f"There are no {mind!r} agents.{did_you_mean(mind, known)}")
+    if not (found := re.fullmatch(f"{_SHARE}(?:-{_SHARE})?", number)):
+        raise InputError(
+            f"Expected a number from 0 to 1 or a range, as in {name}:0.3 or {name}:0.2-0.6; "
+            f"found {mind!r}."
+        )
+    drawn = rng.uniform(*sorted(float(end or found[1]) for end in found.groups()), count)
+    if name == "self-absorbed":
+        return {"sharpness": sharpness, "alpha": drawn}
+    with np.errstate(divide="ignore"):
+        return {"liking": np.log(drawn) - np.log1p(-drawn)}
+
+
+def fitted_agents(result: CooperationResult) -> pl.DataFrame:
+    """Each person of the run, acting on the motive that describes them best."""
+    if not result.fitted:
+        raise InputError(
+            f"The last run took the {result.run['mind']} mind. Describe the agents, or infer "
+            "with the fitted mind first."
+        )
+
+    def under(motive: str, value: pl.Expr | float, otherwise: float = 0.0) -> pl.Expr:
+        return pl.when(pl.col("motive") == motive).then(value).otherwise(otherwise)
+
+    sharpness = dict(result.rivals.select("motive", "sharpness").iter_rows())
+    return result.cooperation.select(
+        "person",
+        mind=pl.format("fitted {}", "motive"),
+        alpha=under("alpha", pl.col("alpha"), np.nan),
+        sharpness=pl.col("motive").replace_strict(sharpness),
+        liking=under("liking", pl.col("liking")),
+        reciprocity=under("reciprocity", pl.col("reciprocity")),
+        opening=under("reciprocity", result.run["reciprocityOpening"]),
+        anyone=under("reciprocity", float(result.run["reciprocityTowards"] == "anyone")),
+    )
+
+
+def lessons(agents: pl.DataFrame) -> Reals:
+    """What each agent learns from each outcome. Those with no mind of the five count fairly."""
+    numbers = {mind: number for number, mind in enumerate(LESSONS)}
+    mind = agents["mind"].replace_strict(numbers, default=numbers["objective"]).to_numpy()
+    alpha = agents["alpha"].fill_nan(0).to_numpy()
+    return np.asarray(np.array([*LESSONS.values()])[mind] + alpha[:, None, None] * PROJECTION)

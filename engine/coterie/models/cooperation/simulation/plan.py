@@ -1,0 +1,56 @@
+"""The design of a simulated experiment."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from coterie.errors import InputError
+from coterie.models.cooperation.threads import Mask
+from coterie.settings.checking import explained
+from coterie.settings.section import Section
+
+Game = tuple[float, float, float, float]
+
+
+class Plan(Section):
+    """See `coterie.simulate`."""
+
+    rounds: int = Field(default=100, ge=1)
+    payoffs: list[Game] = Field(default=[(3, 0, 5, 1)], min_length=1)
+    match_length: int | None = Field(default=None, ge=1)
+    continuation: float | None = Field(default=None, ge=0, lt=1)
+    sessions: int = Field(default=1, ge=1)
+    session_spread: float = Field(default=0, ge=0)
+    sharpness: float = Field(default=8, ge=0, le=math.inf, allow_inf_nan=True)
+    error: float = Field(default=0, ge=0, le=0.5)
+    treatment: str | None = Field(default=None, min_length=1)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """A value of None stands for the default."""
+        try:
+            return cls(**{key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            fault = explained(error.errors()[0], cls, "")
+            raise InputError(f"In the simulation, {fault}") from None
+
+    @field_validator("payoffs", mode="before")
+    @classmethod
+    def _one_game_or_several(cls, payoffs: Any) -> Any:
+        return [payoffs] if np.shape(np.array(payoffs, object)) == (4,) else payoffs
+
+    @model_validator(mode="after")
+    def _one_rule_for_matches(self) -> Self:
+        if self.match_length is not None and self.continuation is not None:
+            raise ValueError("give either match_length or continuation, not both")
+        return self
+
+    def openings(self, usual_length: int, rng: np.random.Generator) -> Mask:
+        """The rounds in which a new match begins."""
+        number = np.arange(self.rounds)
+        if self.continuation is None:
+            return number % (self.match_length or usual_length) == 0
+        return (number == 0) | (rng.random(self.rounds) >= self.continuation)

@@ -1,0 +1,101 @@
+import numpy as np
+import polars as pl
+import pytest
+from cooperation.helpers import games
+
+import coterie
+from coterie.dataset import Dataset
+from coterie.errors import InputError
+from coterie.job import Job
+from coterie.models import cooperation
+from coterie.models.cooperation.games import Games
+from coterie.models.cooperation.history import history
+from coterie.settings import Settings
+from coterie.tables import Table
+
+AGENTS = {"tit-for-tat": 16, "always-defect": 6, "always-cooperate": 6}
+# The entropy of a 5% tremble, which no predictor can beat.
+FLOOR = -(0.05 * np.log(0.05) + 0.95 * np.log(0.95))
+
+
+def table(rows):
+    return Table.of("games", "games", rows)
+
+
+def log_loss(chances, rows):
+    return -np.log(np.where(rows["move"] == "C", chances, 1 - chances)).mean()
+
+
+@pytest.fixture(scope="module")
+def played():
+    return coterie.simulate(AGENTS, rounds=120, continuation=0.75, error=0.05).games
+
+
+@pytest.fixture(scope="module")
+def predict(played):
+    stored = played.filter(pl.col("time") <= 90)
+    result = coterie.infer("cooperation", games=stored, mind="objective")
+    return lambda rows: result.probabilities("moves", table(rows)).to_numpy()
+
+
+def test_mixed_strategies_are_predicted_almost_as_well_as_can_be(played, predict):
+    later = played.filter(pl.col("time") > 90).sample(fraction=1, shuffle=True, seed=0)
+    assert log_loss(predict(later), later) < FLOOR + 0.05
+
+
+def test_rows_without_the_optional_columns_still_follow_the_stored_games(played, predict):
+    later = played.filter(pl.col("time") > 90).select("person", "move", "partner_move")
+    assert log_loss(predict(later), later) < FLOOR + 0.15
+
+
+def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played):
+    data = Dataset.from_tables([table(played)]).games
+    flipped = pl.col("move", "partner_move").replace({"C": "D", "D": "C"})
+    for time in (1, 2, 17, 60):
+        unseen = (pl.col("time") >= time) | (pl.col("person") != 3)
+        altered = data.with_columns(
+            pl.when(unseen).then(flipped).otherwise(pl.col("move", "partner_move"))
+        )
+        altered = altered.filter((pl.col("time") <= time) | (pl.col("person") != 3))
+        wanted = np.arange(time) + 3 * 120
+        assert history(Games.of(altered), wanted) == pytest.approx(
+            history(Games.of(data), wanted), abs=1e-6
+        )
+
+
+def test_a_stored_game_is_not_predicted_from_its_own_copy(played, predict):
+    """Asked about one stored round, the answer is what it is in the midst of the whole history."""
+    stored = played.filter(pl.col("time") <= 90)
+    assert predict(stored.filter(time=50)) == pytest.approx(predict(stored)[stored["time"] == 50])
+
+
+def test_newcomers_and_rows_with_no_moves_yet(predict):
+    rows = games(new="DC " * 12).vstack(
+        pl.DataFrame(
+            [("new", None, None)] * 2,
+            games().schema | {"person": pl.String, "move": pl.String, "partner_move": pl.String},
+            orient="row",
+        )
+    )
+    chances = predict(rows)
+    assert chances[0] > 0.4
+    assert chances[11:].max() < 0.3
+
+
+def test_a_study_in_which_nobody_ever_cooperated():
+    result = coterie.infer("cooperation", games=games(A="DD " * 8), mind="objective")
+    assert result.probabilities("moves", table(games(A="CC"))).to_list() == [0.1]
+    with pytest.raises(InputError, match="does not predict choices"):
+        result.probabilities("choices", table(games(A="CC")))
+
+
+def test_evaluation_sets_the_predictor_beside_baselines(played):
+    data = Dataset.from_tables([table(played)])
+    scores = cooperation.evaluate(data, Settings(), Job(), 0.25).filter(measure="log_loss")
+    losses = dict(scores.select("method", "value").iter_rows())
+    rate = (played.filter(pl.col("time") <= 90)["move"] == "C").mean()
+    later = played.filter(pl.col("time") > 90)
+    assert losses["overall rate"] == pytest.approx(
+        log_loss(np.full(len(later), rate), later), abs=1e-3
+    )
+    assert FLOOR - 0.05 < losses.pop("coterie") < min(losses.values()) - 0.05
