@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -36,8 +37,10 @@ class Job:
     progress: Progress = silent
     cluster: Executor | None = None
 
-    def rng(self, *task: int) -> np.random.Generator:
+    def rng(self, *task: int) -> "np.random.Generator":
         """A generator of its own for each task, whichever worker runs it."""
+        import numpy as np
+
         return np.random.default_rng([self.seed, *task])
 
     def map(

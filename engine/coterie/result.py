@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from coterie.dataset import Dataset
 from coterie.errors import InputError, did_you_mean
 from coterie.findings import Record
 from coterie.tables import Table
@@ -25,6 +26,15 @@ class Section:
     bars: str | None = None
     signed_bars: str | None = None
     try_next: Sequence[str] = ()
+
+
+class Answer(list[Section]):
+    """Sections that print themselves readably, in a terminal or a notebook."""
+
+    def __repr__(self) -> str:
+        from coterie.terminal import as_text
+
+        return as_text(self)
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,17 @@ class Result:
     def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         """The probability of each row, for `predict`."""
         raise InputError(f"A run of {self.model} does not predict {what}.")
+
+    def suggest(self, top: int = 10) -> pl.DataFrame:
+        """What to find out next, by expected information about everyone."""
+        raise InputError(f"A run of {self.model} has no suggestions.")
+
+    def place(self, newcomers: Dataset) -> pl.DataFrame:
+        """Newcomers' memberships, without refitting."""
+        raise InputError(f"A run of {self.model} does not place newcomers.")
+
+    def __repr__(self) -> str:
+        return repr(Answer(self.summary()))
 
     def _repr_html_(self) -> str:
         from coterie.report import notebook_view

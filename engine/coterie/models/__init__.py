@@ -23,6 +23,8 @@ TABLES = {
     "cooperation": ("cooperation", "contrasts", "rivals"),
 }
 
+DEFAULT_HIDDEN_SHARE = 0.2
+
 
 class Model(Protocol):
     KINDS: tuple[Kind, ...]

@@ -1,0 +1,65 @@
+// Deleting. Only Coterie's own nodes and relationship types are ever named here.
+
+// name: delete-rows
+UNWIND $nodes AS node
+MATCH (p:Coterie)-[r:<<types>>]-<<direction>>(:Coterie) WHERE id(p) = node AND <<which>>
+WITH DISTINCT r LIMIT $most
+DELETE r
+RETURN count(*) AS deleted
+
+// name: unlist-people
+UNWIND $nodes AS node
+MATCH (p:Coterie:Person) WHERE id(p) = node AND any(file IN p.listedIn WHERE file IN $files)
+WITH p, [i IN range(0, size(p.listedIn) - 1) WHERE NOT p.listedIn[i] IN $files] AS kept
+WITH p, [i IN kept | p.listedIn[i]] AS files, [i IN kept | p.listedAt[i]] AS lines
+SET p.listedIn = CASE WHEN files <> [] THEN files END,
+    p.listedAt = CASE WHEN files <> [] THEN lines END
+
+// name: unnamed-people
+UNWIND $nodes AS node
+MATCH (p:Coterie:Person) WHERE id(p) = node AND p.listedIn IS NULL AND NOT EXISTS { (p)-[:<<types>>]-() }
+RETURN collect(node) AS node
+
+// name: delete-nodes
+// A node that holds someone else's relationship is emptied, as deleting it would take that along.
+UNWIND $nodes AS node
+MATCH (n:Coterie) WHERE id(n) = node AND n.study = $study
+WITH n, EXISTS { (n)--() } AS held
+FOREACH (_ IN CASE WHEN held THEN [1] ELSE [] END | SET n = {} REMOVE n:<<labels>>)
+FOREACH (_ IN CASE WHEN held THEN [] ELSE [1] END | DELETE n)
+RETURN count(CASE WHEN held THEN 1 END) AS emptied
+
+// name: dead-files
+MATCH (f:Coterie:File {study: $study}) WHERE f.number IN $files
+RETURN collect(id(f)) AS node
+
+// name: other-nodes
+MATCH (n:Coterie&!Person&!Study&!CoterieLock) WHERE n.study = $study
+RETURN collect(id(n)) AS node
+
+// name: delete-study
+MATCH (s:Coterie:Study {study: $study})
+WITH s, EXISTS { (s)--() } AS held
+FOREACH (_ IN CASE WHEN held THEN [1] ELSE [] END | SET s = {} REMOVE s:Study)
+FOREACH (_ IN CASE WHEN held THEN [] ELSE [1] END | DELETE s)
+
+// name: any-study
+MATCH (s:Coterie:Study) RETURN s.study LIMIT 1
+
+// name: unname-partner
+// The other player's games are theirs, so they stay, with the partner unnamed.
+MATCH (other:Coterie:Person)-[r:PLAYED]->(:Coterie:Person {study: $study, id: $person})
+MERGE (nobody:Coterie:UnnamedPartner {study: $study, name: 'unnamed partner'})
+CREATE (other)-[copy:PLAYED]->(nobody)
+SET copy = properties(r)
+DELETE r
+
+// name: delete-verdict
+MATCH (v:Coterie:Verdict {study: $study, person: $person}) DELETE v
+
+// name: all-runs
+MATCH (r:Coterie:Run {study: $study}) WHERE r.number IS NOT NULL
+RETURN r.number AS number, r.notices AS notices
+
+// name: set-notices
+MATCH (r:Coterie:Run {study: $study, number: $number}) SET r.notices = $notices

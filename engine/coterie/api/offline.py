@@ -1,0 +1,99 @@
+"""The models on files and data frames, with no database."""
+
+from typing import Any
+
+import polars as pl
+
+from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, settings_from
+from coterie.api.reading import read_inputs
+from coterie.dataset import Dataset
+from coterie.errors import InputError
+from coterie.files import ReadOptions
+from coterie.findings import MemoryRecord
+from coterie.job import Progress, silent
+from coterie.models import DEFAULT_HIDDEN_SHARE, model_named
+from coterie.result import Result
+from coterie.settings import Settings
+from coterie.tables import KINDS
+
+
+def infer(
+    model: str,
+    *sources: Any,
+    settings: GivenSettings | None = None,
+    seed: int | None = None,
+    scheduler: str | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    **tables_and_settings: Any,
+) -> Result:
+    """Infer types, groups or cooperation, and store nothing.
+
+    Sources are files, folders, data frames or NetworkX graphs. A keyword named for a kind of
+    table gives that table; any other sets that key of the model's section of model.toml.
+
+    >>> coterie.infer("types", ties=ties, beliefs=known).types
+    """
+    package, watch = model_named(model), Stopwatch()
+    data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
+    require_room(model, data, chosen)
+    watch.lap("read")
+    with job_for(seed, scheduler, progress) as job:
+        findings = package.infer(data, chosen, job)
+    watch.lap("infer")
+    return package.result(MemoryRecord(model, watch.stamped(findings), data, chosen, job.seed))
+
+
+def evaluate(
+    model: str,
+    *sources: Any,
+    hide: float = DEFAULT_HIDDEN_SHARE,
+    settings: GivenSettings | None = None,
+    seed: int | None = None,
+    scheduler: str | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    **tables_and_settings: Any,
+) -> pl.DataFrame:
+    """Hide a share of the labels, choices or moves, and score the model beside baselines."""
+    package = model_named(model)
+    data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
+    with job_for(seed, scheduler, progress) as job:
+        return package.evaluate(data, chosen, job, checked_share(hide))
+
+
+def place(
+    result: Result, *sources: Any, options: ReadOptions | None = None, **frames: Any
+) -> pl.DataFrame:
+    """The memberships of newcomers, against a finished run of groups and without refitting."""
+    inputs = read_inputs(sources, frames, options, lambda _: result.record.settings)
+    return result.place(Dataset.from_tables(inputs.tables))
+
+
+def checked_share(hide: float) -> float:
+    if not 0 < hide < 1:
+        raise InputError(f"The share to hide must lie between 0 and 1, not {hide}.")
+    return hide
+
+
+def _prepared(
+    model: str,
+    sources: tuple[Any, ...],
+    settings: GivenSettings | None,
+    options: ReadOptions | None,
+    keywords: dict[str, Any],
+) -> tuple[Dataset, Settings]:
+    # `relations` and `ties` are also settings of types, which are a list and a mapping of tables.
+    frames = {k: v for k, v in keywords.items() if k in KINDS and not _is_setting(k, v)}
+    overrides = {key: value for key, value in keywords.items() if key not in frames}
+    given = None if settings is None else settings_from(settings)
+
+    def resolve(found: Settings | None) -> Settings:
+        return (given or found or Settings()).overridden(model, overrides)
+
+    inputs = read_inputs(sources, frames, options, resolve)
+    return Dataset.from_tables(inputs.tables), resolve(inputs.settings)
+
+
+def _is_setting(key: str, value: Any) -> bool:
+    return (key, type(value)) in (("relations", list), ("ties", dict))

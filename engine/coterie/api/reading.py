@@ -1,0 +1,32 @@
+"""Reading inputs, checked against the settings that will apply to them."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from coterie import files
+from coterie.settings import Settings
+from coterie.tables import Table
+
+log = logging.getLogger("coterie")
+
+
+def read_inputs(
+    sources: Sequence[Any],
+    frames: Mapping[str, Any],
+    options: files.ReadOptions | None,
+    resolve: Callable[[Settings | None], Settings],
+) -> files.Inputs:
+    """`resolve` turns the model.toml among the sources, if any, into the settings in force."""
+
+    def check(table: Table, found: Settings | None) -> list[tuple[int, str]]:
+        if table.kind not in ("beliefs", "relations"):
+            return []
+        from coterie.models import types
+
+        return types.check(table, resolve(found))
+
+    inputs = files.read(*sources, options=options or files.ReadOptions(), check=check, **frames)
+    for notice in inputs.notices:
+        log.info(notice)
+    return inputs

@@ -1,0 +1,224 @@
+"""What a study holds, and how that is changed."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from coterie.api.jobs import GivenSettings, settings_from
+from coterie.errors import InputError, did_you_mean
+from coterie.job import Progress, silent
+from coterie.server import locate
+from coterie.settings import Settings
+from coterie.store.ingest import IfChanged, Plan, store_tables
+from coterie.store.population import without_overruled
+from coterie.store.runs import StoredRecord
+from coterie.store.saved import saved_queries
+from coterie.store.state import State
+from coterie.store.store import Store, list_studies
+from coterie.tables import Table
+
+if TYPE_CHECKING:
+    from coterie.files import ReadOptions
+
+log = logging.getLogger("coterie")
+
+_MOMENT = pl.Datetime("ms", "UTC")
+
+
+class StoredStudy:
+    """The half of `Study` that needs no model."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        env_file: str | Path | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        """`name` defaults to COTERIE_STUDY, then to "default". Nothing is opened until needed."""
+        self.name = name or os.environ.get("COTERIE_STUDY") or "default"
+        self._env_file = Path(env_file) if env_file else None
+        self._progress = progress
+
+    def __repr__(self) -> str:
+        return f"Study({self.name!r})"
+
+    def _store(self) -> Store:
+        # Found anew each time: the local server may have been stopped, or moved to other ports.
+        return Store(locate(self._env_file, self._progress), self.name, self._progress)
+
+    def ingest(
+        self,
+        *sources: Any,
+        settings: GivenSettings | None = None,
+        replace: bool = False,
+        append: bool = False,
+        share: bool = False,
+        dry_run: bool = False,
+        options: "ReadOptions | None" = None,
+        **frames: Any,
+    ) -> pl.DataFrame:
+        """Load files, folders, data frames or NetworkX graphs, all or nothing.
+
+        A keyword named for a kind of table gives that table, as in `ties=frame`. Gives a row for
+        each table; a dry run stores nothing, and gives a row for each column.
+        """
+        from coterie.api.reading import read_inputs
+
+        if replace and append:
+            raise InputError("Say either --replace or --append, not both.")
+        given = None if settings is None else settings_from(settings)
+        tables: list[Table] = []
+        if sources or frames or given is None:
+            inputs = read_inputs(
+                sources, frames, options, lambda found: given or found or self._settings()
+            )
+            if dry_run:
+                return inputs.understood
+            tables, given = inputs.tables, given or inputs.settings
+        plans = []
+        if not dry_run:
+            mode: IfChanged = "replace" if replace else "append" if append else "refuse"
+            plans = self._store_inputs(tables, given, mode, share=share)
+        rows = [(p.table.name, p.table.kind, len(p.table.rows), p.action) for p in plans]
+        schema = {"file": pl.String, "kind": pl.String, "rows": pl.Int64, "action": pl.String}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def _settings(self) -> Settings:
+        return self._store().state().settings
+
+    def _store_inputs(
+        self, tables: list[Table], settings: Settings | None, mode: IfChanged, *, share: bool
+    ) -> list[Plan]:
+        store = self._store()
+        in_place = (settings or store.state().settings).graph is not None
+        if in_place and tables:
+            raise InputError(
+                "A study with [graph] reads your own graph, and takes no files. Give further "
+                "tables under [graph.cypher], or ingest the files into another study."
+            )
+        with store.creating(share=share, in_place=in_place) as writer:
+            if settings is not None:
+                _refuse_moving(writer.state(), settings)
+            return store_tables(writer, tables, settings, mode)
+
+    def inputs(self) -> tuple[list[Table], Settings]:
+        """The study's tables and settings, as an ingest would need them to make it again."""
+        store = self._store()
+
+        def read(state: State) -> tuple[list[Table], Settings]:
+            people = store.population(store.existing())
+            tables, verdicts = people.tables(), people.verdicts()
+            for place, table in enumerate(tables):
+                if table.kind == "beliefs":
+                    standing = without_overruled(table.rows, verdicts)
+                    tables[place] = Table("beliefs", table.name, standing)
+            tables.append(Table.of("beliefs", "verdicts", verdicts.drop_nulls("value")))
+            declared = {k: v for k, v in state.settings.declared().items() if k != "graph"}
+            tables.append(_unmentioned(tables, verdicts))
+            return [table for table in tables if len(table.rows)], Settings.of(declared)
+
+        return store.consistently(read)
+
+    def label(self, person: str, value: str | None) -> None:
+        """Enter a person's type as certain, or with None as unknown, whatever the files say."""
+        from coterie.models.types.schema import Schema
+
+        store = self._store()
+        if value is not None:
+            state = store.existing()
+            people = store.population(state)
+            schema = Schema.of(state.settings.types, people.dataset(["beliefs"]).beliefs)
+            value = schema.names[schema.number(value)]
+        store.set_verdict(person, value)
+
+    def forget(self, person: str) -> None:
+        """Erase a person from the study and its runs, and leave them out of every later ingest."""
+        self._store().forget(person)
+        log.info(
+            f"Erased {person!r}. Out of reach: dumps, exports and reports made earlier, your own "
+            "files and nodes, the id inside other people's answers, and disk space that Neo4j has "
+            "yet to reuse. Totals and fitted parameters count them until you infer again."
+        )
+
+    def drop(self) -> bool:
+        """Delete the study and all that Coterie wrote for it. False if there was none."""
+        return self._store().drop()
+
+    def runs(self) -> pl.DataFrame:
+        store = self._store()
+        rows = store.runs()
+        schema = {"run": pl.Int64, **dict.fromkeys(("model", "method", "status"), pl.String)}
+        schema |= dict.fromkeys(("current", "stale", "converged"), pl.Boolean)
+        return pl.DataFrame(rows, {**schema, "seed": pl.Int64, "finished": _MOMENT})
+
+    def query(
+        self,
+        query: str,
+        parameters: Mapping[str, Any] | None = None,
+        /,
+        *,
+        write: bool = False,
+        **more_parameters: Any,
+    ) -> pl.DataFrame:
+        """A saved query by its name, or any Cypher, in which `$study` is this study."""
+        store, values = self._store(), {**(parameters or {}), **more_parameters}
+        if saved := saved_queries().get(query):
+            state = store.existing()
+            if saved.model:
+                self._require_run(store, state, saved.model)
+            query, values = store.population(state).adapted(saved.cypher), saved.values(values)
+        elif len(query.split()) == 1 and "(" not in query:
+            hint = did_you_mean(query, saved_queries())
+            raise InputError(f"There is no saved query {query!r}.{hint}")
+        return store.ask(query, values, write=write)
+
+    def _require_run(self, store: Store, state: State, model: str) -> StoredRecord:
+        if (record := store.record(state, model)) is None:
+            raise InputError(
+                f"The study {self.name!r} has no run of {model}. Run `coterie infer {model}` first."
+            )
+        if record.run["stale"]:
+            log.warning(
+                f"These results are older than the study's data. `coterie infer {model}` renews them."
+            )
+        return record
+
+
+def studies(*, env_file: str | Path | None = None, progress: Progress = silent) -> pl.DataFrame:
+    """Every study in the database."""
+    rows = list_studies(locate(Path(env_file) if env_file else None, progress))
+    schema = {"study": pl.String, "people": pl.Int64, "files": pl.Int64, "results": pl.List(str)}
+    frame = pl.DataFrame(rows, {**schema, "changed": _MOMENT, "status": pl.String})
+    return frame.with_columns(pl.col("results").list.join(", "))
+
+
+def queries() -> pl.DataFrame:
+    """The saved queries, with what each one asks and needs."""
+    rows = [(q.name, q.description, ", ".join(q.parameters)) for q in saved_queries().values()]
+    return pl.DataFrame(rows, ["query", "description", "parameters"], orient="row")
+
+
+def _refuse_moving(state: State, settings: Settings) -> None:
+    """Results that stay behind on other nodes or under another prefix could never be removed."""
+    old, new = (
+        graph and (graph.label, graph.key, graph.prefix)
+        for graph in (state.settings.graph, settings.graph)
+    )
+    if old != new and (state.runs or (state.has_data and old is None)):
+        raise InputError(
+            "These settings would move the study to other nodes or another prefix. "
+            "Drop the study first, or use another with --study."
+        )
+
+
+def _unmentioned(tables: list[Table], verdicts: pl.DataFrame) -> Table:
+    """People whom only an overruled label named, and who would otherwise be lost."""
+    cleared = verdicts.select("person")
+    for table in tables:
+        cleared = cleared.filter(~pl.col("person").is_in(table.people().implode()))
+    return Table.of("people", "unlabelled", cleared)

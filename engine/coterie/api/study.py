@@ -1,0 +1,281 @@
+"""A study in Neo4j: inferring, and asking about the results."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, settings_from
+from coterie.api.stored import StoredStudy
+from coterie.dataset import ROW_KINDS, Dataset
+from coterie.errors import InputError, ModelError, did_you_mean
+from coterie.findings import MemoryRecord, Record
+from coterie.job import Job
+from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES, model_named
+from coterie.result import Answer, Result, Section
+from coterie.settings import Settings
+from coterie.store import runs
+from coterie.store.population import Population
+from coterie.store.state import State
+from coterie.tables import Kind
+
+if TYPE_CHECKING:
+    from coterie.files import ReadOptions
+    from coterie.models.cooperation.simulation import Simulation
+
+log = logging.getLogger("coterie")
+
+_PREDICTS = {"choices": "groups", "rewards": "groups", "moves": "cooperation"}
+
+
+class Study(StoredStudy):
+    """A named study. Studies share a database and never see each other.
+
+    >>> study = coterie.Study("school")
+    >>> study.ingest("survey/")
+    >>> study.infer("groups", max=6).memberships
+    """
+
+    def infer(
+        self,
+        model: str,
+        *,
+        settings: GivenSettings | None = None,
+        seed: int | None = None,
+        scheduler: str | None = None,
+        dry_run: bool = False,
+        share: bool = False,
+        **overrides: Any,
+    ) -> Result:
+        """Extract, infer and write back. Other keywords set keys of the model's section.
+
+        `settings` stands in for the study's model.toml in this run; with a [graph] section it
+        becomes the study's. A dry run only reads, and says how much memory it needs.
+        """
+        package, store = model_named(model), self._store()
+        given = None if settings is None else settings_from(settings)
+        with job_for(seed, scheduler, self._progress) as job:
+
+            def run(state: State, people: Population, previous: Record | None) -> MemoryRecord:
+                chosen = (given or state.settings).overridden(model, overrides)
+                return _run(model, people, chosen, job, previous, tell_size=dry_run)
+
+            if dry_run:
+                state = store.state() if given and given.graph else store.existing()
+                people, previous = store.population(state, given), store.record(state, model)
+                return package.result(store.consistently(lambda _: run(state, people, previous)))
+            if given and given.graph:
+                self.ingest(settings=given, share=share)
+            with store.writing() as writer:
+                state = writer.state()
+                people, previous = store.population(state), store.record(state, model)
+                fingerprint = people.fingerprint()
+                record = run(state, people, previous)
+                runs.write_run(writer, people, record, previous, fingerprint)
+        return package.result(record)
+
+    def evaluate(
+        self,
+        model: str,
+        *,
+        hide: float = DEFAULT_HIDDEN_SHARE,
+        settings: GivenSettings | None = None,
+        seed: int | None = None,
+        scheduler: str | None = None,
+        **overrides: Any,
+    ) -> pl.DataFrame:
+        """Hide a share of the labels, choices or moves, and score the model beside baselines."""
+        from coterie.api.offline import checked_share
+
+        package = model_named(model)
+        data, chosen = self._extract(package.KINDS, settings)
+        with job_for(seed, scheduler, self._progress) as job:
+            chosen = chosen.overridden(model, overrides)
+            return package.evaluate(data, chosen, job, checked_share(hide))
+
+    def _extract(
+        self, kinds: Sequence[Kind] = ROW_KINDS, settings: GivenSettings | None = None
+    ) -> tuple[Dataset, Settings]:
+        store, given = self._store(), None if settings is None else settings_from(settings)
+        if not (given and given.graph):
+            store.existing()
+        return store.consistently(
+            lambda state: (store.population(state, given).dataset(kinds), given or state.settings)
+        )
+
+    def result(self, model: str) -> Result:
+        """The model's current run. It reads from Neo4j what it is asked for."""
+        package, store = model_named(model), self._store()
+        return package.result(self._require_run(store, store.existing(), model))
+
+    def results(self) -> list[Result]:
+        """The current run of each model that has one."""
+        models = [model for model in TABLES if model in self._store().existing().runs]
+        if not models:
+            raise InputError(f"The study {self.name!r} has no results. Run `coterie infer` first.")
+        return [self.result(model) for model in models]
+
+    def export(
+        self,
+        table: str,
+        *,
+        pairs: Sequence[tuple[str, str]] = (),
+        type: str | None = None,
+        top: int | None = None,
+        wide: bool = False,
+    ) -> pl.DataFrame:
+        """A result table, read from Neo4j."""
+        models = {name: model for model, names in TABLES.items() for name in names}
+        if table not in models:
+            hint = did_you_mean(table, [*models, "inputs", "graph"])
+            raise InputError(f"There is no result table {table!r}.{hint}")
+        return self.result(models[table]).table(table, pairs=pairs, type=type, top=top, wide=wide)
+
+    def export_inputs(self, folder: str | Path) -> None:
+        """Write the input tables and model.toml, ready to ingest."""
+        from coterie.files import write_inputs
+
+        write_inputs(*self.inputs(), Path(folder))
+
+    def export_graph(self, path: str | Path) -> None:
+        """Write the study as GraphML."""
+        from coterie.files import write_graphml
+
+        write_graphml(self.to_networkx(), Path(path))
+
+    def show(
+        self,
+        person: str,
+        other: str | None = None,
+        given: Sequence[str] = (),
+        *,
+        of: str | None = None,
+    ) -> Answer:
+        """All that is believed about a person or a pair, under the supposed facts in `given`."""
+        facts = [given] if isinstance(given, str) else given
+        return self._ask_each(of, lambda result: result.show(person, other, facts))
+
+    def explain(self, person: str, *, of: str | None = None) -> Answer:
+        """How much each belief, feature, choice and neighbour moved the answer."""
+        return self._ask_each(of, lambda result: result.explain(person))
+
+    def _ask_each(self, model: str | None, ask: Callable[[Result], list[Section]]) -> Answer:
+        """Put a question to every current run that can take it."""
+        sections, refusals = Answer(), {}
+        for result in [self.result(model)] if model else self.results():
+            try:
+                sections += ask(result)
+            except InputError as refusal:
+                refusals[result.model] = refusal
+        if not sections:
+            raise InputError(" ".join(dict.fromkeys(map(str, refusals.values()))))
+        for name, reason in refusals.items():
+            log.info(f"Nothing from the run of {name}. {reason}")
+        return sections
+
+    def suggest(self, top: int = 10) -> pl.DataFrame:
+        """Whose type, or which pair's relation, would tell most about everyone."""
+        return self.result("types").suggest(top)
+
+    def predict(
+        self, what: str, rows: Any, *, new: bool = False, options: "ReadOptions | None" = None
+    ) -> pl.DataFrame:
+        """The rows of a file or frame again, in order, each with its `probability`."""
+        from coterie.files import ReadOptions, read_questions
+
+        if what not in _PREDICTS:
+            raise InputError(f"Coterie cannot predict {what!r}.{did_you_mean(what, _PREDICTS)}")
+        as_given, table = read_questions(rows, what, options or ReadOptions())
+        chances = self.result(_PREDICTS[what]).probabilities(what, table, new=new)
+        return as_given.with_columns(probability=chances)
+
+    def place(
+        self, *sources: Any, options: "ReadOptions | None" = None, **frames: Any
+    ) -> pl.DataFrame:
+        """The memberships of newcomers, against the current groups and without refitting."""
+        from coterie.api.offline import place
+
+        return place(self.result("groups"), *sources, options=options, **frames)
+
+    def rename(self, group: str, name: str) -> None:
+        """Give a group a name of your own, which later runs keep."""
+        store = self._store()
+        with store.writing() as writer:
+            record = self._require_run(store, writer.state(), "groups")
+            names = record.nodes("Group")["name"].to_list()
+            if group not in names:
+                raise InputError(f"There is no group {group!r}.{did_you_mean(group, names)}")
+            if not name.strip() or name.strip() in names:
+                raise InputError(f"A group needs a name of its own, which {name!r} is not.")
+            runs.rename_group(writer, record, group, name.strip())
+
+    def report(self, path: str | Path | None = None) -> Path:
+        """Write one HTML file that shows the study's results and needs no network."""
+        from coterie.report import write_report
+
+        target = Path(path or "report.html")
+        write_report(self.name, self.results(), target, self._progress)
+        return target
+
+    def simulate(self, agents: Mapping[str, int] | None = None, **plan: Any) -> "Simulation":
+        """Let the study's fitted people, or these agents, play; see `coterie.simulate`."""
+        from coterie.api import experiments
+
+        return experiments.simulate(agents, study=self, progress=self._progress, **plan)
+
+    def ingest_otree(self, *paths: str | Path, **fields: Any) -> pl.DataFrame:
+        """Load oTree exports as games; see `coterie.api.experiments.ingest_otree`."""
+        from coterie.api import experiments
+
+        return experiments.ingest_otree(self, *paths, **fields)
+
+    def to_networkx(self) -> Any:
+        """The study's people, features and ties as a NetworkX graph."""
+        from coterie.models.types import to_networkx
+
+        return to_networkx(self._extract()[0])
+
+    def to_pgmpy(self) -> Any:
+        """The types model as a pgmpy Markov network."""
+        from coterie.models.types import KINDS, to_pgmpy
+
+        return to_pgmpy(*self._extract(KINDS))
+
+
+def _run(
+    model: str,
+    people: Population,
+    settings: Settings,
+    job: Job,
+    previous: Record | None,
+    *,
+    tell_size: bool,
+) -> MemoryRecord:
+    package, watch = model_named(model), Stopwatch()
+    data = people.dataset(package.KINDS)
+    needed = require_room(model, data, settings)
+    if tell_size:
+        counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in package.KINDS)
+        log.info(
+            f"Read {len(data):,} people{counts}. Inference needs about {needed / 2**30:.1f} GB. "
+            "Nothing will be written."
+        )
+    if model == "types" and settings.graph and settings.graph.type:
+        _require_someone_unknown(data, settings.graph.type)
+    watch.lap("read")
+    findings = package.infer(data, settings, job, previous)
+    watch.lap("infer")
+    return MemoryRecord(model, watch.stamped(findings), data, settings, job.seed)
+
+
+def _require_someone_unknown(data: Dataset, label: str) -> None:
+    known = data.beliefs.filter(pl.col("weight").is_null(), variable="type")
+    if known["person"].n_unique() == len(data):
+        commonest = known["value"].mode().sort()[0]
+        raise ModelError(
+            f"Everyone has a {label!r}, so there is nothing to infer. If {commonest!r} only means "
+            f'that nobody has checked, add unknown = ["{commonest}"] to [graph]; if that leaves '
+            "examples of one type, also give names, background and prior in [types]."
+        )

@@ -1,0 +1,96 @@
+"""Commands that run a model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coterie.cli import options as shared
+from coterie.cli.display import display, notice
+from coterie.cli.options import print_answer, print_table, with_settings, with_study
+from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES
+
+if TYPE_CHECKING:
+    from coterie.api.study import Study
+    from coterie.result import Result
+
+_model_argument = click.argument("model", type=click.Choice(list(TABLES)))
+
+
+def _tell_notices(result: Result) -> None:
+    for sentence in result.run.get("notices") or ():
+        notice(sentence, warning=not result.run["converged"])
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the examples.")
+@shared.seed_option
+@shared.share_option
+@shared.env_file_option
+def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any) -> None:
+    """Ingest, infer and show a bundled example.
+
+    Without a NAME, one example for each model. Each goes into the study demo-NAME.
+
+    \b
+    Example:
+      coterie demo socionics
+    """
+    shared.import_driver()
+    from coterie.api import examples
+
+    if listing:
+        print_table(examples.demos())
+        return
+    for each in [name] if name else examples.ONE_PER_MODEL:
+        done = examples.demo(each, env_file=shared.chosen("env_file"), progress=display, **choices)
+        _tell_notices(done.result)
+        print_answer(done.sections, ["report"], ["db", "browser"], study=done.study.name)
+        click.echo()
+
+
+@click.command()
+@_model_argument
+@click.option("--joint", is_flag=True, default=None, help="types: add the likeliest assignment.")
+@click.option("--mind", metavar="NAME", help="cooperation: how people form their beliefs.")
+@click.option("--by", metavar="COLUMN", help="cooperation: compare this column's treatments.")
+@click.option(
+    "--cluster", metavar="COLUMN", help="cooperation: sessions that may differ as a whole."
+)
+@click.option("--dry-run", is_flag=True, help="Only read: estimate memory, and write nothing.")
+@shared.share_option
+@with_study
+@with_settings
+def infer(study: Study, model: str, run: dict[str, Any], **choices: Any) -> None:
+    """Extract, infer, write back, and print a summary.
+
+    \b
+    Example:
+      coterie infer groups --set max=6
+    """
+    result = study.infer(model, **run | {k: v for k, v in choices.items() if v is not None})
+    _tell_notices(result)
+    print_answer(result.summary())
+
+
+@click.command()
+@_model_argument
+@click.option("--hide", default=DEFAULT_HIDDEN_SHARE, show_default=True, help="The share to hide.")
+@shared.output_options
+@with_study
+@with_settings
+def evaluate(
+    study: Study, model: str, hide: float, run: dict[str, Any], **destination: Any
+) -> None:
+    """Score a model on hidden data, beside simple baselines.
+
+    The stored results are left alone.
+
+    \b
+    Example:
+      coterie evaluate types --hide 0.3
+    """
+    print_table(study.evaluate(model, hide=hide, **run), **destination)

@@ -1,0 +1,161 @@
+"""Options that several commands share, and the printing that goes with them."""
+
+from __future__ import annotations
+
+import sys
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coterie.cli.display import display
+from coterie.literals import literal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from coterie.result import Section
+
+Command = Callable[..., None]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def person_id(text: str) -> str:
+    """An id as typed, in the form in which files are read."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def assignments(context: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    """The callback of a repeatable KEY=VALUE option."""
+    pairs = [pair.partition("=") for pair in given]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return {key.strip(): value for key, _, value in pairs}
+
+
+env_file_option = click.option(
+    "--env-file", type=Path, metavar="FILE", help="Take NEO4J_URI and the login from this file."
+)
+study_choice = _together(
+    click.option("--study", metavar="NAME", help="Which study.  [env: COTERIE_STUDY]"),
+    env_file_option,
+)
+seed_option = click.option("--seed", type=int, help="The random seed.  [env: COTERIE_SEED]")
+share_option = click.option(
+    "--share", is_flag=True, help="Go ahead although others' nodes use Coterie's labels."
+)
+change_options = _together(
+    click.option("--replace", is_flag=True, help="A changed file takes the place of its old rows."),
+    click.option("--append", is_flag=True, help="A changed file is added to its old rows."),
+)
+output_options = _together(
+    click.option(
+        "--format",
+        type=click.Choice(["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "table"]),
+        help="By default, as the file's name says.",
+    ),
+    click.option("-o", "--output", type=Path, metavar="FILE", help="Write here."),
+)
+
+
+def chosen(name: str) -> Any:
+    """An option of `study_choice`, given after the command's name or before it."""
+    context = click.get_current_context()
+    return context.params.get(name) or context.find_root().params.get(name)
+
+
+def import_driver() -> None:
+    """The driver imports pandas if it can, which costs half a second and no command needs."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            import_module("neo4j")
+        finally:
+            del sys.modules["pandas"]
+
+
+def with_study(command: Command) -> Command:
+    """Add --study and --env-file, and hand the command that `Study` as `study`."""
+
+    @wraps(command)
+    def opened(study: str | None, env_file: Path | None, **arguments: Any) -> None:
+        import_driver()
+        from coterie.api.study import Study
+
+        command(Study(chosen("study"), env_file=chosen("env_file"), progress=display), **arguments)
+
+    return study_choice(opened)
+
+
+def with_settings(command: Command) -> Command:
+    """Add the options of a model's run, and hand them over as the API's keywords, `run`."""
+
+    @wraps(command)
+    def gathered(*study: Any, changes: dict[str, str], **arguments: Any) -> None:
+        named = {name: arguments.pop(name) for name in _RUN_OPTIONS}
+        run = {key: literal(value) for key, value in changes.items()}
+        run |= {name: value for name, value in named.items() if value is not None}
+        command(*study, run=run, **arguments)
+
+    changes = click.option(
+        "--set",
+        "changes",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=assignments,
+        help="Any key of the model's section of model.toml, as in max=6. Repeatable.",
+    )
+    return _together(*_RUN_OPTIONS.values(), changes)(gathered)
+
+
+_RUN_OPTIONS = {
+    "settings": click.option(
+        "--model", "settings", type=FILE, help="A model.toml to use in place of the study's."
+    ),
+    "method": click.option(
+        "--method",
+        metavar="NAME",
+        help="types: exact, propagation, sampling or pgmpy. groups: sampling, em or variational.",
+    ),
+    "seed": seed_option,
+    "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+}
+
+
+def print_table(frame: pl.DataFrame, format: str | None = None, output: Path | None = None) -> None:
+    """Aligned for a terminal, and CSV for a pipe, unless a format or a file is named."""
+    display.close()
+    if format == "table" and output:
+        raise click.UsageError("--format table is for the screen; leave out -o.")
+    if format == "table" or (format is None and output is None and sys.stdout.isatty()):
+        from coterie.terminal import print_frame
+
+        print_frame(frame)
+    else:
+        from coterie.files import write_table
+
+        write_table(frame, output, format)
+
+
+def print_answer(
+    sections: Sequence[Section], *hints: Sequence[str], study: str | None = None
+) -> None:
+    from coterie.terminal import print_sections
+
+    display.close()
+    where = {"--study": study or chosen("study"), "--env-file": chosen("env_file")}
+    print_sections(sections, hints, [str(w) for pair in where.items() if pair[1] for w in pair])

@@ -1,0 +1,1 @@
+"""The bundled examples: a folder each, described by its demo.toml."""

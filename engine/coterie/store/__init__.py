@@ -1,0 +1,1 @@
+"""Studies in Neo4j. Nothing outside this package speaks Cypher."""

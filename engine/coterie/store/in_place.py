@@ -1,0 +1,163 @@
+"""A study whose people are the user's own nodes."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from coterie.dataset import ROW_KINDS, Dataset
+from coterie.errors import InputError
+from coterie.settings.graph import GraphSettings
+from coterie.store.batches import Step, pages
+from coterie.store.forgotten import without_forgotten
+from coterie.store.layout import ROW_TYPES
+from coterie.store.own_rows import OwnRows
+from coterie.store.population import Population
+from coterie.store.state import State
+from coterie.store.statements import any_of, quoted, statement
+from coterie.store.writer import Writer
+from coterie.tables import Kind, Table
+
+_MOST_LOOKUPS = 20
+
+
+@dataclass(frozen=True)
+class InPlace(Population):
+    graph: GraphSettings
+    state: State
+
+    @property
+    def labels(self) -> str:
+        return quoted(self.graph.label)
+
+    def id(self, variable: str) -> str:
+        return f"toString({self._key(variable)})"
+
+    def includes(self, variable: str) -> str:
+        return f"{self._key(variable)} IS NOT NULL AND NOT {variable}:Coterie"
+
+    def has_id(self, variable: str, id: str) -> str:
+        either = f"{self._key(variable)} IN [{id}, toIntegerOrNull({id})]"
+        return f"{either} AND {self.is_still(variable, id)}"
+
+    def is_still(self, variable: str, id: str) -> str:
+        return f"{self.id(variable)} = {id} AND NOT {variable}:Coterie"
+
+    def _key(self, variable: str) -> str:
+        return f"{variable}.{quoted(self.graph.key)}"
+
+    def property_for(self, name: str) -> str:
+        prefix = self.graph.prefix
+        return prefix + (name if prefix.endswith("_") else name[0].upper() + name[1:])
+
+    @property
+    def _mark(self) -> str:
+        return self.property_for("study")
+
+    @property
+    def marks(self) -> dict[str, str]:
+        return {self._mark: "$study"}
+
+    @property
+    def _results(self) -> list[str]:
+        return [name for manifest in self.state.manifests.values() for name in manifest.people]
+
+    def roster(self, ids: pl.Series | None = None) -> pl.DataFrame:
+        if ids is not None and len(ids) > _MOST_LOOKUPS:
+            # The key may have no index, and then each look-up would be a scan.
+            return super().roster().filter(pl.col("id").is_in(ids.implode()))
+        roster, graph = super().roster(ids), self.graph
+        if ids is None and roster.is_empty():
+            raise InputError(
+                f"No node has the label {graph.label!r} and the property {graph.key!r}. "
+                "Check [graph] in model.toml; letter case counts there."
+            )
+        if len(twice := roster["id"].filter(roster["id"].is_duplicated())):
+            raise InputError(
+                f"Several {graph.label} nodes have the {graph.key} {twice[0]!r}. "
+                "The key in [graph] must tell everyone apart."
+            )
+        return roster
+
+    def tables(self) -> list[Table]:
+        return self._tables(ROW_KINDS, None)
+
+    def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
+        return Dataset.from_tables(self._tables(kinds, around))
+
+    def _tables(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> list[Table]:
+        roster = self.roster() if around is None else self.require(around)
+        rows = OwnRows(self, self.graph, roster, whole=around is None)
+        return [without_forgotten(table, self.state) for table in rows.tables(kinds)]
+
+    def fingerprint(self) -> str:
+        """Counts of people and relationships, and who has which label."""
+        graph, ours = self.graph, self.state.link_types
+        types = [source.type for source in (*graph.ties, *graph.choices)]
+        counts = [f"COUNT {{ (:{self.labels}) }} AS people"] + [
+            f"COUNT {{ (:{self.labels})-[:{quoted(type_)}]->() }} AS c{i}"
+            for i, type_ in enumerate(types)
+            if type_ not in ours
+        ]
+        found = self.database.read(statement("own-counts", counts=", ".join(counts)))
+        if graph.type:
+            cypher = statement("own-labels", label=self.labels, type=quoted(graph.type))
+            found += self.database.read(cypher)
+        return hashlib.sha256(repr([tuple(row) for row in found]).encode()).hexdigest()
+
+    def taken(self, properties: Sequence[str]) -> list[str]:
+        """A property is Coterie's only if a current run wrote it and the node bears the mark."""
+        ours = [*self._results, "study"] if self.state.runs else []
+        unmarked = f" AND coalesce(p.{quoted(self._mark)}, '') <> $study"
+        names = {self.property_for(name): name for name in (*properties, "study")}
+        tests = (
+            f"(p.{quoted(stored)} IS NOT NULL{unmarked if name in ours else ''})"
+            for stored, name in names.items()
+        )
+        cypher = statement("own-taken", label=self.labels, any=" OR ".join(tests))
+        found = self.database.read(cypher, study=self.study, names=list(names))
+        held = [names[stored] for row in found for stored in row["names"]]
+        clash = ["study"] if "study" in properties else []
+        return [name for name in held if name not in ours] or held or clash
+
+    def remove_results(self, writer: Writer, nodes: pl.Series | None = None) -> None:
+        """Take all that Coterie wrote off these nodes, or off every node."""
+        mark = quoted(self._mark)
+        if nodes is None:
+            found = self.database.read(statement("marked-people", mark=mark), study=self.study)
+            nodes = pl.Series(found[0]["node"], dtype=pl.Int64)
+        nulls = dict.fromkeys(map(self.property_for, [*self._results, "study"]))
+        statements = [statement("unmark-people", mark=mark)]
+        if types := self.state.link_types:
+            statements.insert(0, statement("unlink-people", types=any_of(types), mark=mark))
+        for page in pages(nodes, 2_000):
+            values = {"nodes": page.to_list(), "nulls": nulls}
+            writer.commit(*(Step(cypher, values) for cypher in statements))
+
+    def adapted(self, cypher: str) -> str:
+        """Saved queries find people by a few fixed patterns, which are swapped here."""
+        if re.search(rf":({'|'.join(ROW_TYPES)})\b", cypher):
+            raise InputError(
+                "That query reads ingested rows, and this study is on your own graph. "
+                "`coterie show` and `coterie export` work here."
+            )
+        person = r"\((\w+):(?:Coterie:)?Person\b(?: \{study: \$study(?:, id: (\$\w+))?\})?\)"
+        variables = "|".join({variable for variable, _ in re.findall(person, cypher)})
+
+        def node(found: re.Match[str]) -> str:
+            variable, id_ = found.groups()
+            tests = [f"{variable}.{quoted(self._mark)} = $study"]
+            tests += [self.has_id(variable, id_)] if id_ else []
+            return f"({variable}:{self.labels} WHERE {' AND '.join(tests)})"
+
+        def value(found: re.Match[str]) -> str:
+            variable, name = found.groups()
+            if name in ("id", "name"):
+                return self.id(variable)
+            return f"{variable}.{quoted(self.property_for(name))}"
+
+        if variables:
+            cypher = re.sub(rf"\b({variables})\.(\w+)", value, cypher)
+        return re.sub(person, node, cypher)

@@ -1,0 +1,177 @@
+"""Reading back the people and rows that were ingested."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coterie.dataset import Dataset
+from coterie.store.batches import frame_of, read_paged
+from coterie.store.layout import ROWS, ends_at_person, other_property, row_properties
+from coterie.store.population import Population
+from coterie.store.statements import as_columns, statement
+from coterie.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
+
+File = dict[str, Any]
+"""The properties of a File node."""
+
+_ORIGIN = {"file": pl.Int64(), "line": pl.Int64()}
+
+
+class Ingested(Population):
+    @property
+    def labels(self) -> str:
+        return "Coterie:Person"
+
+    def id(self, variable: str) -> str:
+        return f"{variable}.id"
+
+    def includes(self, variable: str) -> str:
+        return f"{variable}.study = $study AND {variable}.id IS NOT NULL"
+
+    def has_id(self, variable: str, id: str) -> str:
+        return f"{variable}.study = $study AND {variable}.id = {id}"
+
+    def is_still(self, variable: str, id: str) -> str:
+        # toString keeps the planner from preferring the index to the quicker seek.
+        return f"{variable}.study = $study AND toString({variable}.id) = {id}"
+
+    def files(self) -> list[File]:
+        return [row["file"] for row in self.database.read(statement("files"), study=self.study)]
+
+    def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
+        files = self.files()
+        kinds = self._in_use(kinds)
+        if around is not None:
+            centre = self.require(around)
+            tables = [Table.of("people", "", centre.select(person="id"))]
+            tables += [Table.of(k, "", self._rows_around(k, centre, files)) for k in kinds]
+            return Dataset.from_tables(tables)
+        roster = self.roster()
+        frames = {kind: self._rows(kind, roster, files, origin=kind == "games") for kind in kinds}
+        if "games" in frames:
+            frames["games"] = _in_file_order(frames["games"], files).drop(*_ORIGIN)
+        return Dataset.of(roster["id"], frames)
+
+    def tables(self) -> list[Table]:
+        files, roster = self.files(), self.roster()
+        rows = {}
+        for kind in ROWS:
+            numbered = self._rows(kind, roster, files, origin=True)
+            named = (roster["id"].gather(numbered[c]).alias(c) for c in PERSON_COLUMNS[kind])
+            rows[kind] = numbered.with_columns(named)
+        schema = {"person": pl.String(), **_ORIGIN}
+        nodes = roster["node"].alias("nodes")
+        rows["people"] = read_paged(self.database, statement("listings"), schema, nodes, {})
+        return [_table(file, rows) for file in files]
+
+    def _in_use(self, kinds: Sequence[Kind]) -> list[Kind]:
+        """Leave out the kinds of which the whole database has no row, which it counts at once."""
+        counts = ", ".join(f"COUNT {{ ()-[:{layout.type}]->() }}" for layout in ROWS.values())
+        found = self.database.read(statement("any-rows", counts=counts))[0]
+        return [kind for kind, count in zip(ROWS, found, strict=True) if count and kind in kinds]
+
+    def _rows(
+        self, kind: Kind, roster: pl.DataFrame, files: Sequence[File], *, origin: bool
+    ) -> pl.DataFrame:
+        """Rows with people as numbers; with `origin`, also file, line and the other columns."""
+        layout = ROWS[kind]
+        properties, schema = _properties(kind, files, origin=origin)
+        people = _Numbering(roster["node"])
+        named = None if ends_at_person(kind) else self._named_nodes(layout.end_labels)
+        ends = people if named is None else _Numbering(named["node"])
+
+        def shape(page: pl.DataFrame) -> pl.DataFrame:
+            start, end = people(page[layout.start]), ends(page[layout.end])
+            page = page.with_columns(start, end)
+            if named is not None:
+                variable = named["variable"].gather(end)
+                page = page.with_columns(named["name"].gather(end).alias(layout.end), variable)
+            if kind != "games":
+                # The end is unknown where a user has drawn such a relationship to another node.
+                page = page.drop_nulls(layout.end)
+            return page.select(*COLUMNS[kind], pl.exclude(*COLUMNS[kind], "variable"))
+
+        return read_paged(
+            self.database,
+            statement("rows", type=layout.type, properties=as_columns(properties)),
+            {layout.start: pl.Int64, layout.end: pl.Int64, **schema},
+            roster["node"].sort().alias("nodes"),
+            {},
+            shape=shape,
+            progress=self.progress,
+            stage=f"Reading {kind}",
+        )
+
+    def _rows_around(self, kind: Kind, centre: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
+        layout = ROWS[kind]
+        properties, schema = _properties(kind, files, origin=kind == "games")
+        cypher = statement("rows-around", type=layout.type, properties=as_columns(properties))
+        record = self.database.read(cypher, nodes=centre["node"].to_list())[0]
+        variable = "variable" if kind == "beliefs" else ""
+        rows = frame_of(
+            record, dict.fromkeys((layout.start, layout.end, variable), pl.String) | schema
+        )
+        rows = rows.drop("", strict=False)
+        return _in_file_order(rows, files).drop("file") if kind == "games" else rows
+
+    def _named_nodes(self, labels: Sequence[str]) -> pl.DataFrame:
+        schema = {"node": pl.Int64, "name": pl.String, "variable": pl.String}
+        frames = []
+        for label in labels:
+            keys = ("variable", "name") if label == "Attribute" else ("name",)
+            present = " AND ".join(f"n.{key} IS NOT NULL" for key in keys)
+            cypher = statement("named-nodes", label=label, present=present)
+            frames.append(frame_of(self.database.read(cypher, study=self.study)[0], schema))
+        return pl.concat(frames)
+
+
+class _Numbering:
+    """Turns internal ids into places in a list of nodes, and any other id into null."""
+
+    def __init__(self, nodes: pl.Series) -> None:
+        ids = nodes.to_numpy()
+        self._lowest = int(ids.min()) - 1 if len(ids) else 0
+        # The first and the last entry catch every id outside the range.
+        self._places = np.full(int(ids.max(initial=0)) - self._lowest + 2, -1, np.int32)
+        self._places[ids - self._lowest] = np.arange(len(ids))
+
+    def __call__(self, nodes: pl.Series) -> pl.Series:
+        places = self._places.take(nodes.to_numpy() - self._lowest, mode="clip")
+        return pl.Series(nodes.name, places).replace(-1, None)
+
+
+def _properties(
+    kind: Kind, files: Sequence[File], *, origin: bool
+) -> tuple[list[str], dict[str, pl.DataType]]:
+    """The properties to read, and the columns that they become."""
+    own = row_properties(kind)
+    properties, schema = list(own.values()), {column: COLUMNS[kind][column] for column in own}
+    if origin:
+        others = dict.fromkeys(c for file in files if file["kind"] == kind for c in file["columns"])
+        stored = [other_property(column) for column in others]
+        properties += [*_ORIGIN, *stored]
+        schema |= _ORIGIN | dict.fromkeys(stored, pl.String())
+    return properties, schema
+
+
+def _in_file_order(rows: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
+    places = {file["number"]: place for place, file in enumerate(files)}
+    return rows.sort(pl.col("file").replace_strict(places, default=len(files)), "line")
+
+
+def _table(file: File, rows: dict[Kind, pl.DataFrame]) -> Table:
+    kind, mine = file["kind"], pl.col("file") == file["number"]
+    table = rows[kind].filter(mine)
+    if kind == "people":
+        cells = rows["features"].filter(mine).partition_by("feature", as_dict=True)
+        for column in file["columns"]:
+            filled = cells.get((column,), rows["features"].clear())
+            table = table.drop("file", strict=False).join(
+                filled.select("line", pl.col("value").alias(column)), on="line", how="left"
+            )
+        others = [pl.col(column) for column in file["columns"]]
+    else:
+        others = [pl.col(other_property(column)).alias(column) for column in file["columns"]]
+    return Table.of(kind, file["name"], table.select("line", *COLUMNS[kind], *others).sort("line"))
