@@ -1,20 +1,26 @@
-"""Evidence learned from the people whose type is known: from features and undeclared ties."""
+"""Evidence learned from the people whose type is known: from features and undeclared ties.
 
-from __future__ import annotations
+SciPy is slow to import, so each function here imports what it needs when it is called.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from coterie.dataset import Dataset
-    from coterie.findings import Findings, Record
-    from coterie.job import Job
-    from coterie.settings import Settings
+from coterie.dataset import Dataset
+from coterie.findings import Findings, Record
+from coterie.job import Job
+from coterie.models.features import encode
+from coterie.models.types.arrays import Reals, log
+from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
+from coterie.models.types.learning import labels
+from coterie.models.types.learning.table import learned_table
+from coterie.models.types.schema import Schema
+from coterie.settings import Settings
+
+__all__ = ["Learned", "contributions", "information", "learn", "learned_table", "supposed_evidence"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Learned:
     It leaves out the person's own beliefs. `findings` is to be merged into those of the run.
     """
 
-    log_evidence: NDArray[np.float32]
+    log_evidence: Reals
     findings: Findings
 
 
@@ -32,26 +38,58 @@ def learn(
     data: Dataset, settings: Settings, job: Job, previous: Record | None = None
 ) -> Learned | None:
     """None when the study has neither features nor undeclared ties."""
-    return None
+    if settings.types.reuse:
+        from coterie.models.types.learning.reuse import reapply
 
+        return Learned(*reapply(data, settings, job, previous))
+    schema = Schema.of(settings.types, data.beliefs)
+    labels.require_several_types(schema)
+    kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
+    features = encode(data, settings.features) if len(data.features) else None
+    learnable = bool(kinds or (features and features.columns))
+    if not learnable and settings.graph is None:
+        return None
+    declared = declared_logs(data, schema)
+    known = known_types(declared)
+    if not len(data.relations):
+        labels.require_somebody_unknown(known, settings)
+    if not learnable:
+        return None
+    if shortage := labels.shortage(known, schema, kinds):
+        run = {"learned": False, "notices": [shortage]}
+        evidence = np.tile(log(schema.prior), (len(data), 1))
+        return Learned(evidence, Findings(run, data.ids.alias("id").to_frame()))
+    from coterie.models.types.learning.study import fit_study
 
-def learned_table(record: Record) -> pl.DataFrame:
-    """What the run learned, for `export learned`."""
-    raise NotImplementedError
+    features = features or encode(data, settings.features)
+    return Learned(*fit_study(data, settings, schema, features, declared, job))
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:
-    """Rows of `source, name, detail, effect` whose effects add up to the person's log evidence."""
-    raise NotImplementedError
+    """Rows of `source, name, detail, effect`, where `source` is prior, feature, ties or neighbour.
+
+    An effect has a log weight for each type, with mean 0. The effects add up to the person's log
+    evidence, but for a constant.
+    """
+    from coterie.models.types.learning.explanation import contributions_to
+
+    return contributions_to(record, person)
 
 
 def supposed_evidence(
-    record: Record, people: Sequence[str], supposed: Mapping[str, NDArray[np.float64]]
-) -> NDArray[np.float64]:
-    """The change in these people's log evidence, were others' beliefs multiplied as supposed."""
-    raise NotImplementedError
+    record: Record, people: Sequence[str], supposed: Mapping[str, Reals]
+) -> Reals:
+    """The change in these people's log evidence, were others' beliefs multiplied as supposed.
+
+    A supposition reaches as far as the neighbours' neighbours.
+    """
+    from coterie.models.types.learning.supposing import change_in_evidence
+
+    return change_in_evidence(record, people, supposed)
 
 
-def information(record: Record) -> pl.DataFrame:
-    """Rows of `person, information`: what each unknown label would tell about others, in nats."""
-    raise NotImplementedError
+def information(record: Record, top: int = 100) -> pl.DataFrame:
+    """Rows of `person, information`: the best labels to find out, each given those before it."""
+    from coterie.models.types.learning.suggesting import most_informative
+
+    return most_informative(record, top)
