@@ -4,6 +4,7 @@ import pytest
 
 from coterie.dataset import Dataset
 from coterie.errors import InputError
+from coterie.models.answers import choose, survey
 from coterie.models.columns import Column, from_lists, to_lists
 from coterie.models.features import encode
 from coterie.settings.features import FeatureSettings
@@ -117,7 +118,6 @@ def test_settings_choose_columns_kinds_missing_codes_and_weights():
     ("settings", "message"),
     [
         ({"ignore": ["agee"]}, "Did you mean 'age'"),
-        ({"numeric": ["age"]}, "holds 'refused'"),
         ({"weight": "age"}, "one is 'refused'"),
         ({"numeric": ["a*"], "categorical": ["age"]}, "categorical and features.numeric"),
     ],
@@ -136,6 +136,21 @@ def test_newcomers_are_encoded_like_a_stored_run():
     assert features.codes.tolist() == [[1], [-1]]
     np.testing.assert_equal(features.numbers, [[7], [np.nan]])
     assert (features.tag_indptr.tolist(), features.tag_indices.tolist()) == ([0, 0, 1], [0])
+
+
+def test_a_stray_word_among_numbers_is_missing_and_listed():
+    features = encoded(people(age=[*map(str, range(20, 31)), "refused"]))
+    np.testing.assert_equal(features.numbers[:, 0], [*range(20, 31), np.nan])
+    assert features.left == {"age=refused": "no number, so taken as missing"}
+
+
+def test_columns_chosen_from_parts_equal_those_of_the_whole():
+    table = people(hat=["red", "Red", "Red", "blue"], region=["NA", "NA", "EU", "AS"])
+    settings = FeatureSettings()
+    halves = [Table.of("people", "", half) for half in table.rows.iter_slices(2)]
+    columns, _ = choose([survey(Dataset.from_tables([h]), settings) for h in halves], settings)
+    assert tuple(columns) == encoded(table).columns
+    assert encoded(halves[0], like=columns).codes.tolist() == [[1, 2], [1, 2]]
 
 
 def test_people_without_features():

@@ -5,7 +5,7 @@ from coterie.files.inputs import Inputs
 from coterie.files.options import ReadOptions
 from coterie.files.reading import read, read_cells, read_questions, read_settings
 from coterie.files.sheet import Sheet
-from coterie.files.writing import write_graphml, write_inputs, write_table
+from coterie.files.writing import write_graphml, write_inputs, write_table, write_text
 
 __all__ = [
     "BadRowsError",
@@ -19,4 +19,5 @@ __all__ = [
     "write_graphml",
     "write_inputs",
     "write_table",
+    "write_text",
 ]

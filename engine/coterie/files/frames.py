@@ -28,7 +28,7 @@ def frame_sheet(
 def as_text(column: pl.Series) -> pl.Series:
     """7.0 becomes 7, because pandas turns whole ids into floats as soon as one is missing."""
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        return _texts(column.to_list())
+        return _texts(column.to_list()).alias(column.name)
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / 1e6
     text = column.cast(pl.String)

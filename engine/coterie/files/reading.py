@@ -194,6 +194,7 @@ class _Reading:
                     report.bad_rows(table.name, check(table, inputs.settings))
         report.raise_faults()
         self._require_options_used()
+        report.notices += rows.lookalikes(inputs.tables)
         inputs.notices = [printable(notice) for notice in report.notices]
         return inputs
 

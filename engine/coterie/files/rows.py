@@ -1,6 +1,6 @@
 """A sheet as a table of its kind: columns named, values checked, odd rows reported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -9,9 +9,12 @@ from coterie.files.faults import Report, listed, on_lines, quoted
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet, unused
 from coterie.files.values import convert
+from coterie.spelling import loosely
 from coterie.tables import COLUMNS, Kind, Table
 
 ROW_NAMES = "column 1"
+_NAMES = {"beliefs": ("variable", "value"), "relations": ("relation",), "ties": ("kind",)}
+_MOST_ROWS_COMPARED = 1_000_000
 _KEEP_OTHER_COLUMNS = ("people", "ties", "choices", "games")
 
 
@@ -48,8 +51,7 @@ def table_of(
     if len(bad := pl.concat(faults)):
         report.bad_rows(sheet.name, bad)
         rows = rows.filter(~pl.col("line").is_in(bad["line"].implode()))
-    if "kind" in found:
-        rows = rows.with_columns(_in_one_case(rows["kind"]))
+    rows = rows.with_columns(_in_one_spelling(rows[c]) for c in _NAMES.get(kind, ()) if c in found)
     return Table.of(kind, sheet.name, rows), meanings
 
 
@@ -72,12 +74,33 @@ def _other_columns(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> list[s
     return []
 
 
-def _in_one_case(names: pl.Series) -> pl.Series:
+def _in_one_spelling(names: pl.Series) -> pl.Series:
     """Pays and pays are one kind of tie, under the commoner spelling."""
+    name = pl.col("name")
     counts = names.drop_nulls().alias("name").value_counts()
-    counts = counts.sort("count", "name", descending=True)
-    usual = counts.select(pl.first("name").over(pl.col("name").str.to_lowercase()))["name"]
+    counts = counts.sort("count", name.str.len_bytes(), name, descending=[True, False, True])
+    usual = counts.select(name.first().over(loosely(name)))["name"]
     return names if usual.equals(counts["name"]) else names.replace(counts["name"], usual)
+
+
+def lookalikes(tables: Sequence[Table]) -> Iterator[str]:
+    """Ids and options stay as they are written, so those that may be typing slips are named."""
+    tables = [table for table in tables if len(table.rows) <= _MOST_ROWS_COMPARED]
+    found = {
+        "people": [table.people() for table in tables],
+        "options": [table.rows["option"].unique() for table in tables if table.kind == "choices"],
+    }
+    name = pl.col("name")
+    for what, parts in found.items():
+        if parts:
+            names = pl.concat(parts).unique().to_frame("name")
+            names = names.with_columns(key=loosely(name).str.replace_all(" +", " "))
+            names = names.filter(pl.col("key").is_duplicated()).sort("key", "name")
+            alike = names.group_by("key", maintain_order=True).agg(
+                name=quoted(name).str.join(" and ")
+            )
+            if len(alike):
+                yield f"These look alike, but are different {what}: {listed(alike['name'].to_list())}."
 
 
 def once_each(people: Table, report: Report) -> pl.DataFrame:

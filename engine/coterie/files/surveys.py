@@ -36,10 +36,9 @@ def strip_qualtrics(sheet: Sheet, needed: Collection[str], later: str | None) ->
     """
     spelled = spellings(sheet.header)
     imported = pl.any_horizontal(pl.exclude("line").str.starts_with('{"ImportId"'))
-    top = sheet.cells.head(2)
-    extra = top.filter(imported)["line"].to_list()
     if "responseid" in spelled:
-        extra += top.filter(top[spelled["responseid"]].is_in(["Response ID", "ResponseID"]))["line"]
+        imported |= pl.col(spelled["responseid"]).is_in(["Response ID", "ResponseID"])
+    extra = sheet.cells.head(2).filter(imported)["line"].to_list()
     if not extra and not {"responseid", "recordeddate"} <= spelled.keys():
         return []
     sheet.leave_out(pl.col("line") <= max(extra, default=0), "Qualtrics' extra header rows")

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from coterie.files.faults import quoted
+from coterie.files.faults import listed, quoted
 from coterie.files.frames import as_text
 from coterie.files.numbers import numbers, plain, respelled, settle_mark
 from coterie.files.options import DecimalMark, ReadOptions
 from coterie.files.sheet import Sheet
 from coterie.files.times import seconds
+from coterie.spelling import loosely
 from coterie.tables import COLUMNS, Kind
 
 _TRUTHS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "t", "y"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "f", "n"], False),
+    **dict.fromkeys(["1", "true", "yes", "t", "y"], True),
+    **dict.fromkeys(["0", "false", "no", "f", "n"], False),
 }
 _MOVES = {
     **dict.fromkeys(["c", "cooperate", "cooperated", "cooperation"], "C"),
@@ -23,9 +24,8 @@ _MOVES = {
 }
 _DATE = "a date"
 _AMOUNTS = ("weight", "count")
-_NO_ANSWER = r"(?i)^(n/?a|#n/a|nan|null|\.|-)$"
-# 1,3 in a comma-separated survey is as likely two ticked boxes as one number.
-_TICKED_BOXES = r"^[0-9][0-9]?(,[1-9][0-9]?)*$"
+# In a survey, 1,3 is as likely two ticked boxes as one number.
+_TICKED_BOXES = r"^[1-9][0-9]?(,([1-9]|[12][0-9]))*$"
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,16 @@ def convert(
     """Each column that holds no plain text. Numbers among features are respelled in the sheet."""
     cells, types = sheet.cells, COLUMNS[kind]
     numeric = [cells[theirs] for ours, theirs in found.items() if types[ours].is_numeric()]
-    features = _numeric_features(sheet, kind, found, options.decimal)
-    by_column = [
-        part["text"].alias(str(name))
-        for (name,), part in features.group_by("column", maintain_order=True)
-    ]
-    mark = settle_mark(sheet, numeric + by_column, options.decimal)
+    features = _numeric_features(sheet, kind, found)
+    telling = features.filter(~pl.col("ticked")).group_by("column", maintain_order=True)
+    numeric += [part["text"].alias(str(name)) for (name,), part in telling]
+    mark = settle_mark(sheet, numeric, options.decimal)
+    if mark == "." and not options.decimal and features["ticked"].any():
+        names = features.filter("ticked")["feature"].unique().sort().to_list()
+        sheet.notices.append(
+            f"took cells such as 1,3 in {listed(names)} as lists. "
+            "If they are numbers, say --decimal ,"
+        )
     _respell(sheet, features, mark, found.get("feature"))
 
     converted = {}
@@ -98,7 +102,8 @@ def convert(
 
 def _words(text: pl.Series, meanings: Mapping[str, str | bool]) -> pl.Series:
     spelled = text.drop_nulls().unique()
-    words = spelled.str.normalize("NFKC").str.to_lowercase()
+    word = loosely(pl.first()).str.replace(r"^([01])([.,]0+)?(e\+0+)?$", "${1}")
+    words = spelled.to_frame().select(word).to_series()
     return text.replace_strict(spelled, words.replace_strict(meanings, default=None), default=None)
 
 
@@ -111,40 +116,41 @@ def _constrained(name: str, dtype: pl.DataType, values: pl.Series) -> tuple[pl.S
     return values.to_frame().select(pl.when(valid).then(number).cast(dtype)).to_series(), expected
 
 
-def _numeric_features(
-    sheet: Sheet, kind: Kind, found: Mapping[str, str], stated: DecimalMark | None
-) -> pl.DataFrame:
-    """The distinct `column, feature, text` of the features that hold only numbers."""
-    text, feature = pl.col("text"), pl.col("feature")
+def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.DataFrame:
+    """The distinct `text` of each `feature` that mostly holds numbers, and its `column`.
+
+    `ticked` marks the features whose commas may separate the items of a list.
+    """
+    cells, text, feature = sheet.cells, pl.col("text"), pl.col("feature")
+    schema = dict.fromkeys(["text", "column", "feature"], pl.String)
+    answers = pl.DataFrame(schema=schema)
     if kind == "people" and len(sheet.header) > 1:
-        others = sheet.cells.drop("line", *found.values()).to_dict()
-        stacked = {"text": pl.concat([column.alias("") for column in others.values()])}
-        places = pl.int_range(len(stacked["text"]), eager=True) // max(len(sheet.cells), 1)
-        answers = pl.DataFrame({**stacked, "column": places}).unique()
+        others = cells.drop("line", *found.values()).to_dict()
+        stacked = pl.concat(list(others.values())).to_frame("text")
+        answers = stacked.with_columns(column=pl.int_range(pl.len()) // max(len(cells), 1)).unique()
         names = pl.Series(list(others)).gather(answers["column"])
         answers = answers.with_columns(column=names, feature=names)
     elif kind == "features" and "value" in found:
-        answers = pl.DataFrame(
-            {
-                "text": sheet.cells[found["value"]],
-                "column": found["value"],
-                "feature": sheet.cells[found["feature"]],
-            }
-        ).unique()
-    else:
-        return pl.DataFrame(schema=dict.fromkeys(["text", "column", "feature"], pl.String))
-    answers = answers.filter(~text.str.contains(_NO_ANSWER))
-    answers = answers.filter(text.str.contains(r"^[\d.,'’ ()+−–eE-]+$").all().over(feature))
+        value = found["value"]
+        answers = cells.select(
+            text=cells[value], column=pl.lit(value), feature=cells[found["feature"]]
+        )
+        answers = answers.unique()
+    answers = answers.drop_nulls("text")
+    digits = text.str.contains(r"^[\d.,'’ ()+−–eE-]+$")
+    answers = answers.filter(digits & (digits.mean().over(feature) >= 0.5))
+    lists = text.str.contains(_TICKED_BOXES).all() & text.str.contains(",", literal=True).any()
+    answers = answers.with_columns(ticked=lists.over(feature) & (sheet.separator != ";"))
     readable = pl.coalesce(plain(respelled(text, ".")), plain(respelled(text, ","))).is_not_null()
-    numeric = readable.all().over(feature)
-    if not stated and sheet.separator != ";":
-        numeric &= ~text.str.contains(_TICKED_BOXES).all().over(feature)
-    return answers.filter(numeric).sort("column", "text")
+    unreadable = answers.filter(plain(text).is_null()).filter(~readable)["feature"]
+    return answers.filter(~feature.is_in(unreadable.implode())).sort("column", "text")
 
 
 def _respell(sheet: Sheet, features: pl.DataFrame, mark: DecimalMark, by: str | None) -> None:
     text = pl.col("text")
     as_written = pl.col("column").is_in(list(sheet.typed)) & plain(text).is_not_null()
+    if mark == ".":
+        as_written = plain(text).is_not_null()
     changes = features.filter(~as_written).with_columns(new=respelled(text, mark))
     changes = changes.filter(plain(pl.col("new")).is_not_null() & (pl.col("new") != text))
     respelt = []

@@ -83,6 +83,11 @@ def write_inputs(
     return [folder / name for name in names]
 
 
+def write_text(text: str, path: str | Path) -> None:
+    with _replacing(Path(path)) as file:
+        file.write(text.encode())
+
+
 def write_graphml(graph: Any, path: str | Path) -> None:
     """Lists become JSON text, and an attribute without a value is left out."""
     import networkx as nx

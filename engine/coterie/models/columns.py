@@ -30,7 +30,9 @@ _TIMESTAMP = (
     rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t ,.].*)?$"
 )
 _ADDRESS = r"^(\S+@\S+\.\S+|https?://\S+)$"
-_TIME_NAME = re.compile(r"timestamp|(created|updated|submitted|started|finished)[ _]?at")
+_TIME_NAME = re.compile(
+    r"(.*[ _.])?(date|timestamp)|date[ _.].*|(created|updated|submitted|started|finished)[ _]?at"
+)
 _CODE_NAME = re.compile(r"(.*[ _.])?(id|phone|telephone|mobile|zip|zipcode|postcode)")
 
 
@@ -86,7 +88,8 @@ def summarise(answers: pl.DataFrame) -> Iterable[dict[str, Any]]:
         .agg(
             pl.col("dated", "address", "length").mean(),
             pl.col("whole").all(),
-            numbers=number.is_not_null().all(),
+            numbers=pl.col("count").filter(number.is_not_null()).sum() / pl.col("count").sum(),
+            distinct_numbers=number.count(),
             span=number.max() - number.min() + 1,
             distinct=pl.len(),
             filled=pl.col("count").sum(),
@@ -101,13 +104,12 @@ def classify(summary: Mapping[str, Any]) -> tuple[ColumnKind | None, str]:
     many = distinct > MOST_WHOLE_CATEGORIES
     if summary["dated"] > 0.5 or (many and _TIME_NAME.fullmatch(key)):
         return None, "dates or times"
-    if summary["numbers"]:
-        if summary["whole"] and not many:
-            return "categorical", ""
+    measured = not summary["whole"] or summary["distinct_numbers"] > MOST_WHOLE_CATEGORIES
+    if measured and summary["numbers"] > 0.5:
         counts_rows = summary["span"] == distinct == filled > 10 * MOST_WHOLE_CATEGORIES
         if summary["whole"] and (counts_rows or _CODE_NAME.fullmatch(key)):
             return None, "identifying numbers"
-        return ("numeric", "") if distinct > 1 else (None, "only one value")
+        return ("numeric", "") if summary["distinct_numbers"] > 1 else (None, "only one value")
     sentences = summary["length"] > 30 and distinct > (0.4 if many else 0.99) * filled
     if summary["address"] > 0.5 or sentences or (many and distinct > 0.8 * filled):
         return None, "text that differs for nearly everyone"
@@ -120,8 +122,10 @@ def ordered(spelled: Mapping[str, str], numbers: bool) -> tuple[str, ...]:
     """A feature's values in order, from the usual spelling of each lower-case answer."""
     for pair in _TWO_VALUES:
         if spelled.keys() <= set(pair):
-            return tuple(spelled.get(answer, answer) for answer in pair)
+            return pair if numbers else tuple(spelled.get(answer, answer) for answer in pair)
+    if numbers:
+        return tuple(sorted(spelled, key=float))
     for scale in _SCALES:
         if spelled.keys() <= set(scale):
             return tuple(spelled[answer] for answer in scale if answer in spelled)
-    return tuple(spelled[answer] for answer in sorted(spelled, key=float if numbers else natural))
+    return tuple(spelled[answer] for answer in sorted(spelled, key=natural))

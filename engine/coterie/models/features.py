@@ -1,21 +1,18 @@
 """People's features as arrays: categorical codes, tags, numbers and frequency weights."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import translate
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from coterie.dataset import Dataset
-from coterie.errors import InputError, did_you_mean
-from coterie.limits import require_at_most, require_memory
-from coterie.models.columns import Column, ColumnKind, classify, natural, ordered, summarise
+from coterie.errors import InputError
+from coterie.limits import require_memory
+from coterie.models.answers import NOT_AVAILABLE, choose, meaning, survey_of, tally
+from coterie.models.columns import Column, ColumnKind
 from coterie.settings.features import FeatureSettings
-
-_NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "null", "#null!", ".", "-")
 
 
 @dataclass(frozen=True)
@@ -65,22 +62,11 @@ def encode(
 
     Under `like`, a value which that run never saw is missing.
     """
-    spellings = (
-        data.features.group_by("feature", "value")
-        .len("count")
-        .with_columns(key=pl.col("feature").str.to_lowercase(), **_meaning(pl.col("value")))
-    )
-    names = dict(_usual(spellings, ["key"], "feature").select("key", "feature").iter_rows())
-    if like is None and names:
-        _require_known(settings, names)
-    valued = set(spellings.drop_nulls("value")["key"].unique())
-    spellings = _without_missing(spellings, settings, valued).with_row_index("spelling")
-    cells = data.features.join(
-        spellings.select("feature", "value", "spelling"), on=["feature", "value"], nulls_equal=True
-    ).select("person", "spelling")
+    spellings, cells = tally(data, settings)
     left: dict[str, str] = {}
     if like is None:
-        like, left = _choose(spellings, cells, names, valued, settings)
+        like, left = choose([survey_of(spellings, cells)], settings)
+    spellings = spellings.filter(~pl.col("declared_missing"))
 
     def of(kind: ColumnKind) -> list[Column]:
         return [column for column in like if column.kind == kind]
@@ -95,145 +81,13 @@ def encode(
     )
 
 
-def _meaning(value: pl.Expr) -> dict[str, pl.Expr]:
-    """`answer` is the same for Yes and yes, and for 1 and 1.0."""
-    number = value.cast(pl.Float64, strict=False)
-    number = pl.when(number.is_finite()).then(number)
-    written = number.cast(pl.String).str.strip_suffix(".0")
-    return {"number": number, "answer": pl.coalesce(written, value.str.to_lowercase())}
-
-
-def _usual(spellings: pl.DataFrame, same: list[str], spelling: str) -> pl.DataFrame:
-    """For each set of rows that are the same, their commonest spelling and their total count."""
-    return (
-        spellings.group_by(*same, spelling)
-        .agg(pl.col("count").sum())
-        .sort("count", spelling, descending=[True, False])
-        .group_by(same)
-        .agg(pl.col(spelling).first(), pl.col("count").sum())
-    )
-
-
-def _matching(patterns: Sequence[str], keys: Collection[str]) -> set[str]:
-    exact = {pattern.strip().lower() for pattern in patterns}
-    wild = [translate(pattern) for pattern in exact if "*" in pattern or "?" in pattern]
-    found = {key for key in exact if key in keys}
-    return found.union(filter(re.compile("|".join(wild)).match, keys)) if wild else found
-
-
-def _require_known(settings: FeatureSettings, names: dict[str, str]) -> None:
-    named = {
-        "use": settings.use or (),
-        "ignore": settings.ignore,
-        "categorical": settings.categorical,
-        "numeric": settings.numeric,
-        "missing": tuple(settings.missing) if isinstance(settings.missing, dict) else (),
-        "weight": (settings.weight,) if settings.weight else (),
-    }
-    for setting, patterns in named.items():
-        for pattern in patterns:
-            if not _matching([pattern], names):
-                raise InputError(
-                    f"features.{setting} names {pattern!r}, but the study has no such feature."
-                    + did_you_mean(pattern, sorted(names.values()))
-                )
-    if both := _matching(settings.categorical, names) & _matching(settings.numeric, names):
-        raise InputError(f"{names[min(both)]!r} is in features.categorical and features.numeric.")
-
-
-def _without_missing(
-    spellings: pl.DataFrame, settings: FeatureSettings, valued: set[str]
-) -> pl.DataFrame:
-    key, answer = pl.col("key"), pl.col("answer")
-    # Among codes such as EU and AS, NA is a value. Anywhere else it is how R writes a blank.
-    absent = answer.is_in(_NOT_AVAILABLE)
-    code = pl.col("value").str.contains("^[A-Z]{2}$")
-    missing = absent & ~(code & (code | absent).all().over("key") & (~absent).any().over("key"))
-    declared = settings.missing if isinstance(settings.missing, dict) else {"*": settings.missing}
-    for pattern, codes in declared.items():
-        answers = pl.select(**_meaning(pl.lit(pl.Series(codes, dtype=pl.String))))["answer"]
-        keys = _matching([pattern], valued)
-        if pattern == "*" and settings.weight:
-            keys.discard(settings.weight.lower())
-        missing |= key.is_in(list(keys)) & answer.is_in(answers.implode())
-    return spellings.filter(
-        pl.when(answer.is_null()).then(~key.is_in(list(valued))).otherwise(~missing)
-    )
-
-
-def _choose(
-    spellings: pl.DataFrame,
-    cells: pl.DataFrame,
-    names: dict[str, str],
-    valued: set[str],
-    settings: FeatureSettings,
-) -> tuple[list[Column], dict[str, str]]:
-    """The features that are evidence, and why each other one is not."""
-    answers = _usual(spellings.drop_nulls("value"), ["key", "answer"], "value")
-    answers = answers.with_columns(number=_meaning(pl.col("value"))["number"])
-    summaries = {summary["key"]: summary for summary in summarise(answers)}
-    wanted = names.keys() if settings.use is None else _matching(settings.use, names)
-    left = dict.fromkeys(valued - summaries.keys(), "no values")
-    left |= dict.fromkeys(names.keys() - wanted, "not in features.use")
-    left |= dict.fromkeys(_matching(settings.ignore, names), "in features.ignore")
-    left |= dict.fromkeys(_matching(["name"], valued), "people's names")
-    if settings.weight:
-        left |= dict.fromkeys(_matching([settings.weight], names), "the frequency weights")
-    declared: dict[str, ColumnKind] = dict.fromkeys(_matching(settings.numeric, names), "numeric")
-    declared |= dict.fromkeys(_matching(settings.categorical, names), "categorical")
-
-    columns = [Column(names[key], "tag") for key in names.keys() - valued - left.keys()]
-    categorical = []
-    for key in sorted(summaries.keys() - left.keys()):
-        kind, reason = (declared[key], "") if key in declared else classify(summaries[key])
-        if kind is None:
-            left[key] = reason
-        elif kind == "categorical":
-            categorical.append(key)
-        else:
-            _require_numbers(answers, key, summaries[key]["numbers"], names[key])
-            columns.append(Column(names[key], kind))
-    several = _held_severally(spellings, cells)
-    listed = answers.filter(pl.col("key").is_in(categorical)).group_by("key").agg("answer", "value")
-    for key, seen, spelled in listed.iter_rows():
-        values = ordered(dict(zip(seen, spelled, strict=True)), summaries[key]["numbers"])
-        require_at_most(len(values), np.iinfo(np.int16).max, f"values of {names[key]!r}")
-        if len(values) == 1:
-            left[key] = "only one value"
-        else:
-            columns.append(Column(names[key], "tag" if key in several else "categorical", values))
-    columns.sort(key=lambda column: natural(column.name))
-    return columns, {names[key]: left[key] for key in sorted(left, key=natural)}
-
-
-def _require_numbers(answers: pl.DataFrame, key: str, numbers: bool, name: str) -> None:
-    if not numbers:
-        text = answers.filter(pl.col("number").is_null(), key=key)["value"].min()
-        raise InputError(
-            f"The feature {name!r} should hold numbers, but holds {text!r}. "
-            "If that stands for no answer, list it in features.missing."
-        )
-
-
-def _held_severally(spellings: pl.DataFrame, cells: pl.DataFrame) -> set[str]:
-    """The features of which somebody holds more than one value."""
-    spelling = cells["spelling"]
-    feature = spellings["key"].rank("dense").cast(pl.Int64).gather(spelling)
-    held = feature * 2**32 + cells["person"]
-    if held.n_unique() == len(held):
-        return set()
-    repeated = spellings.select("key", "answer")[spelling].with_columns(held=held)
-    differing = pl.col("answer").n_unique().over("held") > 1
-    return set(repeated.filter(held.is_duplicated()).filter(differing)["key"].unique())
-
-
 def _locate(
     places: pl.DataFrame, spellings: pl.DataFrame, cells: pl.DataFrame, *wanted: str
 ) -> pl.DataFrame:
     """`person` and the wanted columns, for each cell of a feature (and value) in `places`."""
     on = {"key": pl.col("name").str.to_lowercase()}
     if "value" in places.columns:
-        on["answer"] = _meaning(pl.col("value"))["answer"]
+        on["answer"] = meaning(pl.col("value"))["answer"]
     found = spellings.join(places.with_columns(**on), on=list(on), nulls_equal=True)
     return cells.join(found.select("spelling", *wanted), on="spelling")
 
@@ -295,7 +149,7 @@ def _weights(
     """Someone without a weight counts once."""
     if name is None:
         return np.ones(len(data))
-    given = spellings.filter(key=name.lower())
+    given = spellings.filter(~NOT_AVAILABLE, key=name.lower())
     if len(wrong := given.filter((pl.col("number") < 0).fill_null(True))):
         raise InputError(
             f"The frequency weights in {name!r} should be numbers from 0 up, "

@@ -1,6 +1,7 @@
 """model.toml: every key has a default, and an unknown key is an error."""
 
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import tomli_w
 from pydantic import Field, ValidationError
 
 from coterie.errors import InputError
+from coterie.settings.checking import explained, explained_syntax, respelled
 from coterie.settings.cooperation import CooperationSettings
 from coterie.settings.features import FeatureSettings
 from coterie.settings.graph import GraphSettings
@@ -24,19 +26,26 @@ class Settings(Section):
     graph: GraphSettings | None = None
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], origin: str = "the settings") -> "Settings":
+    def of(
+        cls, values: Mapping[str, Any], origin: str = "the settings", text: str = ""
+    ) -> "Settings":
+        """`text` is the TOML that the values came from, for the lines of faults."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(respelled(values, cls))
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise InputError(f"In {origin}: {'; '.join(faults)}") from None
+            faults = list(dict.fromkeys(explained(fault, cls, text) for fault in error.errors()))
+            between = "\n  " if len(faults) > 1 else " "
+            raise InputError(between.join([f"In {origin},", *faults])) from None
 
     @classmethod
     def from_toml(cls, text: str, origin: str = "model.toml") -> "Settings":
+        # As in tables, text that looks the same is the same.
+        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
         try:
-            return cls.of(tomllib.loads(text), origin)
+            return cls.of(tomllib.loads(text), origin, text)
         except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{origin} is not valid TOML: {error}") from None
+            said = explained_syntax(error, text)
+            raise InputError(f"{origin} is not valid TOML. {said}") from None
 
     def declared(self) -> dict[str, Any]:
         """Only what the user set, under the keys of model.toml."""
@@ -46,5 +55,5 @@ class Settings(Section):
         return tomli_w.dumps(self.declared())
 
     def overridden(self, section: str, values: Mapping[str, Any]) -> "Settings":
-        declared = self.declared()
-        return Settings.of(declared | {section: declared.get(section, {}) | dict(values)})
+        declared, given = self.declared(), respelled({section: values}, Settings)[section]
+        return Settings.of(declared | {section: declared.get(section, {}) | given})
