@@ -1,1 +1,52 @@
-"""Groups: who belongs together, how many groups there are, and what each person would like."""
+"""Groups: who belongs together, how many groups there are, and what each person would like.
+
+Each function imports what it needs, so that reading a stored run does not wait for numba.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    import polars as pl
+
+    from coterie.dataset import Dataset
+    from coterie.findings import Findings, Record
+    from coterie.job import Job
+    from coterie.models.groups.run_result import GroupsResult
+    from coterie.settings import Settings
+    from coterie.tables import Kind
+
+KINDS: tuple[Kind, ...] = ("features", "choices", "ties")
+
+
+def infer(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+    from coterie.models.groups.inference import infer_whole
+
+    return infer_whole(data, settings, job, previous)
+
+
+def infer_sharded(
+    shards: Sequence[Callable[[], Dataset]],
+    settings: Settings,
+    job: Job,
+    previous: Record | None = None,
+) -> Findings:
+    """EM over people whom only workers read. Each shard is a run of the sorted ids, in order."""
+    from coterie.models.groups.sharded import infer_shards
+
+    return infer_shards(shards, settings, job, previous)
+
+
+def result(record: Record) -> GroupsResult:
+    from coterie.models.groups.run_result import GroupsResult
+
+    return GroupsResult(record)
+
+
+def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
+    from coterie.models.groups.evaluation import scores
+
+    return scores(data, settings, job, hide)

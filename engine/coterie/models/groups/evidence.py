@@ -16,8 +16,9 @@ affinity       (..., groups): see `Ties`
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,3 +154,53 @@ class Evidence:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def of_people(self, numbers: NDArray[np.intp] | slice) -> Evidence:
+        """The rows of some people, without ties."""
+        kinds = {
+            name: replace(kind, **{rows: getattr(kind, rows)[numbers] for rows in fields})
+            for name, fields in _ROWS.items()
+            if (kind := getattr(self, name))
+        }
+        return Evidence(self.weights[numbers], **kinds)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Evidence]) -> Evidence:
+        """The people of several parts, one after another."""
+        from scipy.sparse import vstack
+
+        def stacked(name: str, rows: str) -> Any:
+            arrays = [getattr(getattr(part, name), rows) for part in parts]
+            return np.vstack(arrays) if isinstance(arrays[0], np.ndarray) else vstack(arrays, "csr")
+
+        kinds = {
+            name: replace(kind, **{rows: stacked(name, rows) for rows in fields})
+            for name, fields in _ROWS.items()
+            if (kind := getattr(parts[0], name))
+        }
+        return cls(np.concatenate([part.weights for part in parts]), **kinds)
+
+    def informed(self) -> NDArray[np.bool_]:
+        """Who has any evidence at all."""
+        known = np.full(len(self), self.tags is not None)
+        if self.answers:
+            known |= np.diff(self.answers.given.indptr) > 0
+        if self.numbers:
+            known |= ~np.isnan(self.numbers.values).all(axis=1)
+        if self.utility:
+            known |= (self.utility.chosen + self.utility.hits + self.utility.losses).any(axis=1)
+        if self.shares:
+            known |= np.diff(self.shares.counts.indptr) > 0
+        if self.ties:
+            known |= self.ties.degrees > 0
+        return known
+
+
+_ROWS = {
+    "answers": ("given",),
+    "tags": ("held",),
+    "numbers": ("values",),
+    "utility": ("chosen", "hits", "losses"),
+    "shares": ("counts",),
+    "rewards": ("hits", "losses"),
+}

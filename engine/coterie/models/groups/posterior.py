@@ -44,6 +44,7 @@ class Posterior:
     labels: (people, samples), everyone's group in joint samples. Without them, people are
         independent given `memberships`.
     draw_of_label: (samples,), the draw that goes with each sample, or -1 if it was not kept.
+    aligned: False if the draws are separate runs, of which only the first has these groups.
     offsets: (people,), each person's mean offset under `Rewards`.
     diagnostics: properties for the Run node, in camel case.
     traces: (chains, draws, ...) by name, for ArviZ; nothing that concerns one person.
@@ -58,6 +59,7 @@ class Posterior:
     occupied: Floats
     labels: NDArray[np.uint8] | None = None
     draw_of_label: NDArray[np.int32] | None = None
+    aligned: bool = True
     utilities: Utilities | None = None
     offsets: Floats | None = None
     diagnostics: Mapping[str, Any] = field(default_factory=dict)

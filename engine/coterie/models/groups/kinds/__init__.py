@@ -10,7 +10,13 @@ from scipy.sparse import hstack
 
 from coterie.models.groups.evidence import Evidence, Floats, Parameters
 from coterie.models.groups.kinds.choices import RewardKind, ShareKind, UtilityKind
-from coterie.models.groups.kinds.features import AnswerKind, NumberKind, SizeKind, TagKind
+from coterie.models.groups.kinds.features import (
+    AnswerKind,
+    FixedKind,
+    NumberKind,
+    SizeKind,
+    TagKind,
+)
 from coterie.models.groups.kinds.kind import Kind, Statistics
 
 _KINDS = {
@@ -26,12 +32,16 @@ _KINDS = {
 class Mixture(Kind):
     """The kinds of a study as one kind. Ties are not among them, since they join people."""
 
-    def __init__(self, evidence: Evidence, equal_sizes: bool = False) -> None:
+    def __init__(
+        self, evidence: Evidence, equal_sizes: bool = False, fixed: Floats | None = None
+    ) -> None:
         self.sizes = SizeKind(len(evidence), equal_sizes)
         self.kinds: dict[str, Kind] = {"size": self.sizes}
         for name, kind in _KINDS.items():
             if (rows := getattr(evidence, name)) is not None:
                 self.kinds[name] = kind(rows)
+        if fixed is not None:
+            self.kinds["fixed"] = FixedKind(fixed)
         self.weights = evidence.weights
         self.cells = hstack([kind.cells for kind in self.kinds.values()], format="csr")
         self.free = sum(kind.free for kind in self.kinds.values())
@@ -73,3 +83,12 @@ def log_likelihood(kind: Kind, parameters: Parameters) -> Floats:
     draws, groups, cells = table.shape
     by_person = kind.cells @ table.reshape(draws * groups, cells).T
     return np.asarray(by_person.T.reshape(draws, groups, -1))
+
+
+def normalised(log_weights: Floats, axis: int) -> tuple[Floats, Floats]:
+    """Probabilities along an axis, and the log of the weights' total."""
+    best = log_weights.max(axis=axis, keepdims=True)
+    chances = np.exp(log_weights - best)
+    total = chances.sum(axis=axis, keepdims=True)
+    chances /= total
+    return chances, (np.log(total) + best).squeeze(axis)

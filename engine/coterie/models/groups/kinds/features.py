@@ -35,6 +35,23 @@ class SizeKind(Kind):
         return {} if self.equal else {"size": everyone}
 
 
+class FixedKind(Kind):
+    """A log-likelihood of shape (people, groups) that is taken as known."""
+
+    def __init__(self, field: Floats) -> None:
+        self.cells, self.free = csr_array(field.astype(np.float64)), 0
+
+    def table(self, parameters: Parameters) -> Floats:
+        draws, groups = parameters["size"].shape
+        return np.tile(np.eye(groups), (draws, 1, 1))
+
+    def statistics(self, parameters: Parameters, tallies: Floats) -> Statistics:
+        return {}
+
+    def parameters(self, statistics: Statistics, smooth: bool) -> Parameters:
+        return {}
+
+
 class AnswerKind(Kind):
     def __init__(self, answers: Answers) -> None:
         self.cells, self.first, self.levels = answers.given, answers.first, np.diff(answers.first)

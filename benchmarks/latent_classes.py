@@ -1,0 +1,60 @@
+"""`--method em` beside StepMix, to the same log-likelihood.
+
+Both get the same answers, number of classes, number of starts and cores. Coterie's time is the
+whole of `infer`, from the study's rows to its findings, with bootstrap intervals. StepMix's is
+`fit` alone, on a matrix that is already coded, with no intervals.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import measure, peer_python, print_table, run_peer
+from coterie.dataset import Dataset
+from coterie.job import Job
+from coterie.models import groups
+from coterie.settings import Settings
+from coterie.tables import Table
+
+# people, items, levels, classes, how alike the classes are, starts
+SURVEYS = ((1_200, 10, 3, 4, 2.0, 20), (100_000, 20, 4, 5, 1.0, 5))
+
+
+def survey(people: int, items: int, levels: int, classes: int, likeness: float) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    truth = rng.choice(classes, people, p=rng.dirichlet(np.full(classes, 10.0)))
+    chances = rng.dirichlet(np.full(levels, likeness), (classes, items))
+    return np.asarray((rng.random((people, items, 1)) > chances.cumsum(2)[truth, :, :-1]).sum(2))
+
+
+def compare(
+    people: int, items: int, levels: int, classes: int, likeness: float, starts: int
+) -> dict[str, object]:
+    answers = survey(people, items, levels, classes, likeness)
+    rows = pl.DataFrame(answers, [f"q{item}" for item in range(items)]).with_row_index("person")
+    data = Dataset.from_tables([Table.of("people", "survey", rows)])
+    chosen = {"method": "em", "min": classes, "max": classes, "starts": starts}
+    settings = Settings.of({"groups": chosen})
+    ours = measure(lambda: groups.infer(data, settings, Job()), repeats=3)
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "answers.npy"), answers)
+        script = Path(__file__).parent / "peers" / "stepmix_classes.py"
+        theirs = run_peer(peer_python("stepmix", ["stepmix"]), script, path, classes, starts).answer
+    return {
+        "survey": f"{people:,} × {items}, {classes} classes, {starts} starts",
+        "Coterie (s)": ours.seconds,
+        "StepMix (s)": theirs["seconds"],
+        "times as fast": theirs["seconds"] / ours.seconds,
+        "log-likelihood above StepMix": ours.answer.run["fitLogLikelihood"][0]
+        - theirs["log_likelihood"],
+    }
+
+
+def main() -> None:
+    print_table("Latent classes by EM", [compare(*shape) for shape in SURVEYS])
+
+
+if __name__ == "__main__":
+    main()

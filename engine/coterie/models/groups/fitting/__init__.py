@@ -1,0 +1,1 @@
+"""Point estimates of the groups: by EM, and by a variational method for large studies."""

@@ -1,0 +1,120 @@
+"""What a large catalogue says of each person's group, with their own choices left out.
+
+Plain EM lets a person's rare choices vouch for the group that they are already in. This is the
+collapsed update of Asuncion, Welling, Smyth and Teh (UAI 2009). Repeats of an option tell of the
+person and hardly of the group, so each option counts once for memberships and group tastes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import digamma
+
+from coterie.models.compiled import kernel
+from coterie.models.groups.evidence import Floats, Parameters, Shares
+from coterie.models.groups.kinds.choices import concentration
+
+
+class ChoiceMessages:
+    """`field`, shape (people, groups), is the log-likelihood of each person's set of options.
+
+    `mass` is the weight of popularity in each group's taste, in choices.
+    """
+
+    free, correction = 0, 0.0
+
+    def __init__(self, shares: Shares, weights: Floats, memberships: Floats, mass: float) -> None:
+        self.shares, self.weights, self.mass = shares, weights, mass
+        self.popularity = shares.prior / shares.prior.sum()
+        self.memberships = memberships.copy()
+        self.seen = np.ascontiguousarray(shares.counts.sign().T @ (memberships * weights[:, None]))
+        self.field = np.zeros_like(memberships)
+
+    def update(self, outside: Floats) -> None:
+        counts = self.shares.counts
+        odds = np.exp((outside - outside.max(axis=1, keepdims=True)).clip(-80).astype(np.float32))
+        scale = _sweep(
+            counts.indptr.astype(np.int64, copy=False),
+            counts.indices.astype(np.int64, copy=False),
+            self.weights,
+            self.popularity,
+            self.mass,
+            self.seen,
+            self.seen.sum(axis=0),
+            self.memberships,
+            odds,
+        )
+        self.field = np.log(odds) + scale[:, None]
+
+    def parameters(self) -> Parameters:
+        """`support` is how many choices, real and supposed, lie behind each group's taste."""
+        counts = np.maximum(self.seen.T, 0) + self.mass * self.popularity
+        support = counts.sum(axis=1)
+        return {
+            "taste": (counts / support[:, None])[None],
+            "concentration": self._concentration()[None],
+            "support": support[None],
+        }
+
+    def _concentration(self) -> Floats:
+        """The value at which people would repeat themselves as often as they do."""
+        counts, members = self.shares.counts, self.memberships * self.weights[:, None]
+        totals, which = np.unique(counts.sum(axis=1), return_inverse=True)
+        by_total = np.stack([np.bincount(which, column) for column in members.T])
+        fresh = np.diff(counts.indptr) @ members
+        low, high = np.full_like(fresh, 1e-3), np.full_like(fresh, 1e12)
+        for _ in range(30):
+            guess = np.sqrt(low * high)
+            exposure = by_total * (digamma(guess[:, None] + totals) - digamma(guess[:, None]))
+            rising = concentration(self.shares, fresh, exposure.sum(axis=1)) > guess
+            low, high = np.where(rising, guess, low), np.where(rising, high, guess)
+        return low
+
+
+@kernel
+def _sweep(
+    starts: NDArray[np.int64],
+    options: NDArray[np.int64],
+    weights: Floats,
+    popularity: Floats,
+    mass: float,
+    seen: Floats,
+    totals: Floats,
+    memberships: Floats,
+    odds: NDArray[np.float32],
+) -> Floats:
+    """`odds` comes in as all other evidence and goes out as this one's, over the returned scale."""
+    people, groups = memberships.shape
+    scales = np.zeros(people)
+    product, rate, own = np.empty(groups), np.empty(groups), np.empty(groups)
+    for person in range(people):
+        first, chosen = starts[person], starts[person + 1] - starts[person]
+        for group in range(groups):
+            own[group] = memberships[person, group] * min(weights[person], 1.0)
+            rate[group] = 1 / (totals[group] - chosen * own[group] + mass + (chosen - 1) / 2)
+            product[group] = 1.0
+        for step in range(chosen):
+            row, prior = seen[options[first + step]], mass * popularity[options[first + step]]
+            for group in range(groups):
+                product[group] *= (row[group] - own[group] + prior) * rate[group]
+            if step % 12 == 11 or step == chosen - 1:
+                best = 0.0
+                for group in range(groups):
+                    best = max(best, product[group])
+                scales[person] += np.log(best)
+                for group in range(groups):
+                    product[group] = max(product[group] / best, 1e-150)
+        total = 0.0
+        for group in range(groups):
+            product[group] = max(product[group], 1e-37)
+            rate[group] = product[group] * odds[person, group]
+            odds[person, group] = product[group]
+            total += rate[group]
+        for group in range(groups):
+            own[group] = (rate[group] / total - memberships[person, group]) * weights[person]
+            memberships[person, group] = rate[group] / total
+            totals[group] += chosen * own[group]
+        for step in range(chosen):
+            row = seen[options[first + step]]
+            for group in range(groups):
+                row[group] += own[group]
+    return scales

@@ -1,0 +1,107 @@
+"""Choose the method and the range of groups, and run it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from coterie.dataset import Dataset
+from coterie.errors import InputError
+from coterie.findings import Findings, Record
+from coterie.job import Job
+from coterie.models.groups.codebook import prepare
+from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
+from coterie.models.groups.naming import Earlier
+from coterie.models.groups.posterior import Posterior
+from coterie.models.groups.sampling.cost import affordable
+from coterie.models.groups.tastes import taste_rows
+from coterie.models.groups.writing import Outcome, findings
+from coterie.settings import Settings
+from coterie.settings.groups import GroupsSettings
+
+_CATALOGUE_OPTIONS, _MOST_COVERED = 60, 0.25
+_CATALOGUE_GROUPS, _CATALOGUE_NUMBERS = 128, 8_000_000
+
+
+def infer_whole(data: Dataset, settings: Settings, job: Job, previous: Record | None) -> Findings:
+    job.progress("Encoding", None)
+    codebook, evidence, left = prepare(data, settings)
+    require_evidence(float(evidence.weights @ evidence.informed()), left)
+    earlier = Earlier.of(previous, data) if previous else None
+    shift, warm = codebook.shift(evidence), earlier.memberships if earlier else None
+    prior, posterior = _solve(evidence, settings.groups, job, shift, warm)
+    tastes = taste_rows(evidence, posterior, job)
+    degrees = evidence.ties.degrees if evidence.ties else None
+    outcome = Outcome(data.ids, evidence.weights, degrees, codebook, left, prior, posterior, tastes)
+    return findings(outcome, settings.groups, earlier)
+
+
+def require_evidence(informed: float, left: dict[str, str]) -> None:
+    if not informed:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left.items())[:8])
+        raise InputError(
+            "Groups are found from features, choices or ties, and this run has none to use. "
+            + (f"Columns left out ({reasons}) can be named in [features]. " if left else "")
+            + "Ingest a table of people, choices or ties, or widen groups.use."
+        )
+
+
+def group_prior(settings: GroupsSettings, people: float, roomy: int = 0) -> GroupPrior:
+    """By default 3 groups at most for 4 people, 8 for 300 and 15 for 3,000; or else `roomy`."""
+    default = max(min(round(2 * people**0.25), 30, int(np.ceil(people))), roomy, settings.min)
+    return GroupPrior(settings.min, settings.max or default, settings.sizes == "equal")
+
+
+def _is_catalogue(evidence: Evidence) -> bool:
+    """Are there many options, of which each person has tried few?"""
+    if evidence.shares is None:
+        return False
+    counts = evidence.shares.counts
+    covered = counts.nnz / max(np.count_nonzero(np.diff(counts.indptr)), 1) / counts.shape[1]
+    return bool(counts.shape[1] >= _CATALOGUE_OPTIONS and covered <= _MOST_COVERED)
+
+
+def _solve(
+    evidence: Evidence, settings: GroupsSettings, job: Job, shift: float, warm: Floats | None
+) -> tuple[GroupPrior, Posterior]:
+    weights = evidence.weights
+    prior = group_prior(settings, float(weights.sum()))
+    whole = bool(((weights >= 1) & (weights % 1 == 0)).all())
+    if settings.method == "sampling" and not whole:
+        raise InputError(
+            "Sampling needs frequency weights that are whole numbers from 1 up. "
+            "Use --method em or --method variational for other weights."
+        )
+    if settings.method == "sampling" or (settings.method == "auto" and affordable(evidence, prior)):
+        return prior, _sampled(evidence, prior, settings, job)
+
+    from coterie.models.groups.fitting.catalogue import fit_catalogue
+    from coterie.models.groups.fitting.choosing import Choosing
+
+    if evidence.shares and settings.method != "em" and _is_catalogue(evidence):
+        roomy = min(len(evidence) // 12, _CATALOGUE_NUMBERS // len(evidence.shares.prior))
+        prior = group_prior(settings, float(weights.sum()), min(roomy, _CATALOGUE_GROUPS))
+        posterior = fit_catalogue(evidence, evidence.shares, prior, bool(settings.use), job, warm)
+    else:
+        choosing = Choosing(prior, settings, job, shift)
+        posterior = (choosing.with_ties if evidence.ties else choosing.without_ties)(evidence, warm)
+    if settings.method == "auto":
+        obstacle = "The study is too large to sample" if whole else "Sampling needs whole weights"
+        notice = f"{obstacle}, so the run used the variational method."
+        posterior = replace(posterior, notices=[notice, *posterior.notices])
+    return prior, posterior
+
+
+def _sampled(
+    evidence: Evidence, prior: GroupPrior, settings: GroupsSettings, job: Job
+) -> Posterior:
+    from coterie.models.groups.sampling.sampler import sample
+
+    verdict = None
+    if evidence.ties:
+        from coterie.models.groups.fitting.choosing import Choosing
+
+        verdict, spoiling = Choosing(prior, settings, job, 0).judge_ties(evidence)
+        evidence = replace(evidence, ties=None) if spoiling else evidence
+    posterior = sample(evidence, prior, job, settings.chains)
+    judged = verdict.run_properties() if verdict else {}
+    return replace(posterior, diagnostics={**posterior.diagnostics, **judged})
