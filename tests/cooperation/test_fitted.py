@@ -146,7 +146,7 @@ def test_the_grid_agrees_with_dense_integration(rounds):
 def test_derivatives_agree_with_differences(motive):
     moves = moves_of(play(12, 6, self_absorbed(0.5)))[motive]
     shared, cell = moves.covariates.shape[1] - 1, np.arange(12) % 2
-    at = np.array([0.5, 0.3][:shared] + [-3.0, 0.2, 0.4])
+    at = np.append([0.5, 0.3][:shared], [-3.0, 0.2, 0.4])
 
     def posterior(parameters):
         return population._Posterior(

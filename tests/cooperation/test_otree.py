@@ -176,7 +176,7 @@ def test_the_command_stores_games_once(export, cli, study):
     )
     assert "timeout" in cli("ingest-otree", first, *options).stderr
     with pytest.raises(InputError, match="already has games from prisoner"):
-        study.ingest_otree(second, decision="choice", cooperate=1)
+        study.ingest_otree(second, decision="choice", cooperate=1, defect=0)
     cli("ingest-otree", first, second, *options, "--replace")
     path = study.infer("cooperation", mind="objective").belief_path("a")
     assert path["move"].to_list() == [None, "C", "D"]

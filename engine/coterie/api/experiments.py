@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from coterie.api.study import Study
     from coterie.files import ReadOptions
     from coterie.files.otree import Game
-    from coterie.models.cooperation.simulation.outcome import Simulation
+    from coterie.models.cooperation.simulation import Simulation
 
 log = logging.getLogger("coterie")
 

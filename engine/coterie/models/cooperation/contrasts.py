@@ -11,7 +11,7 @@ from coterie.job import Job
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
 from coterie.models.cooperation.population import Population, fit, mean_trait
-from coterie.models.cooperation.threads import Numbers, Reals
+from coterie.models.cooperation.threads import Reals
 from coterie.models.cooperation.treatments import Design
 
 _DRAWS = 8000
@@ -62,7 +62,7 @@ def _options(population: Population, design: Design) -> list[_Option]:
     cells = len(population.centres)
     error = population.covariance[-cells:, -cells:]
     whiten = np.linalg.inv(np.linalg.cholesky(error))
-    columns = np.column_stack([_indicators(design.treatment), population.centres])
+    columns = np.column_stack([np.eye(len(design.names))[design.treatment], population.centres])
     spreads = np.zeros(1) if design.cluster is None else _SPREADS
     together = (
         np.eye(cells) if design.cluster is None else design.cluster == design.cluster[:, None]
@@ -79,12 +79,8 @@ def _options(population: Population, design: Design) -> list[_Option]:
 def _regress(columns: Reals, variances: Reals, spread: float) -> _Option:
     """Weighted least squares of the last column on the others, under a flat prior."""
     moments = columns.T @ (columns / variances[:, None])
-    covariance = np.linalg.inv(moments[:-1, :-1])
+    covariance = np.linalg.inv(moments[:-1, :-1]).astype(float)
     mean = covariance @ moments[:-1, -1]
     misfit = moments[-1, -1] - mean @ moments[:-1, -1]
     evidence = (np.linalg.slogdet(covariance)[1] - np.log(variances).sum() - misfit) / 2
     return _Option(evidence, spread, mean, covariance)
-
-
-def _indicators(numbers: Numbers) -> Reals:
-    return np.eye(numbers.max() + 1)[numbers]

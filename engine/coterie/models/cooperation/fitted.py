@@ -18,6 +18,9 @@ from coterie.models.cooperation.threads import Reals
 from coterie.models.cooperation.treatments import Design, design
 from coterie.settings.cooperation import CooperationSettings
 
+# Enough to learn the population; each person is then fitted to all of their own moves.
+_MOST_MOVES = 120_000
+
 
 @dataclass(frozen=True)
 class _Fit:
@@ -41,7 +44,8 @@ def fit_minds(
     fits = []
     for number, moves in enumerate(candidates):
         job.progress("Fitting each person", number / len(candidates))
-        population = fit(moves, job, held_out.starts[number] if held_out else None)
+        start = held_out.starts[number] if held_out else None
+        population = fit(moves.sample(_MOST_MOVES, job.rng(5)), job, start)
         fits.append(_Fit(moves, population, traits(moves, population, job, fine=number == 0)))
 
     alpha, liking, reciprocity = fits

@@ -77,7 +77,7 @@ class Games:
     @cached_property
     def switched(self) -> Mask:
         """The games that do not continue the match of the person's game before."""
-        return np.diff(self.matches.number, prepend=-1) != 0
+        return np.asarray(np.diff(self.matches.number, prepend=-1) != 0)
 
     def counts_before(self) -> Reals:
         """How often the person had met each outcome before each game, shape (4, games)."""

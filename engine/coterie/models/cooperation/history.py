@@ -28,7 +28,7 @@ def history(games: Games, wanted: Numbers) -> NDArray[np.float32]:
 
 
 def last_pair(games: Games, threads: Threads, lag: int = 1) -> Numbers:
-    return 3 * threads.previous(games.own, lag) + threads.previous(games.other, lag)
+    return threads.previous(3 * games.own + games.other, lag)
 
 
 def _lately(games: Games, spells: Threads) -> Columns:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from coterie.models.cooperation.motives import Moves
 from coterie.models.cooperation.threads import Reals
 
-_BLOCK = 4096
+_BLOCK = 8192
 _SEARCH = np.linspace(0, 1, 13)
 _NEGLIGIBLE = 14.0
 _MOST_ZOOMS = 8
@@ -58,7 +58,7 @@ def curves(moves: Moves, weights: Reals, start: Reals, width: Reals, nodes: Real
     value, first, pairs = (np.zeros((n, moves.units, len(nodes))) for n in (1, size, len(left)))
     for rows, log_chance in _log_chances(moves, weights, start, width, nodes):
         unit, covariates = moves.unit[rows], moves.covariates[rows].T
-        chance = np.exp(np.maximum(log_chance, -30))
+        chance = np.exp(np.clip(log_chance, -30, 0))
         _add_by_unit(value, unit, np.ones((1, len(unit))), log_chance)
         _add_by_unit(first, unit, covariates, 1 - chance)
         _add_by_unit(pairs, unit, covariates[left] * covariates[right], chance * (chance - 1))
@@ -83,7 +83,12 @@ def _log_chances(
         slope = (weights[0] + moves.reach) * covariates[:, -1]
         base = covariates[:, :-1] @ weights + slope * start[unit]
         odds = np.array([base, slope * width[unit]], np.float32).T @ line
-        yield rows, np.minimum(odds, 0) - np.log(1 + np.exp(-np.minimum(np.abs(odds), 30)))
+        rest = np.clip(-np.abs(odds), -30, 0)
+        np.exp(rest, out=rest)
+        rest += 1
+        odds = np.clip(odds, -np.inf, 0, out=odds)
+        odds -= np.log(rest, out=rest)
+        yield rows, odds
 
 
 def _add_by_unit(

@@ -19,6 +19,7 @@ from coterie.models.cooperation.threads import Numbers, Reals
 _REACH = 6.0
 # With a smaller share of games continuing a match, people are playing strangers.
 _FEWEST_REPEATS = 0.1
+_FEWEST_SAMPLED = 50
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,18 @@ class Moves:
         kept = np.flatnonzero(unit >= 0)
         kept = kept[np.argsort(unit[kept], kind="stable")]
         return Moves(self.motive, self.covariates[kept], unit[kept], units)
+
+    def sample(self, most: int, rng: np.random.Generator) -> "Moves":
+        """About `most` moves: those of random units, with the longest histories thinned."""
+        if len(self.unit) <= most:
+            return self
+        sizes = np.bincount(self.unit)
+        longest = most / min(np.count_nonzero(sizes), _FEWEST_SAMPLED)
+        turn = rng.permutation(len(sizes))
+        filled = np.cumsum(np.bincount(turn, np.minimum(sizes, longest)))
+        units = min(int(np.searchsorted(filled, most)) + 1, len(sizes))
+        kept = (turn[self.unit] < units) & (rng.random(len(self.unit)) * sizes[self.unit] < longest)
+        return self.regrouped(np.where(kept, turn[self.unit], -1), units)
 
     def between(self, first: int, stop: int) -> "Moves":
         """The moves of a range of units, numbered from 0."""

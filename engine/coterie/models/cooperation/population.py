@@ -194,7 +194,8 @@ class _Posterior:
         place = np.repeat(np.arange(len(first))[:, None], len(self.cell), axis=1)
         place[-1] += self.cell
         hessian = np.bincount((place[:, None] * size + place).ravel(), second.ravel(), size**2)
-        return np.bincount(place.ravel(), first.ravel(), size), hessian.reshape(size, size)
+        gradient = np.bincount(place.ravel(), first.ravel(), size)
+        return gradient.astype(float), hessian.astype(float).reshape(size, size)
 
     def summary(self) -> Reals:
         """The rows of `Traits`, widened by what is unknown about the population."""

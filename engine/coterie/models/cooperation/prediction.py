@@ -19,8 +19,6 @@ from coterie.tables import COLUMNS, PAYOFFS, Table
 
 _MOST_MOVES = 100_000
 _ROWS_AT_ONCE = 200_000
-# Trees win on large studies and the regression on small ones; they count equally at about here.
-_MOVES_FOR_TREES = 2000
 
 
 class Predictor:
@@ -57,7 +55,8 @@ class Predictor:
         with threadpool_limits(1):
             regression.fit(features.astype(float), cooperated, recency / recency.mean())
             trees.fit(features, cooperated)
-        trust = 0.8 * len(wanted) / (len(wanted) + 0.6 * _MOVES_FOR_TREES)
+        # The regression does better on a few hundred moves, and the trees on many thousands.
+        trust = 0.8 * len(wanted) / (len(wanted) + 1200)
         self._models = [(1 - trust, regression), (trust, trees)]
 
     def _standard(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -104,7 +103,7 @@ def predict(
 
 def _merged(stored: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
     """Both in one order: by the clock that they share, and otherwise the stored games first."""
-    clock = []
+    clock: list[str] = []
     for column in CLOCK:
         if has(stored, column) != has(asked, column) and not clock:
             break

@@ -38,8 +38,8 @@ def described(
         if mind == "fitted" and fitted is not None:
             parts.append(fitted.drop("person")[rng.integers(len(fitted), size=count)])
         else:
-            columns = {"alpha": np.nan, **dict.fromkeys(CONDUCT, 0.0)}
-            columns |= _parameters(mind, count, plan.sharpness, rng)
+            own = _parameters(mind, count, plan.sharpness, rng)
+            columns = {"alpha": np.nan, **dict.fromkeys(CONDUCT, 0.0), **own}
             filled = {name: np.full(count, value, float) for name, value in columns.items()}
             parts.append(
                 pl.DataFrame({"mind": pl.Series([mind] * count, dtype=pl.String), **filled})
@@ -63,7 +63,8 @@ def _parameters(
             f"Expected a number from 0 to 1 or a range, as in {name}:0.3 or {name}:0.2-0.6; "
             f"found {mind!r}."
         )
-    drawn = rng.uniform(*sorted(float(end or found[1]) for end in found.groups()), count)
+    low, high = sorted(float(end or found[1]) for end in found.groups())
+    drawn = rng.uniform(low, high, count)
     if name == "self-absorbed":
         return {"sharpness": sharpness, "alpha": drawn}
     with np.errstate(divide="ignore"):
