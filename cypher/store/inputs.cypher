@@ -19,6 +19,9 @@ SET f.status = CASE WHEN f.number IN $replaced THEN 'replaced' ELSE 'ready' END
 MATCH (p:<<labels>>) WHERE <<everyone>>
 RETURN collect(<<id>>) AS id, collect(id(p)) AS node
 
+// name: in-range
+p.study = $study AND $first <= p.id <= $last
+
 // name: roster-of
 UNWIND $ids AS wanted
 MATCH (p:<<labels>>) WHERE <<named>>
@@ -69,9 +72,9 @@ RETURN start, end<<properties>>
 UNWIND $nodes AS node
 MATCH (p)-[r:<<type>>]-(:Coterie) WHERE id(p) = node
 WITH collect(DISTINCT r) AS rs
-RETURN [r IN rs | startNode(r).id] AS start,
-       [r IN rs | coalesce(endNode(r).id, CASE WHEN NOT endNode(r):UnnamedPartner THEN endNode(r).name END)] AS end,
-       [r IN rs | coalesce(endNode(r).variable, 'type')] AS variable<<properties>>
+RETURN [r IN rs | coalesce(endNode(r).variable, 'type')] AS variable,
+       [r IN rs | startNode(r).id] AS start,
+       [r IN rs | coalesce(endNode(r).id, CASE WHEN NOT endNode(r):UnnamedPartner THEN endNode(r).name END)] AS end<<properties>>
 
 // name: any-rows
 RETURN <<counts>>

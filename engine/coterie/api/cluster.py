@@ -1,17 +1,34 @@
 """Work on an existing Dask cluster."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from typing import Any
 
 from coterie.errors import CoterieError, InputError
 
 _PATIENCE_SECONDS = 15
 
 
+class Cluster(Executor):
+    """Dask runs a task again if its worker dies."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.workers = sorted(client.nthreads())
+
+    def submit(self, work: Callable[..., Any], /, *tasks: Any, **keywords: Any) -> Future[Any]:
+        # A worker keeps the shard that it has read, so a shard goes to the same one each time.
+        place = getattr(tasks[0], "place", None)
+        preferred = None if place is None else [self.workers[place % len(self.workers)]]
+        pinned = {"workers": preferred, "allow_other_workers": True} if preferred else {}
+        executor = self._client.get_executor(pure=False, **pinned)
+        future: Future[Any] = executor.submit(work, *tasks, **keywords)
+        return future
+
+
 @contextmanager
-def connected(scheduler: str) -> Iterator[Executor]:
-    """The cluster as an executor. Dask runs a task again if its worker dies."""
+def connected(scheduler: str) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError:
@@ -28,7 +45,7 @@ def connected(scheduler: str) -> Iterator[Executor]:
         except TimeoutError:
             raise CoterieError(f"The Dask scheduler at {scheduler} has no workers.") from None
         try:
-            yield client.get_executor(pure=False)
+            yield Cluster(client)
         except distributed.KilledWorker:
             raise CoterieError(
                 "A task ended every worker that tried it. They may have too little memory."

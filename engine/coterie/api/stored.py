@@ -184,7 +184,7 @@ class StoredStudy:
             )
         if record.run["stale"]:
             log.warning(
-                f"These results are older than the study's data. `coterie infer {model}` renews them."
+                f"These results are older than the data. `coterie infer {model}` renews them."
             )
         return record
 

@@ -7,18 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, settings_from
+from coterie.api.jobs import GivenSettings, job_for, settings_from
+from coterie.api.running import Run
 from coterie.api.stored import StoredStudy
 from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import InputError, ModelError, did_you_mean
-from coterie.findings import MemoryRecord, Record
-from coterie.job import Job
+from coterie.errors import InputError, did_you_mean
 from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES, model_named
 from coterie.result import Answer, Result, Section
 from coterie.settings import Settings
 from coterie.store import runs
-from coterie.store.population import Population
-from coterie.store.state import State
 from coterie.tables import Kind
 
 if TYPE_CHECKING:
@@ -56,25 +53,11 @@ class Study(StoredStudy):
         """
         package, store = model_named(model), self._store()
         given = None if settings is None else settings_from(settings)
+        if given and given.graph and not dry_run:
+            self.ingest(settings=given, share=share)
         with job_for(seed, scheduler, self._progress) as job:
-
-            def run(state: State, people: Population, previous: Record | None) -> MemoryRecord:
-                chosen = (given or state.settings).overridden(model, overrides)
-                return _run(model, people, chosen, job, previous, tell_size=dry_run)
-
-            if dry_run:
-                state = store.state() if given and given.graph else store.existing()
-                people, previous = store.population(state, given), store.record(state, model)
-                return package.result(store.consistently(lambda _: run(state, people, previous)))
-            if given and given.graph:
-                self.ingest(settings=given, share=share)
-            with store.writing() as writer:
-                state = writer.state()
-                people, previous = store.population(state), store.record(state, model)
-                fingerprint = people.fingerprint()
-                record = run(state, people, previous)
-                runs.write_run(writer, people, record, previous, fingerprint)
-        return package.result(record)
+            run = Run(store, model, given, overrides, job)
+            return package.result(run.dry() if dry_run else run.written())
 
     def evaluate(
         self,
@@ -95,8 +78,12 @@ class Study(StoredStudy):
             chosen = chosen.overridden(model, overrides)
             return package.evaluate(data, chosen, job, checked_share(hide))
 
+    def dataset(self, kinds: Sequence[Kind] = ROW_KINDS) -> Dataset:
+        """The study's rows of these kinds, with people numbered, as a model is given them."""
+        return self._extract(kinds)[0]
+
     def _extract(
-        self, kinds: Sequence[Kind] = ROW_KINDS, settings: GivenSettings | None = None
+        self, kinds: Sequence[Kind], settings: GivenSettings | None = None
     ) -> tuple[Dataset, Settings]:
         store, given = self._store(), None if settings is None else settings_from(settings)
         if not (given and given.graph):
@@ -235,47 +222,10 @@ class Study(StoredStudy):
         """The study's people, features and ties as a NetworkX graph."""
         from coterie.models.types import to_networkx
 
-        return to_networkx(self._extract()[0])
+        return to_networkx(self.dataset())
 
     def to_pgmpy(self) -> Any:
         """The types model as a pgmpy Markov network."""
         from coterie.models.types import KINDS, to_pgmpy
 
         return to_pgmpy(*self._extract(KINDS))
-
-
-def _run(
-    model: str,
-    people: Population,
-    settings: Settings,
-    job: Job,
-    previous: Record | None,
-    *,
-    tell_size: bool,
-) -> MemoryRecord:
-    package, watch = model_named(model), Stopwatch()
-    data = people.dataset(package.KINDS)
-    needed = require_room(model, data, settings)
-    if tell_size:
-        counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in package.KINDS)
-        log.info(
-            f"Read {len(data):,} people{counts}. Inference needs about {needed / 2**30:.1f} GB. "
-            "Nothing will be written."
-        )
-    if model == "types" and settings.graph and settings.graph.type:
-        _require_someone_unknown(data, settings.graph.type)
-    watch.lap("read")
-    findings = package.infer(data, settings, job, previous)
-    watch.lap("infer")
-    return MemoryRecord(model, watch.stamped(findings), data, settings, job.seed)
-
-
-def _require_someone_unknown(data: Dataset, label: str) -> None:
-    known = data.beliefs.filter(pl.col("weight").is_null(), variable="type")
-    if known["person"].n_unique() == len(data):
-        commonest = known["value"].mode().sort()[0]
-        raise ModelError(
-            f"Everyone has a {label!r}, so there is nothing to infer. If {commonest!r} only means "
-            f'that nobody has checked, add unknown = ["{commonest}"] to [graph]; if that leaves '
-            "examples of one type, also give names, background and prior in [types]."
-        )

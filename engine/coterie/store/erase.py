@@ -66,7 +66,7 @@ def delete_nodes(writer: Writer, nodes: pl.Series) -> None:
     state = writer.state()
     _delete_rows(writer, nodes, _our_types(writer), direction="")
     found = [label for manifest in state.manifests.values() for label in manifest.nodes]
-    labels = ":".join({*schema.labels(), *NAMED_LABELS, *SHADES, *found})
+    labels = ":".join(sorted({*schema.labels(), *NAMED_LABELS, *SHADES, *found}))
     answers = _for_pages(writer, statement("delete-nodes", labels=labels), nodes)
     if emptied := sum(rows[0]["emptied"] for rows in answers):
         log.warning(

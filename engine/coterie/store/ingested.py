@@ -40,15 +40,24 @@ class Ingested(Population):
     def files(self) -> list[File]:
         return [row["file"] for row in self.database.read(statement("files"), study=self.study)]
 
+    def between(self, first: str, last: str) -> pl.DataFrame:
+        """The roster of the people whose ids lie in a range."""
+        return self._roster_where(statement("in-range"), first=first, last=last)
+
+    def has(self, kind: Kind) -> bool:
+        return any(file["kind"] == kind and file["rows"] for file in self.files())
+
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
-        files = self.files()
-        kinds = self._in_use(kinds)
-        if around is not None:
-            centre = self.require(around)
-            tables = [Table.of("people", "", centre.select(person="id"))]
-            tables += [Table.of(k, "", self._rows_around(k, centre, files)) for k in kinds]
-            return Dataset.from_tables(tables)
-        roster = self.roster()
+        if around is None:
+            return self.dataset_of(self.roster(), kinds)
+        centre, files = self.require(around), self.files()
+        tables = [Table.of("people", "", centre.select(person="id"))]
+        for kind in self._in_use(kinds):
+            tables.append(Table.of(kind, "", self._rows_around(kind, centre, files)))
+        return Dataset.from_tables(tables)
+
+    def dataset_of(self, roster: pl.DataFrame, kinds: Sequence[Kind]) -> Dataset:
+        files, kinds = self.files(), self._in_use(kinds)
         frames = {kind: self._rows(kind, roster, files, origin=kind == "games") for kind in kinds}
         if "games" in frames:
             frames["games"] = _in_file_order(frames["games"], files).drop(*_ORIGIN)
@@ -86,12 +95,13 @@ class Ingested(Population):
             start, end = people(page[layout.start]), ends(page[layout.end])
             page = page.with_columns(start, end)
             if named is not None:
-                variable = named["variable"].gather(end)
-                page = page.with_columns(named["name"].gather(end).alias(layout.end), variable)
+                page = page.with_columns(named["name"].gather(end).alias(layout.end))
+                if kind == "beliefs":
+                    page = page.with_columns(named["variable"].gather(end))
             if kind != "games":
                 # The end is unknown where a user has drawn such a relationship to another node.
                 page = page.drop_nulls(layout.end)
-            return page.select(*COLUMNS[kind], pl.exclude(*COLUMNS[kind], "variable"))
+            return page.select(*COLUMNS[kind], pl.exclude(*COLUMNS[kind]))
 
         return read_paged(
             self.database,
@@ -109,11 +119,10 @@ class Ingested(Population):
         properties, schema = _properties(kind, files, origin=kind == "games")
         cypher = statement("rows-around", type=layout.type, properties=as_columns(properties))
         record = self.database.read(cypher, nodes=centre["node"].to_list())[0]
-        variable = "variable" if kind == "beliefs" else ""
-        rows = frame_of(
-            record, dict.fromkeys((layout.start, layout.end, variable), pl.String) | schema
-        )
-        rows = rows.drop("", strict=False)
+        ends = dict.fromkeys((layout.start, layout.end), pl.String())
+        rows = frame_of(record[1:], ends | schema)
+        if kind == "beliefs":
+            rows = rows.with_columns(variable=pl.Series(record["variable"], dtype=pl.String))
         return _in_file_order(rows, files).drop("file") if kind == "games" else rows
 
     def _named_nodes(self, labels: Sequence[str]) -> pl.DataFrame:

@@ -110,7 +110,7 @@ class OwnRows:
         weights = [source.weight] if source.weight else []
         ties = self._read(
             "own-ties",
-            {"source": _NODE, "target": _NODE} | {"weight": pl.Object for _ in weights},
+            {"source": _NODE, "target": _NODE} | ({"weight": pl.Object} if weights else {}),
             type=quoted(source.type),
             direction=">" if self.whole else "",
             distinct="" if self.whole else "DISTINCT",

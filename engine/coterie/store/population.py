@@ -85,10 +85,12 @@ class Population(ABC):
                 self.database, cypher, _ROSTER, ids.unique().alias("ids"), {"study": self.study}
             )
             return found.sort("id")
-        cypher = statement(
-            "roster", labels=self.labels, everyone=self.includes("p"), id=self.id("p")
-        )
-        return frame_of(self.database.read(cypher, study=self.study)[0], _ROSTER).sort("id")
+        return self._roster_where(self.includes("p"))
+
+    def _roster_where(self, condition: str, **values: str) -> pl.DataFrame:
+        cypher = statement("roster", labels=self.labels, everyone=condition, id=self.id("p"))
+        found = self.database.read(cypher, study=self.study, **values)[0]
+        return frame_of(found, _ROSTER).sort("id")
 
     def require(self, ids: Sequence[str]) -> pl.DataFrame:
         """The roster of people who must all exist."""

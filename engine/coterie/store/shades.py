@@ -1,4 +1,4 @@
-"""Neo4j Browser colours by label alone, so in a small study the commonest types or groups get one."""
+"""Browser colours by label alone, so in a small study the commonest types or groups get one."""
 
 import polars as pl
 

@@ -1,0 +1,63 @@
+"""Seeded studies of a chosen size and shape, as files."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import tomli_w
+
+_RELATIONS = ["duality", "mirror", "activation", "identity", "supervisor", "conflict"]
+
+
+def _ids(numbers: np.ndarray) -> pl.Series:
+    return "p" + pl.Series(numbers).cast(pl.String)
+
+
+def pairs(rng: np.random.Generator, people: int, count: int, shape: str = "even") -> pl.DataFrame:
+    """Distinct ends for `count` links: even, power-law, one hub, or many triangles."""
+    source = rng.permutation(count) % people
+    target = (source + rng.integers(1, people, count)) % people
+    if shape == "power-law":
+        target = (people * rng.random(count) ** 3).astype(np.int64)
+    elif shape == "hub":
+        target[np.unique(source, return_index=True)[1]] = 0
+    elif shape == "triangles":
+        source = np.arange(people - people % 3)
+        target = source - source % 3 + (source + 1) % 3
+    apart = source != target
+    return pl.DataFrame({"source": _ids(source[apart]), "target": _ids(target[apart])})
+
+
+def _beliefs(rng: np.random.Generator, people: int, names: list[str]) -> pl.DataFrame:
+    who = rng.choice(people, people // 10, replace=False)
+    value = rng.choice(names, len(who))
+    return pl.DataFrame({"person": _ids(who), "variable": "type", "value": value, "weight": 9.0})
+
+
+def socionics(folder: Path, people: int, beliefs: int) -> Path:
+    """Sixteen types, and a weighted belief about the relation of each of many pairs."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    relations = pairs(rng, people, beliefs).with_columns(
+        relation=pl.Series(rng.choice(_RELATIONS, beliefs)),
+        weight=pl.Series(rng.uniform(1.5, 4, beliefs).round(2)),
+    )
+    relations.write_csv(folder / "relations.csv")
+    _beliefs(rng, people, ["NeTi", "SiFe", "TeSi", "FiNe"]).write_csv(folder / "beliefs.csv")
+    (folder / "model.toml").write_text('[types]\nschema = "socionics"\n')
+    return folder
+
+
+def tie_table(types: int) -> np.ndarray:
+    return np.ones((types, types)) + 0.2 * np.eye(types)
+
+
+def declared(folder: Path, people: int, ties: int, types: int, shape: str = "even") -> Path:
+    """Bare ties under one declared table, and a belief about every tenth person."""
+    rng, names = np.random.default_rng(0), [f"t{number}" for number in range(types)]
+    folder.mkdir(parents=True)
+    pairs(rng, people, ties, shape).write_csv(folder / "ties.csv")
+    _beliefs(rng, people, names).write_csv(folder / "beliefs.csv")
+    settings = {"types": {"names": names, "ties": {"tie": tie_table(types).tolist()}}}
+    (folder / "model.toml").write_text(tomli_w.dumps(settings))
+    return folder

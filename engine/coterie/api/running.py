@@ -1,0 +1,121 @@
+"""One run of a model on a stored study: extract, infer, write back."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from coterie.api.cluster import Cluster
+from coterie.api.jobs import Stopwatch, require_room
+from coterie.dataset import Dataset
+from coterie.errors import ModelError
+from coterie.findings import MemoryRecord, Record
+from coterie.job import Job
+from coterie.models import model_named
+from coterie.settings import Settings
+from coterie.store.ingested import Ingested
+from coterie.store.population import Population
+from coterie.store.runs import write_run
+from coterie.store.shards import Shard, shards_of
+from coterie.store.state import State
+from coterie.store.store import Store
+
+log = logging.getLogger("coterie")
+
+
+@dataclass(frozen=True)
+class Run:
+    """`given` stands in for the study's settings, and `overrides` for keys of the model's."""
+
+    store: Store
+    model: str
+    given: Settings | None
+    overrides: Mapping[str, Any]
+    job: Job
+
+    def dry(self) -> Record:
+        """Only read. With a [graph] in the given settings, the study need not exist."""
+        if not (self.given and self.given.graph):
+            self.store.existing()
+
+        def run(state: State) -> Record:
+            people = self.store.population(state, self.given)
+            previous = self.store.record(state, self.model)
+            return self._infer(people, self._settings(state), previous, tell_size=True)
+
+        return self.store.consistently(run)
+
+    def written(self) -> Record:
+        with self.store.writing() as writer:
+            state = writer.state()
+            people, previous = self.store.population(state), self.store.record(state, self.model)
+            settings, fingerprint = self._settings(state), people.fingerprint()
+            if shards := self._shards(people, settings):
+                record = self._infer_sharded(shards, settings, previous)
+            else:
+                record = self._infer(people, settings, previous)
+            write_run(writer, people, record, previous, fingerprint)
+            # After a sharded run the rows are in Neo4j alone, so questions must go there.
+            return (self.store.record(writer.state(), self.model) if shards else None) or record
+
+    def _settings(self, state: State) -> Settings:
+        return (self.given or state.settings).overridden(self.model, self.overrides)
+
+    def _infer(
+        self,
+        people: Population,
+        settings: Settings,
+        previous: Record | None,
+        *,
+        tell_size: bool = False,
+    ) -> MemoryRecord:
+        package, watch = model_named(self.model), Stopwatch()
+        data = people.dataset(package.KINDS)
+        needed = require_room(self.model, data, settings)
+        if tell_size:
+            counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in package.KINDS)
+            log.info(
+                f"Read {len(data):,} people{counts}. Inference needs about "
+                f"{needed / 2**30:.1f} GB of memory. Nothing will be written."
+            )
+        if self.model == "types" and settings.graph and settings.graph.type:
+            _require_someone_unknown(data, settings.graph.type)
+        watch.lap("read")
+        findings = package.infer(data, settings, self.job, previous)
+        watch.lap("infer")
+        return MemoryRecord(self.model, watch.stamped(findings), data, settings, self.job.seed)
+
+    def _shards(self, people: Population, settings: Settings) -> list[Shard]:
+        """EM on a cluster goes by shards of people, unless ties join them."""
+        cluster, groups = self.job.cluster, settings.groups
+        if not (isinstance(cluster, Cluster) and isinstance(people, Ingested)):
+            return []
+        if self.model != "groups" or groups.method != "em":
+            return []
+        if "ties" in (groups.use or ["ties"]) and people.has("ties"):
+            return []
+        return shards_of(people, people.roster()["id"], len(cluster.workers))
+
+    def _infer_sharded(
+        self, shards: list[Shard], settings: Settings, previous: Record | None
+    ) -> MemoryRecord:
+        from coterie.models.groups import infer_sharded
+
+        watch = Stopwatch()
+        findings = infer_sharded(shards, settings, self.job, previous)
+        watch.lap("infer")
+        no_rows = Dataset.of(findings.people["id"], {})
+        return MemoryRecord("groups", watch.stamped(findings), no_rows, settings, self.job.seed)
+
+
+def _require_someone_unknown(data: Dataset, label: str) -> None:
+    known = data.beliefs.filter(pl.col("weight").is_null(), variable="type")
+    if known["person"].n_unique() == len(data):
+        commonest = known["value"].mode().sort()[0]
+        raise ModelError(
+            f"Everyone has a {label!r}, so there is nothing to infer. If {commonest!r} only means "
+            f'that nobody has checked, add unknown = ["{commonest}"] to [graph]; if that leaves '
+            "examples of one type, also give names, background and prior in [types]."
+        )

@@ -1,0 +1,178 @@
+"""Inference on a graph that plain Cypher built, which must come out as it went in."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import coterie
+from coterie.errors import DatabaseError, InputError, ModelError
+from coterie.store.database import database_at
+from coterie.store.saved import saved_queries
+
+BUILD = """
+UNWIND range(1, 6) AS n
+CREATE (:Account {number: n, mine: true, country: ['FR', 'DE'][n % 2], apps: ['web'],
+                  status: CASE n WHEN 1 THEN 'fraud' WHEN 2 THEN 'honest' WHEN 3 THEN null
+                                 ELSE 'Unchecked' END})
+WITH count(*) AS made
+UNWIND [[1, 3, 2.0], [3, 4, 1], [2, 4, 0.5], [5, 5, 1]] AS paid
+MATCH (a:Account {number: paid[0]}), (b:Account {number: paid[1]})
+CREATE (a)-[:PAID {amount: paid[2]}]->(b)
+WITH count(*) AS made
+UNWIND [['one', [1, 5]], ['two', [1, 5]], ['hub', [1, 2, 3, 6]]] AS card
+CREATE (c:Card {name: card[0], mine: true})
+WITH c, card UNWIND card[1] AS n
+MATCH (a:Account {number: n}) CREATE (a)-[:USED]->(c)
+"""
+TYPES = {
+    "names": ["honest", "fraud"],
+    "directed": ["PAID"],
+    "ties": {"PAID": [[3, 1], [1, 2]], "Card": [[2, 1], [1, 4]]},
+}
+GRAPH = {
+    "label": "Account",
+    "key": "number",
+    "type": "status",
+    "unknown": ["unchecked"],
+    "ties": [{"type": "PAID", "weight": "amount"}, {"type": "USED", "through": "Card", "cap": 3}],
+    "prefix": "risk",
+}
+SAME_AS_FILES = {
+    "people": pl.DataFrame({"person": list("123456")}),
+    "beliefs": pl.DataFrame(
+        {"person": ["1", "2"], "variable": "type", "value": ["fraud", "honest"]}
+    ),
+    "ties": pl.DataFrame(
+        [(1, 3, "PAID", 2.0), (3, 4, "PAID", 1), (2, 4, "PAID", 0.5), (1, 5, "Card", 2)],
+        ["source", "target", "kind", "weight"],
+        orient="row",
+    ),
+}
+
+
+def settings(**changes):
+    return {"types": TYPES, "graph": GRAPH | changes}
+
+
+@pytest.fixture
+def graph(private_server, study):
+    """Runs Cypher as the user would, on a server where nothing of Coterie's is in the way."""
+    database = database_at(private_server.start())
+
+    def run(cypher):
+        return [tuple(row) for row in database.write((cypher, {}))]
+
+    run("MATCH (n) DETACH DELETE n")
+    run(BUILD)
+    yield run
+    study.drop()
+    run("MATCH (n) DETACH DELETE n")
+
+
+def snapshot(graph):
+    nodes = graph("MATCH (n) RETURN elementId(n) AS id, labels(n), properties(n) ORDER BY id")
+    links = graph("MATCH ()-[r]->() RETURN elementId(r) AS id, type(r), properties(r) ORDER BY id")
+    return nodes, links
+
+
+def test_results_go_on_and_come_off_leaving_the_graph_as_it_was(graph, study, caplog):
+    before = snapshot(graph)
+    dry = study.infer("types", settings=settings(), dry_run=True)
+    assert snapshot(graph) == before
+    assert "1 Card nodes shared by more than 3 people" in caplog.text
+
+    study.infer("types", settings=settings())
+    expected = coterie.infer("types", settings={"types": TYPES}, **SAME_AS_FILES).types
+    assert_frame_equal(dry.types, expected)
+    assert_frame_equal(study.export("types"), expected)
+    # Two cards shared with a known fraudster: odds of 4^2 to 1.
+    (five,) = graph("MATCH (a:Account {number: 5}) RETURN a.riskType, a.riskTypeProbability")
+    assert five == ("fraud", pytest.approx(16 / 17))
+    assert study.export("ranking", type="fraud", top=1)["person"].to_list() == ["5"]
+    assert "0.941" in repr(study.show("5"))
+    assert "Card" in repr(study.explain("5"))
+    assert "0.941" not in repr(study.show("5", given=["5:type=honest"]))
+
+    study.infer("groups", min=2, max=2)
+    assert study.export("memberships")["person"].n_unique() == 6
+    assert study.drop()
+    assert snapshot(graph) == before
+    assert graph("SHOW INDEXES YIELD name WHERE name STARTS WITH 'coterie' RETURN name") == []
+
+
+def test_saved_queries_answer_as_on_an_ingested_study(graph, study):
+    ingested = coterie.Study(study.name + "-files")
+    ingested.ingest(settings={"types": TYPES}, **SAME_AS_FILES)
+    ingested.infer("types")
+    study.infer("types", settings=settings())
+    examples, compared = {"person": "5", "type": "fraud"}, 0
+    for name, saved in saved_queries().items():
+        if saved.model == "types":
+            values = {key: examples[key] for key in saved.parameters if key in examples}
+            try:
+                found = study.query(name, values)
+            except InputError as refusal:
+                assert "reads ingested rows" in str(refusal)
+            else:
+                assert_frame_equal(found, ingested.query(name, values))
+                compared += not found.is_empty()
+    assert compared >= 2
+
+
+def test_features_choices_and_the_user_s_own_cypher_are_read(graph, study):
+    paid = "MATCH (a:Account)-[:PAID]->(b) WHERE a.number = 1 RETURN b.number AS source, a.number AS target"
+    more = {"features": ["country", "apps"], "ties": [], "choices": ["USED"]}
+    study.ingest(settings=settings(**more, cypher={"ties": paid}))
+    data = study.dataset()
+    assert sorted(data.features.filter(person=0).rows()) == [
+        (0, "apps: web", None),
+        (0, "country", "DE"),
+    ]
+    assert sorted(data.choices.filter(person=0)["option"]) == ["hub", "one", "two"]
+    assert data.ties.rows() == [(2, 0, "tie", None)]
+
+
+def test_a_property_of_the_user_s_is_never_overwritten(graph, study):
+    graph("MATCH (a:Account {number: 4}) SET a.riskType = 'mine'")
+    with pytest.raises(InputError, match="riskType"):
+        study.infer("types", settings=settings())
+    study.drop()
+    assert graph("MATCH (a) WHERE a.riskType IS NOT NULL RETURN a.riskType") == [("mine",)]
+
+
+def test_a_changed_graph_makes_the_run_stale_and_verdicts_leave_it_alone(graph, study):
+    study.infer("types", settings=settings())
+    assert not study.result("types").run["stale"]
+    graph("MATCH (a:Account {number: 6}) SET a.status = 'fraud'")
+    assert study.result("types").run["stale"]
+    study.label("1", "honest")
+    study.forget("2")
+    types = study.infer("types").types.filter(value="fraud")
+    assert dict(zip(types["person"], types["probability"], strict=True))["5"] == pytest.approx(
+        1 / 5
+    )
+    assert_frame_equal(study.export("types").filter(value="fraud"), types)
+    assert "2" not in types["person"]
+    kept = graph(
+        "MATCH (a:Account) WHERE a.number < 3 RETURN a.status, a.riskType ORDER BY a.number"
+    )
+    assert kept == [("fraud", "honest"), ("honest", None)]
+
+
+def test_a_graph_in_which_nobody_is_unknown_is_refused(graph, study):
+    graph("MATCH (a:Account) WHERE a.number > 1 SET a.status = 'honest'")
+    with pytest.raises(ModelError, match=r'unknown = \["honest"\]'):
+        study.infer("types", settings=settings())
+
+
+def test_a_stranger_s_people_are_shared_with_only_on_request_and_never_touched(graph, study):
+    graph(f"CREATE (:Person {{id: 'theirs', study: '{study.name}', type: 'theirs'}})")
+    before = snapshot(graph)
+    with pytest.raises(DatabaseError, match=r"Person.*--share"):
+        study.ingest(**SAME_AS_FILES)
+    assert snapshot(graph) == before
+    study.ingest(settings={"types": TYPES}, share=True, **SAME_AS_FILES)
+    assert np.unique(study.infer("types").types["person"]).tolist() == list("123456")
+    study.drop()
+    assert snapshot(graph) == before

@@ -1,0 +1,128 @@
+"""Any findings can be written, read back and replaced, and only what changed is written."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from coterie.errors import DatabaseError, InputError
+from coterie.findings import Findings, Links, MemoryRecord
+from coterie.settings import Settings
+from coterie.store import batches, journal
+from coterie.store.runs import write_run
+
+IDS = [f"p{i:02}" for i in range(30)]
+ODD_NAME = "a `b` \\u0060 c"
+
+
+def findings(seed, groups=("A", "B")):
+    rng = np.random.default_rng(seed)
+    people = pl.DataFrame(
+        {
+            "id": IDS,
+            "group": rng.choice(groups, len(IDS)),
+            "chances": rng.random((len(IDS), len(groups))),
+            "draws": [rng.bytes(5) for _ in IDS],
+            "uneven": [list(range(rng.integers(3))) for _ in IDS],
+            ODD_NAME: [None if x < 0.3 else x for x in rng.random(len(IDS))],
+        }
+    )
+
+    def links(end, names):
+        ends = {"start": rng.choice(IDS, 50), "end": rng.choice(names, 50)}
+        return Links("Person", end, pl.DataFrame({**ends, "strength": rng.random(50)}))
+
+    return Findings(
+        run={"method": "made up", "converged": True, "notices": [], "absent": None},
+        people=people,
+        nodes={"Group": pl.DataFrame({"name": groups, "share": rng.random(len(groups))})},
+        links={"MEMBER_OF": links("Group", groups), "NEAR": links("Person", IDS)},
+        arrays={"big": rng.random((3, 100_000))},
+    )
+
+
+def write(study, found):
+    store = study._store()
+    with store.writing() as writer:
+        state = writer.state()
+        record = MemoryRecord("groups", found, None, Settings(), seed=0)
+        write_run(writer, store.population(state), record, store.record(state, "groups"), None)
+    return store.record(store.state(), "groups")
+
+
+def assert_holds(record, found):
+    expected = found.people.with_columns(pl.col("chances").arr.to_list())
+    assert_frame_equal(record.people(), expected)
+    assert_frame_equal(record.people(["p07", "p02"]), expected[[7, 2]])
+    assert_frame_equal(record.nodes("Group"), found.nodes["Group"])
+    memory = MemoryRecord("groups", found, None, Settings(), seed=0)
+    for type_ in found.links:
+        for ids in (None, ["p03", "p04"]):
+            rows = record.links(type_, ids), memory.links(type_, ids)
+            assert_frame_equal(*rows, check_row_order=False)
+    np.testing.assert_array_equal(record.array("big"), found.arrays["big"])
+    assert found.run.items() <= record.run.items()
+
+
+@pytest.fixture
+def study(study):
+    study.ingest(people=pl.DataFrame({"person": IDS}))
+    return study
+
+
+@pytest.mark.parametrize("journalled", [False, True])
+def test_each_run_takes_the_place_of_the_last(study, monkeypatch, journalled):
+    if journalled:
+        monkeypatch.setattr(journal, "_SMALL_ROWS", 0)
+        monkeypatch.setattr(batches, "BATCH_ROWS", 20)
+    for found in (findings(1), findings(2), findings(3, ("C", "A", "D"))):
+        assert_holds(write(study, found), found)
+    assert study.runs()["current"].to_list() == [False, False, True]
+    groups = study.query("MATCH (g:Group {study: $study}) RETURN g.name AS name")
+    assert sorted(groups["name"]) == ["A", "C", "D"]
+
+
+def test_what_a_run_no_longer_has_is_removed(study):
+    write(study, findings(1))
+    write(study, Findings({"method": "none"}, pl.DataFrame({"id": IDS, "score": 1.0})))
+    person = "MATCH (p:Person {study: $study}) "
+    assert study.query(person + "MATCH (p)--() RETURN p").is_empty()
+    keys = study.query(person + "UNWIND keys(p) AS key RETURN DISTINCT key")["key"]
+    assert set(keys) == {"study", "id", "name", "listedIn", "listedAt", "score"}
+    assert study.query("MATCH (n:Group|CoterieArray {study: $study}) RETURN n").is_empty()
+
+
+def test_only_changes_beyond_the_tolerance_are_written(study):
+    first = findings(1)
+    write(study, first)
+    chances = first.people["chances"].to_numpy() + 1e-4
+    chances[5] += 0.1
+    nudged = replace(first, people=first.people.with_columns(chances=chances), tolerance=1e-3)
+    stored = np.array(write(study, nudged).people()["chances"].to_list())
+    moved = (stored != first.people["chances"].to_numpy()).any(axis=1)
+    assert np.flatnonzero(moved).tolist() == [5]
+
+
+def test_new_data_make_a_run_stale_and_newcomers_are_not_in_it(study):
+    assert not write(study, findings(1)).run["stale"]
+    study.ingest(ties=pl.DataFrame({"source": ["p00"], "target": ["new"]}))
+    store = study._store()
+    record = store.record(store.state(), "groups")
+    assert record.run["stale"]
+    assert record.people()["id"].to_list() == IDS
+    with pytest.raises(InputError, match="new"):
+        record.people(["new"])
+
+
+def test_a_record_never_answers_from_a_later_run(study):
+    record = write(study, findings(1))
+    write(study, findings(2))
+    with pytest.raises(DatabaseError, match="newer run"):
+        record.people()
+
+
+def test_a_result_may_not_overwrite_a_person_s_name(study):
+    with pytest.raises(InputError, match="'name'"):
+        write(study, Findings({}, pl.DataFrame({"id": IDS, "name": "x"})))
