@@ -1,0 +1,71 @@
+"""Who is with whom, and the prior of that once the number of groups is summed out.
+
+After Miller and Harrison, "Mixture models with a prior on the number of components" (2018).
+"""
+
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+from coterie.models.groups.evidence import Floats, GroupPrior
+from coterie.models.groups.sampling.kinds.kind import Integers
+
+SPARE_SLOTS = 3
+"""After the groups come slots for a whole and for its two halves."""
+
+
+class PartitionPrior(NamedTuple):
+    """Both tables have a row for each number of occupied groups, from 0 to one past the most.
+
+    log_weight: of any one partition; with free sizes, times the factorial of each group's size.
+    at_most: the chance of at most 0, 1, 2, ... groups, empty ones included.
+    """
+
+    log_weight: Floats
+    at_most: Floats
+    equal_sizes: bool
+
+
+def partition_prior(prior: GroupPrior, people: int) -> PartitionPrior:
+    log_factorial = np.array([lgamma(count + 1) for count in range(prior.most + 1)])
+    table = np.full((prior.most + 2, prior.most + 1), -np.inf)
+    for groups in range(prior.fewest, prior.most + 1):
+        namings = log_factorial[groups] - log_factorial[groups::-1]
+        if prior.equal_sizes:
+            table[: groups + 1, groups] = namings - people * np.log(groups)
+        else:
+            table[: groups + 1, groups] = namings + lgamma(groups) - lgamma(groups + people)
+    log_weight = np.logaddexp.reduce(table, axis=1)
+    at_most = np.exp(table[:-1] - log_weight[:-1, None]).cumsum(axis=1)
+    return PartitionPrior(log_weight, at_most / at_most[:, -1:], prior.equal_sizes)
+
+
+class Partition(NamedTuple):
+    """`labels` gives each person's group. The rest is room to work in.
+
+    everyone: 0, 1, 2, ... lists: (3, people). trial: (people,).
+    sizes, renamed, ends: (slots,). scores: (slots, people). chances: (slots,).
+    """
+
+    labels: Integers
+    everyone: Integers
+    lists: Integers
+    trial: Integers
+    sizes: Integers
+    renamed: Integers
+    ends: Integers
+    scores: Floats
+    chances: Floats
+
+
+def partition_of(labels: Integers, slots: int) -> Partition:
+    people = len(labels)
+    shapes = (3, people), people, slots, slots, slots
+    return Partition(
+        labels.astype(np.int64),
+        np.arange(people),
+        *(np.zeros(shape, np.int64) for shape in shapes),
+        np.zeros((slots, people)),
+        np.zeros(slots),
+    )

@@ -1,0 +1,139 @@
+"""Run several chains from different starts until their averages are precise."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+
+from coterie.job import Job
+from coterie.limits import require_memory
+from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
+from coterie.models.groups.posterior import Posterior
+from coterie.models.groups.sampling.chain import Advanced, Stretch, advance, begin, bytes_of_a_draw
+from coterie.models.groups.sampling.cost import sweep_seconds
+from coterie.models.groups.sampling.kinds import describe, parameter_columns
+from coterie.models.groups.sampling.partition import PartitionPrior, partition_prior
+from coterie.models.groups.sampling.stopping import Verdict, judge
+from coterie.models.groups.sampling.summary import summarise
+from coterie.models.groups.sampling.sweep import Draws
+
+_STAGE = "Sampling groups"
+_LONGEST_CALL, _FIRST_ROUND = 0.4, 0.01
+_SETTLING_SWEEPS, _SEARCHING_SWEEPS, _FEWEST_SWEEPS = 40, 120, 200
+_SEARCHING_JUMPS, _JUMPS = 1.0, 0.2
+_DRAW_BYTES, _FEWEST_DRAWS, _MOST_DRAWS = 8 * 2**20, 128, 2**15
+_MOST_AT_START = 12
+
+
+class Chains:
+    """Chains that advance together. They keep thinned draws of the last 80% of their sweeps."""
+
+    def __init__(
+        self, evidence: Evidence, prior: GroupPrior, job: Job, starts: Sequence[int]
+    ) -> None:
+        copies = evidence.weights.astype(np.int64)
+        self.people, self.first_copy = int(copies.sum()), np.cumsum(copies) - copies
+        # A chain's arrays take a few bytes for each nanosecond of a sweep.
+        require_memory(3e9 * sweep_seconds(evidence, prior.most) * len(starts), "Sampling")
+        self.evidence, self.prior, self.job, self.starts = evidence, prior, job, starts
+        self.described = describe(evidence, np.repeat(np.arange(len(evidence)), copies))
+        self.columns = parameter_columns(self.described)
+        self.chains = [
+            begin(evidence, self.described, prior.most, groups, job.rng(chain))
+            for chain, groups in enumerate(starts)
+        ]
+        room = _DRAW_BYTES // bytes_of_a_draw(self.chains[0])
+        self.capacity = min(max(room, 2 * _FEWEST_DRAWS), _MOST_DRAWS)
+        self.sweeps, self.thin, self.seconds = 0, 1, 0.0
+        self.groups = float(np.mean(starts))
+        self.kept: list[tuple[range, Draws, dict[str, Floats]]] = []
+
+    @property
+    def pace(self) -> float:
+        """Estimated seconds for one sweep of one chain."""
+        return sweep_seconds(self.evidence, self.groups)
+
+    def warm_up(self) -> None:
+        """Let the starting groups take shape, and then split and merge them freely.
+
+        Free sizes and no lower limit let two copies of a group merge, so that another can split.
+        Equal sizes would forbid that, and hold a chain at its first guess.
+        """
+        fixed = [GroupPrior(groups, groups, equal_sizes=False) for groups in self.starts]
+        self._advance([partition_prior(p, self.people) for p in fixed], _SETTLING_SWEEPS, 0)
+        free = partition_prior(GroupPrior(1, self.prior.most, equal_sizes=False), self.people)
+        self._advance([free] * len(self.chains), _SEARCHING_SWEEPS, _SEARCHING_JUMPS)
+        self.kept.clear()
+
+    def extend(self, sweeps: int, expected_seconds: float | None = None) -> None:
+        first = self.kept[0][0].start if self.kept else self.sweeps
+        while self.sweeps + sweeps - first > self.capacity * self.thin:
+            self.thin *= 2
+        priors = [partition_prior(self.prior, self.people)] * len(self.chains)
+        self._advance(priors, sweeps, _JUMPS, expected_seconds)
+        while self.kept[0][0].stop <= self.sweeps // 5:
+            del self.kept[0]
+        self.kept = [(span, _thinned(draws, self.thin), sums) for span, draws, sums in self.kept]
+
+    def draws(self) -> Draws:
+        """With an axis of chains in front."""
+        parts = zip(*(draws for _, draws, _ in self.kept), strict=True)
+        return Draws(*(np.concatenate(part, axis=1) for part in parts))
+
+    def posterior(self, draws: Draws, verdict: Verdict) -> Posterior:
+        count = len(self.chains) * sum(len(span) for span, _, _ in self.kept)
+        tallies = [sums for _, _, sums in self.kept]
+        means = {name: np.sum([t[name] for t in tallies], axis=0) / count for name in tallies[0]}
+        return summarise(draws, self.columns, means, self.first_copy, verdict)
+
+    def _advance(
+        self, priors: list[PartitionPrior], sweeps: int, jumps: float, expected: float | None = None
+    ) -> None:
+        end, jumps = self.sweeps + sweeps, jumps * (self.people > 1 and self.prior.most > 1)
+        while self.sweeps < end:
+            self.job.progress(_STAGE, expected and min(self.seconds / expected, 1))
+            pace = self.pace * (1 + jumps)
+            span = range(self.sweeps, min(end, self.sweeps + ceil(_LONGEST_CALL / pace)))
+            stretches = [
+                Stretch(self.described, chain, prior, span, self.thin, jumps)
+                for chain, prior in zip(self.chains, priors, strict=True)
+            ]
+            self._keep(span, self.job.map(advance, stretches))
+            self.seconds += pace * len(span) * len(self.chains)
+
+    def _keep(self, span: range, results: list[Advanced]) -> None:
+        self.chains, self.sweeps = [result.chain for result in results], span.stop
+        draws = Draws(*map(np.stack, zip(*(result.draws for result in results), strict=True)))
+        tallies = [result.tallies for result in results]
+        sums = {name: np.sum([t[name] for t in tallies], axis=0) for name in tallies[0]}
+        self.kept.append((span, draws, sums))
+        if draws.groups.size:
+            self.groups = float(draws.groups.mean())
+
+
+def _thinned(draws: Draws, thin: int) -> Draws:
+    wanted = draws.sweep[0] % thin == 0
+    return draws if wanted.all() else Draws(*(part[:, wanted] for part in draws))
+
+
+def starting_groups(evidence: Evidence, prior: GroupPrior, chains: int) -> list[int]:
+    """From few groups to many. Ties seldom split a single group, so with them none starts low."""
+    many = min(prior.most, max(_MOST_AT_START, 2 * prior.fewest))
+    few = prior.fewest if evidence.ties is None else max(prior.fewest, (2 * many + 2) // 3)
+    return [round(groups) for groups in np.linspace(few, many, chains)]
+
+
+def sample(evidence: Evidence, prior: GroupPrior, job: Job, chains: int = 4) -> Posterior:
+    running = Chains(evidence, prior, job, starting_groups(evidence, prior, chains))
+    running.warm_up()
+    running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
+    while True:
+        draws = running.draws()
+        verdict = judge(draws, running.columns)
+        wanted = verdict.seconds_wanted(running.seconds)
+        if wanted <= running.seconds:
+            job.progress(_STAGE, 1)
+            return running.posterior(draws, verdict)
+        # Early estimates are rough, so a run of more than a moment at most doubles between checks.
+        growth = min(max(1.1 * wanted / running.seconds - 1, 0.1), max(1, 0.3 / running.seconds))
+        running.extend(ceil(growth * running.sweeps), wanted)
