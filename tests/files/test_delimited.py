@@ -73,7 +73,7 @@ def test_all_bad_rows_of_all_files_are_reported_with_their_lines(folder):
         *(("ties.csv", line) for line in (7, 8, 9, 10)),
     ]
     assert "games.csv: it is empty" in str(raised.value)
-    assert "beliefs.csv, line 7: weight should be a number from 0 up, but is '-2'" in str(
+    assert "beliefs.csv, line 7: weight should be a number, 0 or more, but is '-2'" in str(
         raised.value
     )
 

@@ -49,7 +49,7 @@ def test_a_stated_decimal_comma_leaves_real_numbers_alone():
 def test_sources_that_are_no_tables():
     with pytest.raises(InputError, match="Did you mean 'ties'"):
         files.read(tie=pl.DataFrame())
-    with pytest.raises(InputError, match="ties: expected a path, a data frame .* got int"):
+    with pytest.raises(InputError, match=r"ties: expected a path, a data frame .* got int"):
         files.read(ties=3)
     with pytest.raises(InputError, match="lacks source, target"):
         files.read(ties=pl.DataFrame())

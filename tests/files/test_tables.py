@@ -76,6 +76,16 @@ def test_ids_that_look_alike_stay_apart_and_are_named(folder):
     assert inputs.notices == ["These look alike, but are different people: 'Ann' and 'ann'."]
 
 
+def test_a_survey_without_ids_can_use_its_line_numbers(folder):
+    assert "--column person=line" in folder.refusal("people.csv", "Q1\nyes\n")
+    rows = folder.rows("a.csv", "Q1,Q2\nyes,1\nyes,1\n", columns={"person": "line"})
+    assert rows == [("2", "yes", "1"), ("3", "yes", "1")]
+
+
+def test_one_column_is_not_split(folder):
+    assert folder.rows("people.csv", "person\na;b\nc|d\n") == [("a;b",), ("c|d",)]
+
+
 def test_both_sides(folder):
     content = "person,move,partner_move,partner,round\na,C,D,b,1\na,D,D,b,2\n"
     assert folder.rows("games.csv", content, both_sides=True) == [

@@ -66,7 +66,7 @@ _OPTIONS = {
         multiple=True,
         metavar="[KIND=]COLUMNS",
         callback=_nominations,
-        help="Columns of a survey that name other people, as in advice='Q7_*'; or none. Repeatable.",
+        help="Columns that name other people, as in advice='Q7_*'; or none. Repeatable.",
     ),
     "match_by": click.option(
         "--match-by", metavar="COLUMN", help="The column that nominations refer to, if not the id."

@@ -13,7 +13,7 @@ from coterie.errors import InputError
 from coterie.files.formulas import unguarded
 from coterie.files.headers import ROWS_SEARCHED, find_header
 from coterie.files.options import ReadOptions
-from coterie.files.sheet import Sheet, positions, sheet_of, tidy
+from coterie.files.sheet import BLANKS, Sheet, positions, sheet_of, tidy
 from coterie.files.text import blocks
 
 
@@ -24,7 +24,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     if not first.strip():
         raise InputError("it is empty.")
     usual = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
-    layouts = [_layout(first, separator, options) for separator in options.separator or usual]
+    candidates = options.separator or [usual[0], *(mark for mark in usual[1:] if mark in first)]
+    layouts = [_layout(first, separator, options) for separator in candidates]
     _, separator, place = max(layouts, key=lambda layout: layout[0])
 
     lines = io.StringIO(first, newline="")
@@ -61,6 +62,7 @@ class _Body:
         self.named = max(
             (place + 1 for place, name in enumerate(header) if name.strip()), default=0
         )
+        self.untidy = set(BLANKS + '"') - {separator, "\n", "\r"}
         self.faults: list[tuple[int, str]] = []
 
     def cells(self) -> pl.DataFrame:
@@ -69,10 +71,11 @@ class _Body:
             cells = self._regular(block)
             if cells is None:
                 cells, block = self._irregular(block)
-            text = tidy(pl.exclude("line"), ascii_only=block.isascii())
-            parts.append(cells.with_columns(text))
-            if "'" in block:
-                parts[-1] = parts[-1].with_columns(unguarded(pl.exclude("line")))
+            if not block.isascii() or any(mark in block for mark in self.untidy):
+                cells = tidy(cells)
+            parts.append(
+                cells.with_columns(unguarded(pl.col(pl.String))) if "'" in block else cells
+            )
         return pl.concat(parts)
 
     def _regular(self, block: str) -> pl.DataFrame | None:
@@ -129,7 +132,7 @@ class _Body:
             numbers.append(line)
             rows.append(row)
         self.line += reader.line_num
-        cells = pl.DataFrame(rows, self.schema, orient="row")
+        cells = pl.DataFrame(rows, self.schema, orient="row").select(pl.all().replace("", None))
         return cells.insert_column(0, pl.Series("line", numbers, pl.Int64)), "".join(taken)
 
     def _ragged(self, found: int) -> str:

@@ -25,8 +25,10 @@ def format_of(path: Path) -> str:
 
 
 def read_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
+    if format_of(path) not in READERS:
+        raise InputError("Coterie cannot read this format. Save it as CSV or xlsx.")
     try:
-        return READERS.get(format_of(path), _delimited)(path, options)
+        return READERS[format_of(path)](path, options)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"it cannot be read: {getattr(error, 'strerror', None) or error}."
@@ -147,9 +149,9 @@ def _graphml(path: Path, options: ReadOptions) -> list[Sheet]:
 
 
 READERS: dict[str, Reader] = {
-    **dict.fromkeys(["csv", "tsv"], _delimited),
+    **dict.fromkeys(["csv", "tsv", "txt", "tab", "dat", ""], _delimited),
     **dict.fromkeys(["jsonl", "ndjson", "json"], _json),
-    **dict.fromkeys(["xlsx", "xlsm", "xls", "ods"], _workbook),
+    **dict.fromkeys(["xlsx", "xlsm"], _workbook),
     "parquet": _parquet,
     **dict.fromkeys(["sav", "zsav", "dta"], _statistics),
     "graphml": _graphml,

@@ -17,7 +17,7 @@ def frame_sheet(
         lines = pl.int_range(1, len(frame) + 1, eager=True)
     header = header or frame.columns
     cells = pl.DataFrame(dict(zip(positions(frame.width), map(as_text, frame), strict=True)))
-    cells = cells.with_columns(tidy(pl.all())).insert_column(0, lines.cast(pl.Int64).alias("line"))
+    cells = tidy(cells).insert_column(0, lines.cast(pl.Int64).alias("line"))
     sheet = sheet_of(name, name, header, cells)
     sheet.typed = frozenset(
         name.strip() for name, dtype in zip(header, frame.dtypes, strict=True) if dtype.is_numeric()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from coterie.errors import InputError, did_you_mean
 from coterie.files.faults import listed
@@ -27,9 +28,11 @@ _ALSO_CALLED = {
 }
 # In any other table, a column called id numbers the rows.
 _ALSO_CALLED_AMONG_PEOPLE = ("id", "response_id")
-_KIND_WORDS: dict[str, Kind] = {"nodes": "people", "edges": "ties"} | {k: k for k in KINDS}
+_NO_IDS = " If there are no ids, --column person=line uses the line numbers."
+_KIND_WORDS: dict[str, Kind] = {"nodes": "people", "edges": "ties", **{k: k for k in KINDS}}
 
 
+@lru_cache(maxsize=1024)
 def squashed(name: str) -> str:
     """The same for partner_move, Partner Move and partnerMove."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -97,7 +100,7 @@ def choose_kind(label: str, header: Row, mapped: Mapping[str, str], said: Kind |
     telling = [kind for kind in fits if kind not in ("people", "ties")]
     meant = [*named, said] if said else named
     for kind in meant:
-        if kind in fits and not (kind == "people" and "features" in fits):
+        if kind in fits:
             return kind
     if len(telling) > 1:
         raise InputError(f"it could hold {' or '.join(telling)}. Say which with --as.")
@@ -106,7 +109,7 @@ def choose_kind(label: str, header: Row, mapped: Mapping[str, str], said: Kind |
     if not fits:
         raise InputError(
             f"no column is called person, or source and target. Its header is {_shown(header)}. "
-            "Name the column with --column, as in --column person=COLUMN."
+            f"Name the column with --column person=COLUMN.{_NO_IDS}"
         )
     return "ties" if "ties" in fits else "people"
 
@@ -121,7 +124,7 @@ def require_columns(
             f"a {kind} table needs the columns {', '.join(required)}, and it lacks "
             f"{', '.join(absent)}. Its header is {_shown(header)}."
             f"{hint if hint.endswith('?') else ''} Name the column with --column "
-            f"{absent[0]}=COLUMN, or the kind of table with --as."
+            f"{absent[0]}=COLUMN, or the kind of table with --as.{_NO_IDS * (kind == 'people')}"
         )
 
 

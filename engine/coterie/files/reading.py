@@ -144,7 +144,10 @@ class _Reading:
                 self._add_sheet(sheet, kind if len(sheets) == 1 else None, path)
 
     def _add_sheet(self, sheet: Sheet, kind: Kind | None, path: str | None) -> None:
-        options, report, header = self.options, self.report, sheet.header
+        options, report = self.options, self.report
+        if options.columns.get("person") == "line" and "line" not in spellings(sheet.header):
+            sheet.cells = sheet.cells.with_columns(line_=pl.col("line").cast(pl.String))
+        header = sheet.header
         self.headers += header
         kind = kind or choose_kind(sheet.label, header, options.columns, options.kind)
         spelled = spellings(header)

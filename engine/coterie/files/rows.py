@@ -7,14 +7,13 @@ import polars as pl
 from coterie.errors import InputError, did_you_mean
 from coterie.files.faults import Report, listed, on_lines, quoted
 from coterie.files.options import ReadOptions
-from coterie.files.sheet import Sheet, unused
+from coterie.files.sheet import ROW_NAMES, Sheet, unused
 from coterie.files.values import convert
 from coterie.spelling import loosely
 from coterie.tables import COLUMNS, Kind, Table
 
-ROW_NAMES = "column 1"
 _NAMES = {"beliefs": ("variable", "value"), "relations": ("relation",), "ties": ("kind",)}
-_MOST_ROWS_COMPARED = 1_000_000
+_MOST_ROWS_COMPARED = 100_000
 _KEEP_OTHER_COLUMNS = ("people", "ties", "choices", "games")
 
 
@@ -57,6 +56,8 @@ def table_of(
 
 def _other_columns(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> list[str]:
     others = [name for name in sheet.header if name not in (*found.values(), ROW_NAMES)]
+    if ROW_NAMES in sheet.header and ROW_NAMES not in found.values():
+        sheet.notices.append("left out the first column, which has no header.")
     absent = [ours for ours in COLUMNS[kind] if ours not in found]
     hints = {name: did_you_mean(name, absent) for name in others} if absent else {}
     close = {name: hint for name, hint in hints.items() if hint.endswith("?")}
@@ -100,7 +101,8 @@ def lookalikes(tables: Sequence[Table]) -> Iterator[str]:
                 name=quoted(name).str.join(" and ")
             )
             if len(alike):
-                yield f"These look alike, but are different {what}: {listed(alike['name'].to_list())}."
+                pairs = listed(alike["name"].to_list())
+                yield f"These look alike, but are different {what}: {pairs}."
 
 
 def once_each(people: Table, report: Report) -> pl.DataFrame:

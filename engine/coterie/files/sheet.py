@@ -12,8 +12,11 @@ from coterie.errors import InputError
 from coterie.files.faults import on_lines
 from coterie.files.headers import Row
 
+ROW_NAMES = "column 1"
+"""A first column without a header, as R and pandas write one."""
+
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-_BLANKS = " \t\n\r\v\f\0\u0085\u2002\u2003\u2009\u200b\u2028\u2029\u3000\ufeff"
+BLANKS = " \t\n\r\v\f\0\u0085\u2002\u2003\u2009\u200b\u2028\u2029\u3000\ufeff"
 
 
 @dataclass
@@ -43,12 +46,14 @@ class Sheet:
             self.cells = self.cells.filter(~rows)
 
 
-def tidy(text: pl.Expr, *, ascii_only: bool = False) -> pl.Expr:
+def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """Text that looks the same becomes the same, without its surrounding spaces; or null."""
-    if not ascii_only:
+    text = cell = pl.col(pl.String)
+    ascii_only = cells.select((cell.str.len_bytes() == cell.str.len_chars()).all())
+    if not all(column.all() for column in ascii_only):
         text = text.str.replace_many(["\u00a0", "\u202f"], [" ", " "]).str.normalize("NFC")
-    text = text.str.strip_chars(_BLANKS)
-    return pl.when(text != "").then(text)
+    cells = cells.with_columns(text.str.strip_chars(BLANKS))
+    return cells.with_columns(pl.when(cell != "").then(cell))
 
 
 def positions(width: int) -> list[str]:
@@ -58,7 +63,7 @@ def positions(width: int) -> list[str]:
 
 def sheet_of(name: str, label: str, header: Row, cells: pl.DataFrame) -> Sheet:
     """From `line` and tidy cells under their `positions`. Rows that hold no data are left out."""
-    given = pl.select(tidy(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
+    given = tidy(pl.Series(header, dtype=pl.String).to_frame()).to_series().to_list()
     names = dict(zip(positions(len(given)), given, strict=True))
     if twice := [n for n, count in Counter(n.casefold() for n in given if n).items() if count > 1]:
         raise InputError(f"two columns are called {twice[0]!r}. Rename or remove one.")
@@ -73,7 +78,7 @@ def sheet_of(name: str, label: str, header: Row, cells: pl.DataFrame) -> Sheet:
         sheet.leave_out(pl.col("line") == pl.col("line").last(), "the totals")
     for place in [place for place in names if place not in named]:
         stray = sheet.cells.select("line", place).drop_nulls()
-        if place == "column 1" and len(stray):  # the row names that R and pandas write
+        if place == ROW_NAMES and len(stray):
             continue
         sheet.faults += [(n, f"{cell[:60]!r} is under no header") for n, cell in stray.iter_rows()]
         sheet.cells = sheet.cells.drop(place)

@@ -61,7 +61,7 @@ def files_at(source: Source, report: Report) -> list[Path]:
 
 def _belongs(file: Path) -> bool:
     """Text and JSON files are often no tables, so their names must say that they are."""
-    if format_of(file) in ("txt", "json"):
+    if format_of(file) in ("txt", "tab", "dat", "", "json"):
         return bool(kinds_named(file.name))
     return format_of(file) in READERS or file.name.lower() == SETTINGS_FILE
 

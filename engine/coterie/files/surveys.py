@@ -171,10 +171,9 @@ def _report_unused(name: str, matched: pl.DataFrame, report: Report) -> None:
         return
     why = {0: "matches nobody", 1: "is the respondent"}
     report.notices.append(f"{name}: {counted(len(unused), 'nomination')} made no tie.")
-    report.notices += [
-        f"{name}, line {line}: {column} {said[:60]!r} {why.get(people, f'matches {people} people')}."
-        for line, _, column, said, people, _ in unused.head(_MOST_LISTED).iter_rows()
-    ]
+    for line, _, column, said, people, _ in unused.head(_MOST_LISTED).iter_rows():
+        fault = why.get(people, f"matches {people} people")
+        report.notices.append(f"{name}, line {line}: {column} {said[:60]!r} {fault}.")
     if len(unused) > _MOST_LISTED:
         report.notices.append(
             f"{name}: the others are on {on_lines(unused['line'][_MOST_LISTED:], 200)}."

@@ -23,7 +23,18 @@ _EPOCH = date(1970, 1, 1)
 
 def seconds(text: pl.Series, order: DateOrder | None, lines: pl.Series) -> pl.Series:
     """Null where a cell is no date or time. A time without a zone is taken as UTC."""
-    parts = text.drop_nulls().unique().to_frame("text")
+    # Large files hold ISO times, which polars reads far faster by itself.
+    iso = text.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    iso = iso.set(~iso.str.contains("^[0-9]{4}-"), None)
+    read = iso.str.to_datetime("%F %T%.f", strict=False, cache=False).dt.epoch("us") / 1e6
+    others = (read.is_null() & text.is_not_null()).arg_true()
+    if len(others):
+        read.scatter(others, _spelled_out(text[others], order, lines[others]))
+    return read
+
+
+def _spelled_out(text: pl.Series, order: DateOrder | None, lines: pl.Series) -> pl.Series:
+    parts = text.unique().to_frame("text")
     parts = parts.with_columns(pl.col("text").str.extract_groups(_STAMP).struct.unnest())
     days = sorted(parts["day"].drop_nulls().unique())
     orders = [order] if order else _possible_orders(days)
@@ -43,7 +54,7 @@ def seconds(text: pl.Series, order: DateOrder | None, lines: pl.Series) -> pl.Se
     )
     parts = parts.select("text", seconds=midnight + _clock())
     found = text.to_frame("text").join(parts, on="text", how="left", maintain_order="left")
-    return found["seconds"].alias(text.name)
+    return found["seconds"]
 
 
 def _possible_orders(days: list[str]) -> list[DateOrder]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from coterie.files.faults import listed, quoted
 from coterie.files.frames import as_text
-from coterie.files.numbers import numbers, plain, respelled, settle_mark
+from coterie.files.numbers import NUMERALS, as_written, numbers, plain, respelled, settle_mark
 from coterie.files.options import DecimalMark, ReadOptions
 from coterie.files.sheet import Sheet
 from coterie.files.times import seconds
@@ -23,6 +23,7 @@ _MOVES = {
     **dict.fromkeys(["d", "defect", "defected", "defection"], "D"),
 }
 _DATE = "a date"
+_MOVE_COLUMNS = ("move", "partner_move")
 _AMOUNTS = ("weight", "count")
 # In a survey, 1,3 is as likely two ticked boxes as one number.
 _TICKED_BOXES = r"^[1-9][0-9]?(,([1-9]|[12][0-9]))*$"
@@ -52,7 +53,7 @@ class Converted:
             cell.is_not_null() & self.values.is_null()
         )
         # R writes NA for a blank, but a blank weight or count has a meaning of its own.
-        if self.values.name not in (*_AMOUNTS, "move", "partner_move"):
+        if self.values.name not in (*_AMOUNTS, *_MOVE_COLUMNS):
             bad = bad.filter(cell != "NA")
         return bad.select(
             "line", problem=f"{text.name} should be {self.expected}, but is " + quoted(cell)
@@ -64,11 +65,14 @@ def convert(
 ) -> dict[str, Converted]:
     """Each column that holds no plain text. Numbers among features are respelled in the sheet."""
     cells, types = sheet.cells, COLUMNS[kind]
-    numeric = [cells[theirs] for ours, theirs in found.items() if types[ours].is_numeric()]
     features = _numeric_features(sheet, kind, found)
-    telling = features.filter(~pl.col("ticked")).group_by("column", maintain_order=True)
-    numeric += [part["text"].alias(str(name)) for (name,), part in telling]
-    mark = settle_mark(sheet, numeric, options.decimal)
+    telling = [
+        cells[theirs].to_frame("text").with_columns(column=pl.lit(theirs))
+        for ours, theirs in found.items()
+        if types[ours].is_numeric()
+    ]
+    telling.append(features.filter(~pl.col("ticked")).select("text", "column"))
+    mark = settle_mark(sheet, pl.concat(telling), options.decimal)
     if mark == "." and not options.decimal and features["ticked"].any():
         names = features.filter("ticked")["feature"].unique().sort().to_list()
         sheet.notices.append(
@@ -79,24 +83,17 @@ def convert(
 
     converted = {}
     for ours, theirs in found.items():
-        text = cells[theirs]
-        if ours in ("move", "partner_move"):
-            values, expected = _words(text, _MOVES), "C, D, cooperate or defect"
+        text = cells[theirs].alias(ours)
+        if ours in _MOVE_COLUMNS:
+            converted[ours] = Converted(_words(text, _MOVES), "C, D, cooperate or defect")
         elif types[ours] == pl.Boolean:
-            values, expected = _words(text, _TRUTHS), "0 or 1, true or false, or yes or no"
+            converted[ours] = Converted(_words(text, _TRUTHS), "0/1, true/false or yes/no")
         elif types[ours].is_numeric():
-            values = numbers(text, mark, theirs in sheet.typed)
-            values, expected = _constrained(ours, types[ours], values)
-            if ours == "time" and 2 * values.count() < text.count():
+            read = _constrained(numbers(text, mark, theirs in sheet.typed), types[ours], mark)
+            if ours == "time" and 2 * read.values.count() < text.count():
                 dates = seconds(text, options.date_order, cells["line"])
-                values, expected = max(
-                    (values, "a number or a date"), (dates, _DATE), key=lambda way: way[0].count()
-                )
-            elif mark == ",":
-                expected += ", with a decimal comma as in the rest of the file"
-        else:
-            continue
-        converted[ours] = Converted(values.alias(ours), expected)
+                read = Converted(dates, _DATE) if dates.count() >= read.values.count() else read
+            converted[ours] = read
     return converted
 
 
@@ -107,13 +104,15 @@ def _words(text: pl.Series, meanings: Mapping[str, str | bool]) -> pl.Series:
     return text.replace_strict(spelled, words.replace_strict(meanings, default=None), default=None)
 
 
-def _constrained(name: str, dtype: pl.DataType, values: pl.Series) -> tuple[pl.Series, str]:
-    number, valid, expected = pl.first(), pl.lit(True), "a number"
+def _constrained(values: pl.Series, dtype: pl.DataType, mark: DecimalMark) -> Converted:
+    number, valid = pl.first(), pl.lit(True)
+    expected = "a number" if mark == "." else "a number with a decimal comma"
     if dtype.is_integer():
         valid, expected = (number == number.floor()) & (number.abs() < 2**53), "a whole number"
-    if name in _AMOUNTS:
-        valid, expected = valid & (number >= 0), f"{expected} from 0 up"
-    return values.to_frame().select(pl.when(valid).then(number).cast(dtype)).to_series(), expected
+    if values.name in _AMOUNTS:
+        valid, expected = valid & (number >= 0), f"{expected}, 0 or more"
+    kept = values.to_frame().select(pl.when(valid).then(number).cast(dtype))
+    return Converted(kept.to_series(), expected)
 
 
 def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.DataFrame:
@@ -137,29 +136,26 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
         )
         answers = answers.unique()
     answers = answers.drop_nulls("text")
-    digits = text.str.contains(r"^[\d.,'’ ()+−–eE-]+$")
+    digits = text.str.contains(NUMERALS)
     answers = answers.filter(digits & (digits.mean().over(feature) >= 0.5))
     lists = text.str.contains(_TICKED_BOXES).all() & text.str.contains(",", literal=True).any()
     answers = answers.with_columns(ticked=lists.over(feature) & (sheet.separator != ";"))
-    readable = pl.coalesce(plain(respelled(text, ".")), plain(respelled(text, ","))).is_not_null()
-    unreadable = answers.filter(plain(text).is_null()).filter(~readable)["feature"]
-    return answers.filter(~feature.is_in(unreadable.implode())).sort("column", "text")
+    odd = answers.filter(plain(answers["text"]).is_null())
+    unreadable = respelled(odd["text"], ".").is_null() & respelled(odd["text"], ",").is_null()
+    wordy = odd["feature"].filter(unreadable)
+    return answers.filter(~feature.is_in(wordy.implode())).sort("column", "text")
 
 
 def _respell(sheet: Sheet, features: pl.DataFrame, mark: DecimalMark, by: str | None) -> None:
-    text = pl.col("text")
-    as_written = pl.col("column").is_in(list(sheet.typed)) & plain(text).is_not_null()
-    if mark == ".":
-        as_written = plain(text).is_not_null()
-    changes = features.filter(~as_written).with_columns(new=respelled(text, mark))
-    changes = changes.filter(plain(pl.col("new")).is_not_null() & (pl.col("new") != text))
+    """In a features table, the column `by` tells which feature a cell belongs to."""
+    fine = plain(features["text"]).is_not_null() if mark == "." else as_written(sheet, features)
+    changes = features.filter(~fine)
+    changes = changes.with_columns(new=respelled(changes["text"], mark))
     respelt = []
-    for (name,), part in changes.group_by("column"):
+    for (name,), part in changes.filter(pl.col("new") != pl.col("text")).group_by("column"):
         old, pairs = sheet.cells[str(name)], part.unique("text")
         new = old.replace(pairs["text"], pairs["new"])
         if by:
-            new = new.zip_with(
-                sheet.cells[by].is_in(part["feature"].implode()).fill_null(False), old
-            )
+            new = new.zip_with(sheet.cells[by].is_in(part["feature"].implode()), old)
         respelt.append(new)
     sheet.cells = sheet.cells.with_columns(respelt)

@@ -1,4 +1,4 @@
-"""Spreadsheet workbooks, with a table on each sheet."""
+"""Excel workbooks, with a table on each sheet."""
 
 import io
 import zipfile
@@ -18,7 +18,7 @@ from coterie.files.text import require_room
 
 def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
     """Sheets of notes are left out, as long as some other sheet holds a table."""
-    with damaged("spreadsheet", fastexcel.FastExcelError, zipfile.BadZipFile):
+    with damaged("xlsx", fastexcel.FastExcelError, zipfile.BadZipFile):
         book = fastexcel.read_excel(_with_errors_as_text(path))
         grids = {name: grid for name in book.sheet_names if len(grid := _grid(book, name))}
     if not grids:
@@ -41,10 +41,8 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
     return sheets
 
 
-def _with_errors_as_text(path: Path) -> Path | bytes:
+def _with_errors_as_text(path: Path) -> bytes:
     """fastexcel reads #DIV/0! as an empty cell, and an empty weight makes a guess a fact."""
-    if path.suffix.lower() == ".xls":
-        return path
     with zipfile.ZipFile(path) as book:
         require_room(path.name, sum(part.file_size for part in book.infolist()))
         parts = {name: book.read(name) for name in book.namelist()}
@@ -64,4 +62,4 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     for place, text, number in zip(positions(texts.width), texts, numbers, strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns[place] = as_text(number).zip_with(rounded, text)
-    return pl.DataFrame(columns).select(tidy(pl.all()))
+    return tidy(pl.DataFrame(columns))

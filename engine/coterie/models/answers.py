@@ -55,7 +55,9 @@ def tally(data: Dataset, settings: FeatureSettings) -> tuple[pl.DataFrame, pl.Da
     missing = pl.lit(False)
     declared = settings.missing if isinstance(settings.missing, dict) else {"*": settings.missing}
     for pattern, codes in declared.items():
-        answers = pl.select(**meaning(pl.lit(pl.Series(codes, dtype=pl.String))))["answer"]
+        answers = pl.select(
+            meaning(pl.lit(pl.Series(codes, dtype=pl.String)))["answer"]
+        ).to_series()
         keys = _matching([pattern], set(spellings["key"].unique())) if codes else set()
         if pattern == "*" and settings.weight:
             keys.discard(settings.weight.lower())

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import tomli_w
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from coterie.errors import InputError
-from coterie.settings.checking import explained, explained_syntax, respelled
+from coterie.settings.checking import explained_syntax, respelled
 from coterie.settings.cooperation import CooperationSettings
 from coterie.settings.features import FeatureSettings
 from coterie.settings.graph import GraphSettings
@@ -24,18 +24,6 @@ class Settings(Section):
     groups: GroupsSettings = Field(default_factory=GroupsSettings)
     cooperation: CooperationSettings = Field(default_factory=CooperationSettings)
     graph: GraphSettings | None = None
-
-    @classmethod
-    def of(
-        cls, values: Mapping[str, Any], origin: str = "the settings", text: str = ""
-    ) -> "Settings":
-        """`text` is the TOML that the values came from, for the lines of faults."""
-        try:
-            return cls.model_validate(respelled(values, cls))
-        except ValidationError as error:
-            faults = list(dict.fromkeys(explained(fault, cls, text) for fault in error.errors()))
-            between = "\n  " if len(faults) > 1 else " "
-            raise InputError(between.join([f"In {origin},", *faults])) from None
 
     @classmethod
     def from_toml(cls, text: str, origin: str = "model.toml") -> "Settings":

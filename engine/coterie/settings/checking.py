@@ -22,8 +22,8 @@ def respelled(value: Any, annotation: Any) -> Any:
         keys = {_plain(key): key for key in fields}
         spelt: dict[str, Any] = {}
         for given, item in value.items():
-            key = keys.get(_plain(given), given)
-            key = given if key in value or key in spelt else key
+            key = keys.get(_plain(given), str(given))
+            key = str(given) if key in value or key in spelt else key
             spelt[key] = respelled(item, fields.get(key))
         return spelt
     return value

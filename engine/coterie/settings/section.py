@@ -1,7 +1,23 @@
 """What every section of model.toml has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from coterie.errors import InputError
+from coterie.settings.checking import explained, respelled
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], origin: str = "the settings", text: str = "") -> Self:
+        """`text` is the TOML that the values came from, for the lines of faults."""
+        try:
+            return cls.model_validate(respelled(values, cls))
+        except ValidationError as error:
+            faults = list(dict.fromkeys(explained(fault, cls, text) for fault in error.errors()))
+            between = "\n  " if len(faults) > 1 else " "
+            raise InputError(between.join([f"In {origin},", *faults])) from None
