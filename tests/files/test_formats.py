@@ -123,6 +123,8 @@ def test_graphs_in_and_out(tmp_path):
             ("7", None, None),
         ]
         assert ties.rows.drop("line").rows() == [("007", "7", "pays", 2.5), ("007", "7", "tie", 1)]
+    beliefs = nx.DiGraph([("a", "b", {"relation": "mirror"})])
+    assert [table.kind for table in files.read(relations=beliefs).tables] == ["people", "relations"]
     with pytest.raises(InputError, match="control codes"):
         files.write_graphml(nx.Graph([("\x1b[0m", "a")]), tmp_path / "net.graphml")
 

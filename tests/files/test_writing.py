@@ -2,11 +2,11 @@ import csv
 import errno
 import json
 import os
-import unicodedata
 import zipfile
 
 import polars as pl
 import pytest
+from files.names import FORMULAS, ORDINARY, ids
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,30 +14,6 @@ from coterie import files
 from coterie.errors import InputError, LimitError
 from coterie.settings import Settings
 from coterie.tables import Table
-
-FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=x", "''-5"]
-ORDINARY = [
-    "007",
-    "1e5",
-    "NA",
-    "-5",
-    "'tis",
-    "O'Neil`}) //",
-    'say "hi", twice',
-    "\x1b[31mred",
-    "a\rb",
-]
-
-ids = (
-    st.text(
-        st.one_of(st.sampled_from("=+-@'\",;\t\n\r 01.e"), st.characters(codec="utf-8")), max_size=8
-    )
-    .map(
-        lambda text: unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\u202f", " "))
-    )
-    .filter(lambda text: text and text[0].isprintable() and text[-1].isprintable())
-    .filter(lambda text: text == text.strip())
-)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "jsonl", "json", "parquet", "xlsx"])

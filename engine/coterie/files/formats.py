@@ -106,7 +106,7 @@ def _workbook(path: Path, options: ReadOptions) -> list[Sheet]:
 
 
 def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
-    with damaged("Parquet", pl.exceptions.PolarsError):
+    with damaged("Parquet", pl.exceptions.PolarsError, pl.exceptions.PanicException):
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         require_room(
             path.name, 8 * scan.select(pl.len()).collect().item() * len(scan.collect_schema())

@@ -123,14 +123,17 @@ class _Reading:
                 if path.resolve() in seen:
                     continue
                 seen.add(path.resolve())
-                if path.suffix.lower() != ".toml":
+                if path.suffix.lower() == ".toml":
+                    self._take_settings(path)
+                else:
                     yield path, path.name, kind
-                    continue
-                with self.report.gathering():
-                    settings = read_settings(path)
-                    if self.inputs.settings not in (None, settings):
-                        raise InputError(f"{path} differs from the other settings. Give only one.")
-                    self.inputs.settings = settings
+
+    def _take_settings(self, path: Path) -> None:
+        """A fault here stops the reading, because tables are checked against the settings."""
+        settings = read_settings(path)
+        if self.inputs.settings not in (None, settings):
+            raise InputError(f"{path} differs from the other settings given. Give only one.")
+        self.inputs.settings = settings
 
     def add(self, source: Source, name: str, kind: Kind | None) -> None:
         if isinstance(source, Table):
@@ -141,7 +144,9 @@ class _Reading:
         for sheet in sheets:
             self.report.bad_rows(sheet.name, sheet.faults)
             with self.report.gathering(), about(sheet.name):
-                self._add_sheet(sheet, kind if len(sheets) == 1 else None, path)
+                # Of a graph's two sheets, only the edges can be of another kind.
+                stated = len(sheets) == 1 or (kind, sheet.label) == ("relations", "ties")
+                self._add_sheet(sheet, kind if stated else None, path)
 
     def _add_sheet(self, sheet: Sheet, kind: Kind | None, path: str | None) -> None:
         options, report = self.options, self.report
