@@ -19,6 +19,10 @@ SET f.status = CASE WHEN f.number IN $replaced THEN 'replaced' ELSE 'ready' END
 MATCH (p:<<labels>>) WHERE <<everyone>>
 RETURN collect(<<id>>) AS id, collect(id(p)) AS node
 
+// name: names
+MATCH (p:<<labels>>) WHERE <<everyone>> AND toStringOrNull(p.name) <> <<id>>
+RETURN collect(<<id>>) AS id, collect(toString(p.name)) AS name
+
 // name: in-range
 p.study = $study AND $first <= p.id <= $last
 

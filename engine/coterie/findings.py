@@ -69,6 +69,9 @@ class Record(Protocol):
         Someone who is not in the run raises `InputError`. Lists come as `pl.List` or `pl.Array`.
         """
 
+    def names(self) -> pl.DataFrame:
+        """`id` and `name` of the people who were given a name."""
+
     def nodes(self, label: str) -> pl.DataFrame:
         """The run's nodes with this label, in the order in which they were given."""
 
@@ -111,6 +114,12 @@ class MemoryRecord:
         people = self.findings.people
         people = people if properties is None else people.select("id", *properties)
         return people if ids is None else rows_of(people, ids)
+
+    def names(self) -> pl.DataFrame:
+        rows = self.dataset.features.filter(pl.col("feature").str.to_lowercase() == "name")
+        rows = rows.drop_nulls("value").unique("person", keep="last").sort("person")
+        named = pl.DataFrame({"id": self.dataset.ids.gather(rows["person"]), "name": rows["value"]})
+        return named.filter(pl.col("id") != pl.col("name"))
 
     def nodes(self, label: str) -> pl.DataFrame:
         return self.findings.nodes[label]

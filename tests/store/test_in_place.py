@@ -121,7 +121,8 @@ def test_saved_queries_answer_as_on_an_ingested_study(graph, study):
 
 
 def test_features_choices_and_the_user_s_own_cypher_are_read(graph, study):
-    paid = "MATCH (a:Account)-[:PAID]->(b) WHERE a.number = 1 RETURN b.number AS source, a.number AS target"
+    paid = "MATCH (a:Account)-[:PAID]->(b) WHERE a.number = 1 "
+    paid += "RETURN b.number AS source, a.number AS target"
     more = {"features": ["country", "apps"], "ties": [], "choices": ["USED"]}
     study.ingest(settings=settings(**more, cypher={"ties": paid}))
     data = study.dataset()

@@ -92,6 +92,14 @@ class Population(ABC):
         found = self.database.read(cypher, study=self.study, **values)[0]
         return frame_of(found, _ROSTER).sort("id")
 
+    def names(self) -> pl.DataFrame:
+        """`id` and `name` of the people who have a name besides their id."""
+        cypher = statement(
+            "names", labels=self.labels, everyone=self.includes("p"), id=self.id("p")
+        )
+        found = self.database.read(cypher, study=self.study)[0]
+        return frame_of(found, {"id": pl.String, "name": pl.String}).sort("id")
+
     def require(self, ids: Sequence[str]) -> pl.DataFrame:
         """The roster of people who must all exist."""
         roster = self.roster(pl.Series(ids, dtype=pl.String))

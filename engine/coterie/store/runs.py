@@ -65,6 +65,9 @@ class StoredRecord:
         people = people.drop_nulls(telling).select("id", *wanted) if telling else people
         return people if ids is None else rows_of(people, ids)
 
+    def names(self) -> pl.DataFrame:
+        return self._read(self.written.population.names)
+
     def nodes(self, label: str) -> pl.DataFrame:
         return self._read(lambda: self.written.nodes(label))
 
