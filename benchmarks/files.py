@@ -76,7 +76,7 @@ def main() -> None:
                 "file": path.name,
                 "rows": len(frame),
                 "columns": frame.width,
-                "all read": ours.answer["rows"] == len(frame),
+                "rows read": ours.answer["rows"],
                 "seconds": ours.answer["seconds"],
                 "peak MB": ours.peak,
             }
