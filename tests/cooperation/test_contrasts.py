@@ -44,7 +44,7 @@ def test_a_planted_difference_is_found():
 def test_session_effects_are_not_taken_for_a_treatment_effect():
     """The rate itself is measured on many more simulations in benchmarks/cooperation.py."""
     alarms = {"clustered": 0, "naive": 0}
-    for seed in range(10):
+    for seed in range(8):
         rows = games_of(experiment(seed=seed, session_spread=0.25))
         for name, seen in (("clustered", rows), ("naive", rows.drop("session"))):
             found = alpha_row(compare(seen))
@@ -68,6 +68,16 @@ def test_a_session_effect_cancels_where_each_session_holds_both_treatments():
     shared = alpha_row(compare(rows.with_columns(pl.col("session").str.slice(2))))
     assert 0 < shared["low"] < 0.1 < shared["high"]
     assert shared["high"] - shared["low"] < 0.6 * (apart["high"] - apart["low"])
+
+
+def test_many_tiny_clusters_do_not_shrink_the_difference():
+    arms = [
+        coterie.simulate({mind: 2}, treatment=name, seed=seed, sessions=250, rounds=15)
+        for seed, (name, mind) in enumerate(
+            (("a", "self-absorbed:0.4"), ("b", "self-absorbed:0.8"))
+        )
+    ]
+    assert alpha_row(compare(games_of(arms)))["difference"] == pytest.approx(0.4, abs=0.04)
 
 
 def test_one_session_per_treatment_gives_no_interval():

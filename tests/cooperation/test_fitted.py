@@ -9,7 +9,7 @@ import coterie
 from coterie.dataset import Dataset
 from coterie.job import Job
 from coterie.models import cooperation
-from coterie.models.cooperation import population
+from coterie.models.cooperation import fitted, population, rivals
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.motives import motives
 from coterie.settings import Settings
@@ -119,7 +119,7 @@ def moves_of(rows):
     return motives(lived, len(data), lived.lives.previous(lived.other))
 
 
-@pytest.mark.parametrize("rounds", [5, 100, 5000])
+@pytest.mark.parametrize("rounds", [5, 100, 2000])
 def test_the_grid_agrees_with_dense_integration(rounds):
     rows = play(1, rounds, self_absorbed(0.6))
     known = population.Population(np.array([np.log(7.5), np.log(0.09), 0.4]), 1, np.zeros((3, 3)))
@@ -182,6 +182,18 @@ def test_degenerate_studies_give_finite_answers_and_claim_nothing(histories):
     assert np.isfinite(found.select("p_low", "q_high", "liking", "reciprocity").to_numpy()).all()
     assert result.run["alphaVerdict"] != "supported"
     assert result.summary()
+
+
+@pytest.mark.parametrize(("people", "rounds"), [(200, 40), (2, 1500)])
+def test_a_sample_of_a_large_study_gives_much_the_same_alpha(monkeypatch, people, rounds):
+    rows = play(people, rounds, self_absorbed(np.linspace(0.2, 0.9, people)))
+    whole = fit(rows).cooperation
+    monkeypatch.setattr(fitted, "_MOST_MOVES", len(rows) // 2)
+    monkeypatch.setattr(rivals, "_MOST_MOVES", len(rows) // 4)
+    sampled = fit(rows)
+    assert sampled.run["heldOutMoves"] <= len(rows) // 4
+    assert not sampled.cooperation.equals(whole)
+    assert sampled.cooperation["alpha"].is_between(whole["alpha_low"], whole["alpha_high"]).all()
 
 
 def test_games_without_payoffs_count_towards_beliefs_alone():

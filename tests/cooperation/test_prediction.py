@@ -70,13 +70,8 @@ def test_a_stored_game_is_not_predicted_from_its_own_copy(played, predict):
 
 
 def test_newcomers_and_rows_with_no_moves_yet(predict):
-    rows = games(new="DC " * 12).vstack(
-        pl.DataFrame(
-            [("new", None, None)] * 2,
-            games().schema | {"person": pl.String, "move": pl.String, "partner_move": pl.String},
-            orient="row",
-        )
-    )
+    blank = pl.DataFrame({"person": ["new", "new"]})
+    rows = pl.concat([games(new="DC " * 12), blank], how="diagonal")
     chances = predict(rows)
     assert chances[0] > 0.4
     assert chances[11:].max() < 0.3

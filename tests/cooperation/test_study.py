@@ -72,7 +72,8 @@ def test_queries_about_the_run(lab):
 
 def test_fitted_people_play_as_they_played(lab):
     study, found = lab
-    again = study.simulate(rounds=200, match_length=5)
+    again = study.simulate(rounds=200)
+    assert again.games["round"].max() == 5
     assert again.agents["person"].equals(found.cooperation["person"])
     copiers = again.agents.filter(mind="fitted reciprocity").select("person")
     assert len(copiers) == pytest.approx(16, abs=2)
@@ -113,7 +114,7 @@ def test_the_simulate_command(cli, study, tmp_path):
         io.StringIO(cli("simulate", *agents, "--rounds", 2, "--table", "rates").stdout)
     )
     assert rates.rows() == [(1, 0.25), (2, 0.25)]
-    assert "four numbers" in cli("simulate", *agents, "--payoffs", "1,2", status=2).stderr
+    assert "four numbers" in cli("simulate", "--payoffs", "1,2", status=2).stderr
 
 
 def test_the_demos_show_what_they_claim(connection):

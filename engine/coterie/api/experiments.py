@@ -51,16 +51,20 @@ def simulate(
     if partners not in ("random", "ties"):
         raise InputError(f"Partners are 'random' or 'ties', not {partners!r}.")
     wants_fitted = not agents or "fitted" in agents
-    fitted, network, payoffs = None, None, None
+    fitted, network = None, None
+    usual: dict[str, Any] = {}
     if study is None and (wants_fitted or partners == "ties"):
         raise InputError("Fitted minds and ties come from a study; use Study.simulate.")
     if study and partners == "ties":
         network, settings = study._extract(["ties"])
-        payoffs = settings.cooperation.game
+        usual["payoffs"] = settings.cooperation.game
     if study and wants_fitted:
         result = CooperationResult(study.result("cooperation").record)
-        fitted, payoffs = fitted_agents(result), result.run["payoffs"]
-    chosen = Plan.of(plan if plan.get("payoffs") is not None else plan | {"payoffs": payoffs})
+        fitted, usual["payoffs"] = fitted_agents(result), result.run["payoffs"]
+        if partners == "random" and plan.get("continuation") is None:
+            usual["match_length"] = round(result.run["matchLength"])
+    stated = [*usual.items(), *plan.items()]
+    chosen = Plan.of({key: value for key, value in stated if value is not None}, "the simulation")
     if into and (real := [t.name for t in _stored(into) if not t.name.startswith(_SIMULATED)]):
         raise InputError(
             f"The study {into.name!r} holds {real[0]}. Simulated games go in a study of their own."

@@ -55,7 +55,9 @@ def _by_treatment(context: click.Context, option: click.Parameter, given: tuple[
     callback=_games,
     help="If repeated, each match draws one.  [default: the study's, or 3,0,5,1]",
 )
-@click.option("--match-length", type=int, help="Rounds with one partner.  [default: 1]")
+@click.option(
+    "--match-length", type=int, help="Rounds with one partner.  [default: the study's, or 1]"
+)
 @click.option("--continuation", type=float, help="Or the chance that a match goes on.")
 @click.option("--sessions", type=int, help="Separate groups of agents.  [default: 1]")
 @click.option("--session-spread", type=float, help="The sd of a shift in α for each session.")

@@ -1,86 +1,73 @@
-"""Differences between treatments, allowing for whole clusters, such as sessions, to differ."""
+"""Differences between treatments, allowing for whole clusters, such as sessions, to differ.
 
-from dataclasses import dataclass
-from itertools import combinations
+Each treatment has its own centre in the population. The interval is cluster-robust: it comes
+from how hard each cluster pulls on the estimate, scaled up for the cluster's own leverage and
+read against Student's t, so that it holds with a handful of clusters.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.special import softmax
+from scipy.special import ndtri, stdtrit
 
 from coterie.job import Job
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
-from coterie.models.cooperation.population import Population, fit, mean_trait
+from coterie.models.cooperation.population import Population, fit, scores
 from coterie.models.cooperation.threads import Reals
 from coterie.models.cooperation.treatments import Design
 
-_DRAWS = 8000
-# Quantiles of a half-Cauchy prior on the spread of clusters. With a handful of clusters, a scale
-# below the true spread would make the intervals too narrow.
-_SPREADS = 0.2 * np.tan(np.pi / 2 * (np.arange(128) + 0.5) / 128)
-# How much of a cluster's effect is common to its treatments, where it holds several.
-_IN_COMMON = (0.0, 0.6, 0.95)
-
-
-@dataclass(frozen=True)
-class _Option:
-    """One hypothesis about the clusters, and the normal posterior of the treatments under it."""
-
-    evidence: float
-    spread: float
-    mean: Reals
-    covariance: Reals
+_NUDGE = 1e-5
 
 
 def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.DataFrame:
     """For each pair of treatments, the second's mean trait less the first's."""
-    population = fit(
-        moves.regrouped(design.unit, len(design.cell)), job, pooled.parameters, design.cell
+    moves, arm = moves.regrouped(design.unit, len(design.cell)), design.treatment[design.cell]
+    population = fit(moves, job, pooled.parameters, arm)
+    means = population.means(moves)
+    nudged = population.parameters + _NUDGE * np.eye(len(population.parameters))
+    slopes = (
+        np.array([replace(population, parameters=p).means(moves) for p in nudged]) - means
+    ) / _NUDGE
+    response = population.covariance @ slopes
+
+    first, second = np.triu_indices(len(means), 1)
+
+    def sd(covariance: Reals) -> Reals:
+        own = covariance.diagonal()
+        return np.asarray(np.sqrt(np.abs(own[first] + own[second] - 2 * covariance[first, second])))
+
+    share = np.bincount(design.cell) / np.bincount(arm)[design.treatment]
+    pulls = _pulls(scores(moves, population, arm, job), response, share, design)
+    # Welch's degrees of freedom, for the case in which clusters are all that varies.
+    weight = np.bincount(design.treatment, share**2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        unsure = weight**3 / (1 - weight)
+        freedom = (weight[first] + weight[second]) ** 2 / (unsure[first] + unsure[second])
+    freedom = np.minimum(freedom, len(pulls) - 1)
+    # Clusters that happen to agree cannot make it surer than independent people would.
+    margin = np.maximum(
+        stdtrit(freedom, TAILS[1]) * sd(pulls.T @ pulls), ndtri(TAILS[1]) * sd(slopes.T @ response)
     )
-    options = _options(population, design)
-    rng = job.rng(1)
-    counts = rng.multinomial(_DRAWS // 2, softmax([option.evidence for option in options]))
-    draws = []
-    for option, count in zip(options, counts, strict=True):
-        noise = rng.standard_normal((count, len(option.mean)))
-        noise = np.vstack([noise, -noise]) @ np.linalg.cholesky(option.covariance).T
-        sd = np.sqrt(population.variance + option.spread**2)
-        draws.append(mean_trait(option.mean + noise, sd, moves.bounds))
-    means = population.scale(moves) * np.vstack(draws).T
-
-    rows = []
-    for (first, before), (second, after) in combinations(zip(design.names, means, strict=True), 2):
-        low, middle, high = np.quantile(after - before, (TAILS[0], 0.5, TAILS[1]))
-        rows.append((first, second, moves.motive, middle, low, high, population.converged))
-    columns = ["first", "second", "parameter", "difference", "low", "high", "converged"]
-    table = pl.DataFrame(rows, schema=columns, orient="row")
-    return table.with_columns(pl.when(design.replicated).then(pl.col("low", "high")))
+    difference, names = means[second] - means[first], pl.Series(design.names)
+    columns = {
+        "first": names.gather(first),
+        "second": names.gather(second),
+        "parameter": moves.motive,
+        "difference": difference,
+        "low": difference - margin,
+        "high": difference + margin,
+        "converged": population.converged,
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _options(population: Population, design: Design) -> list[_Option]:
-    """The cells' centres as a regression on treatment, with a random effect for the cluster."""
-    cells = len(population.centres)
-    error = population.covariance[-cells:, -cells:]
-    whiten = np.linalg.inv(np.linalg.cholesky(error))
-    columns = np.column_stack([np.eye(len(design.names))[design.treatment], population.centres])
-    spreads = np.zeros(1) if design.cluster is None else _SPREADS
-    together = (
-        np.eye(cells) if design.cluster is None else design.cluster == design.cluster[:, None]
-    )
-    options = []
-    for common in _IN_COMMON if together.sum() > cells else _IN_COMMON[:1]:
-        kinship = common * together + (1 - common) * np.eye(cells)
-        sizes, axes = np.linalg.eigh(whiten @ kinship @ whiten.T)
-        rotated = axes.T @ (whiten @ columns)
-        options += [_regress(rotated, 1 + s**2 * sizes, s) for s in spreads]
-    return options
-
-
-def _regress(columns: Reals, variances: Reals, spread: float) -> _Option:
-    """Weighted least squares of the last column on the others, under a flat prior."""
-    moments = columns.T @ (columns / variances[:, None])
-    covariance = np.linalg.inv(moments[:-1, :-1]).astype(float)
-    mean = covariance @ moments[:-1, -1]
-    misfit = moments[-1, -1] - mean @ moments[:-1, -1]
-    evidence = (np.linalg.slogdet(covariance)[1] - np.log(variances).sum() - misfit) / 2
-    return _Option(evidence, spread, mean, covariance)
+def _pulls(by_unit: Reals, response: Reals, share: Reals, design: Design) -> Reals:
+    """How far each cluster (rows) moves each treatment's mean. `share` is of a cell's treatment."""
+    by_cell = np.array([np.bincount(design.cell, score) for score in by_unit])
+    totals = np.array([np.bincount(design.treatment, score) for score in by_cell])
+    by_cell = (by_cell - share * totals[:, design.treatment]) / np.sqrt(np.maximum(1 - share, 1e-9))
+    common, own = np.split(response, [len(by_cell) - 1])
+    moved = by_cell[:-1].T @ common + by_cell[-1, :, None] * own[design.treatment]
+    return np.column_stack([np.bincount(design.cluster, column) for column in moved.T])

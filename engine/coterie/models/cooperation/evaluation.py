@@ -10,7 +10,7 @@ from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.history import last_pair
 from coterie.models.cooperation.inference import games_of
 from coterie.models.cooperation.prediction import Predictor
-from coterie.models.cooperation.threads import Mask, Numbers, Reals
+from coterie.models.cooperation.threads import Numbers, Reals
 from coterie.models.scores import measures, score_table
 from coterie.settings import Settings
 
@@ -29,22 +29,21 @@ def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.Dat
     job.progress("Predicting hidden moves", None)
     predictor = Predictor(Games(games.rows.filter(~hidden)), job)
     lives, cooperated = games.lives, games.own > 0
+
+    def rate_by(position: Numbers) -> Reals:
+        """For each hidden move, how often people were seen to cooperate in the same position."""
+        position = position - position.min()
+        yes, seen = np.bincount(position, cooperated & ~hidden), np.bincount(position, ~hidden)
+        return np.asarray(((yes + 1) / (seen + 2))[position[hidden]])
+
     own_rate = (lives.total(cooperated) + 1) / (lives.place + 2)
     chances = {
         "coterie": predictor.chances(games, np.flatnonzero(hidden)),
-        "last pair of moves": _rate_by(last_pair(games, games.matches) + 4, cooperated, hidden),
-        "partner's last move": _rate_by(
-            games.matches.previous(games.other) + 1, cooperated, hidden
-        ),
+        "last pair of moves": rate_by(2 * last_pair(games, lives) + games.switched),
+        "partner's last move": rate_by(2 * lives.previous(games.other) + games.switched),
         "own rate so far": own_rate[hidden],
-        "overall rate": _rate_by(np.zeros(len(games), np.int64), cooperated, hidden),
+        "overall rate": rate_by(np.zeros(len(games), np.int64)),
     }
     truth = cooperated[hidden]
     scores = {name: measures(np.column_stack([1 - c, c]), truth) for name, c in chances.items()}
     return score_table("moves", scores)
-
-
-def _rate_by(position: Numbers, cooperated: Mask, hidden: Mask) -> Reals:
-    """For each hidden move, how often people cooperated in the same position."""
-    rates = (np.bincount(position, cooperated & ~hidden) + 1) / (np.bincount(position, ~hidden) + 2)
-    return np.asarray(rates[position[hidden]])

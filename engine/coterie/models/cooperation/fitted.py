@@ -77,6 +77,7 @@ def fit_minds(
         "alphaVerdict": held_out.verdict if held_out else "undecided",
         "bestMotive": names[int(held_out.loss.argmin())] if held_out else None,
         "heldOutMoves": held_out.moves if held_out else 0,
+        "matchLength": len(games) / int((games.matches.place == 0).sum()),
         "payoffSpan": payoff_span(games),
         "reciprocityTowards": towards,
         "reciprocityOpening": float(reciprocity.population.weights[1]),

@@ -1,8 +1,8 @@
 """Traits pooled across people.
 
-A trait is a normal draw around its cell's centre, moved to the nearest bound if it falls
-outside. Traits are integrated out on a grid, and Newton's method finds the mode of the rest:
-log sharpness, the other weights, log variance, and one centre per cell, in that order.
+A trait is a normal draw around the centre of its arm of the experiment, moved to the nearest
+bound if it falls outside. Traits are integrated out on a grid, and Newton's method finds the mode
+of the rest: log sharpness, the other weights, log variance, and each arm's centre, in that order.
 """
 
 from collections.abc import Callable
@@ -52,6 +52,13 @@ class Population:
         """What turns a trait into the figure reported: α as it is, a rival's in log-odds."""
         return float(self.weights[0] + moves.reach) if moves.reach else 1.0
 
+    def means(self, moves: Moves) -> Reals:
+        """The mean figure in each arm."""
+        sd = np.sqrt(self.variance)
+        above = [(self.centres - bound) / sd for bound in moves.bounds]
+        low, high = (z * ndtr(z) + _density(z) for z in above)
+        return np.asarray(self.scale(moves) * (moves.bounds[0] + sd * (low - high)))
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -65,19 +72,19 @@ class Traits:
 
 
 def fit(
-    moves: Moves, job: Job, start: Reals | None = None, cell: Numbers | None = None
+    moves: Moves, job: Job, start: Reals | None = None, arm: Numbers | None = None
 ) -> Population:
-    """`cell` gives each unit's cell; `start` is the parameters of a fit with a single cell."""
-    cell = np.zeros(moves.units, np.int64) if cell is None else cell
+    """`arm` gives each unit's arm; `start` is the parameters of a fit with a single arm."""
+    arm = np.zeros(moves.units, np.int64) if arm is None else arm
     shared = moves.covariates.shape[1] - 1
     low, high = moves.bounds
-    repeats = (1, shared - 1, 1, cell.max() + 1)
+    repeats = (1, shared - 1, 1, arm.max() + 1)
     usual = np.repeat([np.log(5), 0, 2 * np.log((high - low) / 5), (low + high) / 2], repeats)
     doubt = np.repeat([1.5, 3, 2, high - low], repeats)
 
     def slopes(parameters: Reals) -> tuple[Reals, Reals]:
         at = Population(parameters, shared, np.empty(0))
-        parts = _in_parts(moves, at, cell, job, _BINS, _Posterior.derivatives)
+        parts = _in_parts(moves, at, arm, job, _BINS, _Posterior.derivatives)
         gradient = sum((part[0] for part in parts), (usual - parameters) / doubt**2)
         return gradient, sum((-part[1] for part in parts), np.diag(doubt**-2.0))
 
@@ -102,16 +109,14 @@ def fit(
 
 
 def traits(moves: Moves, population: Population, job: Job, *, fine: bool = False) -> Traits:
-    """Each unit's posterior under a population with one cell. Intervals need the fine grid."""
-    cell, bins = np.zeros(moves.units, np.int64), _FINE_BINS if fine else _BINS
-    return Traits(*np.hstack(_in_parts(moves, population, cell, job, bins, _Posterior.summary)))
+    """Each unit's posterior under a population with one arm. Intervals need the fine grid."""
+    arm, bins = np.zeros(moves.units, np.int64), _FINE_BINS if fine else _BINS
+    return Traits(*np.hstack(_in_parts(moves, population, arm, job, bins, _Posterior.summary)))
 
 
-def mean_trait(centre: Reals, sd: Reals, bounds: tuple[float, float]) -> Reals:
-    """The mean of a normal draw that is moved to the nearest bound."""
-    below, above = ((centre - bound) / sd for bound in bounds)
-    excess = [z * ndtr(z) + _density(z) for z in (below, above)]
-    return np.asarray(bounds[0] + sd * (excess[0] - excess[1]))
+def scores(moves: Moves, population: Population, arm: Numbers, job: Job) -> Reals:
+    """The gradient of each unit's evidence by its own parameters, shape (parameters, units)."""
+    return np.hstack(_in_parts(moves, population, arm, job, _BINS, _Posterior.gradients))
 
 
 def _density(z: Reals) -> Reals:
@@ -121,14 +126,14 @@ def _density(z: Reals) -> Reals:
 def _in_parts(
     moves: Moves,
     population: Population,
-    cell: Numbers,
+    arm: Numbers,
     job: Job,
     bins: int,
     question: Callable[["_Posterior"], Answer],
 ) -> list[Answer]:
     def answer(first: int) -> Answer:
         stop = min(first + _UNITS_PER_TASK, moves.units)
-        return question(_Posterior(moves.between(first, stop), population, cell[first:stop], bins))
+        return question(_Posterior(moves.between(first, stop), population, arm[first:stop], bins))
 
     return job.map(answer, range(0, moves.units, _UNITS_PER_TASK), shared_memory=True)
 
@@ -136,11 +141,11 @@ def _in_parts(
 class _Posterior:
     """Each unit's trait: equal bins across its window, and a node at either end for the tails.
 
-    A unit's own parameters are the weights, the variance and its cell's centre.
+    A unit's own parameters are the weights, the variance and its arm's centre.
     """
 
-    def __init__(self, moves: Moves, population: Population, cell: Numbers, bins: int) -> None:
-        self.population, self.cell, self.bounds = population, cell, moves.bounds
+    def __init__(self, moves: Moves, population: Population, arm: Numbers, bins: int) -> None:
+        self.population, self.arm, self.bounds = population, arm, moves.bounds
         start, width = windows(moves, population.weights)
         nodes = np.clip((np.arange(bins + 2) - 0.5) / bins, 0, 1)
         self.curves = curves(moves, population.weights, start, width, nodes)
@@ -149,7 +154,7 @@ class _Posterior:
 
         # A prior much narrower than a bin would make the evidence a staircase in the centre.
         self.sd = np.sqrt(population.variance + (0.4 * width[:, None] / bins) ** 2)
-        self.z = (self.edges - population.centres[cell, None]) / self.sd
+        self.z = (self.edges - population.centres[arm, None]) / self.sd
         prior = (1 - _ODD) * np.diff(ndtr(self.z), prepend=0, append=1)
         prior[:, 1:-1] += _ODD * width[:, None] / bins / np.ptp(moves.bounds)
 
@@ -173,6 +178,9 @@ class _Posterior:
         change = np.diff(self.bell * hermite, prepend=0, append=0)
         return np.asarray(change * self.ratio / self.sd**order)
 
+    def gradients(self) -> Reals:
+        return np.asarray(self.scores.sum(axis=2) * self.stretch[:, None])
+
     def derivatives(self) -> tuple[Reals, Reals]:
         """The gradient and Hessian of the evidence by the population's parameters."""
         shared, z, slopes = self.population.shared, self.z, self.curves.gradient
@@ -186,13 +194,13 @@ class _Posterior:
         second[-2, -2] = self._by_centre(z * (z * z - 3), 4).sum(axis=1) / 4
         second -= first[:, None] * first
 
-        first *= self.stretch[:, None]
+        first = self.gradients()
         second *= np.outer(self.stretch, self.stretch)[..., None]
         second[self.logged, self.logged] += first[self.logged]
 
         size = len(self.population.parameters)
-        place = np.repeat(np.arange(len(first))[:, None], len(self.cell), axis=1)
-        place[-1] += self.cell
+        place = np.repeat(np.arange(len(first))[:, None], len(self.arm), axis=1)
+        place[-1] += self.arm
         hessian = np.bincount((place[:, None] * size + place).ravel(), second.ravel(), size**2)
         gradient = np.bincount(place.ravel(), first.ravel(), size)
         return gradient.astype(float), hessian.astype(float).reshape(size, size)

@@ -9,10 +9,10 @@ from coterie.dataset import Dataset
 from coterie.errors import InputError, did_you_mean
 from coterie.limits import require_at_most
 from coterie.models.cooperation.games import Games, has
-from coterie.models.cooperation.threads import Numbers
+from coterie.models.cooperation.threads import Mask, Numbers
+from coterie.tables import PERSON_COLUMNS
 
 MOST_TREATMENTS = 50
-MOST_CELLS = 1000
 _USUAL_CLUSTER = "session"
 _UNEQUAL_LENGTHS = 1.2
 
@@ -22,39 +22,31 @@ class Design:
     """A cell is one treatment in one cluster, and a unit is one person in one cell.
 
     `unit` has an entry per priced move (-1 if it has no treatment), `cell` one per unit, and
-    `treatment` and `cluster` one per cell.
+    `treatment` and `cluster` one per cell. Where there are no clusters, each person is one.
     """
 
     names: list[str]
     unit: Numbers
     cell: Numbers
     treatment: Numbers
-    cluster: Numbers | None
+    cluster: Numbers
     clustered_by: str | None
     notices: list[str]
-
-    @property
-    def replicated(self) -> bool:
-        """Whether clusters can be told from treatments."""
-        return self.cluster is None or len(self.treatment) > len(self.names)
 
 
 def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
     """`by` and `cluster` name columns of the games or features of the people."""
-    known = [c for c in games.rows.columns if has(games.rows, c)]
+    known = [column for column in games.rows.columns if has(games.rows, column)]
     known += data.features["feature"].unique().sort().to_list()
     if cluster is None and by.casefold() != _USUAL_CLUSTER:
         cluster = next((name for name in known if name.casefold() == _USUAL_CLUSTER), None)
-    rows = games.rows.select(
+    everything = games.rows.select(
         "person",
         treatment=_column(games, data, by, known),
         cluster=_column(games, data, cluster, known) if cluster else pl.lit(""),
         opens=pl.Series(games.matches.place == 0),
     ).filter(games.priced)
-    placed = rows.select(
-        pl.all_horizontal(pl.col("treatment", "cluster").is_not_null())
-    ).to_series()
-    rows = rows.filter(placed)
+    rows = everything.with_row_index("move").drop_nulls()
 
     names = rows["treatment"].unique().sort()
     if not (numbers := names.cast(pl.Float64, strict=False)).has_nulls():
@@ -62,33 +54,29 @@ def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
     if len(names) < 2:
         raise InputError(f"Comparing treatments takes two values of {by!r}; found {len(names)}.")
     require_at_most(len(names), MOST_TREATMENTS, f"values of {by!r}")
-
     treatment = rows["treatment"].cast(pl.Enum(names)).to_physical().to_numpy()
-    (treatments, clusters), cell = _pairs(treatment, rows["cluster"].rank("dense").to_numpy())
-    require_at_most(len(treatments), MOST_CELLS, f"combinations of {by!r} and {cluster!r}")
-    (cells, _), units = _pairs(cell, rows["person"].to_numpy())
-    unit = np.full(len(placed), -1)
-    unit[placed.to_numpy()] = units
 
-    notices = _unequal_matches(
-        games, names, np.bincount(treatment), np.bincount(treatment, rows["opens"])
-    )
-    if unplaced := len(placed) - len(rows):
+    notices = _unequal_matches(games, names, treatment, rows["opens"].to_numpy())
+    if unplaced := len(everything) - len(rows):
         lacking = f"{by!r} or {cluster!r}" if cluster else repr(by)
         notices.append(f"{unplaced:,} moves have no {lacking} and are left out of the contrasts.")
-    if not cluster:
+    if rows["cluster"].n_unique() == 1:
+        advice = "If they played in sessions, name that column with --cluster."
+        why = f"All of them are in one {cluster}." if cluster else advice
+        notices.append(f"The contrasts take people as independent. {why}")
+        cluster = None
+
+    clusters = rows["cluster" if cluster else "person"].rank("dense").to_numpy() - 1
+    (treatments, clusters), cell = _pairs(treatment, clusters)
+    (cells, _), units = _pairs(cell, rows["person"].to_numpy())
+    unit = np.full(len(everything), -1)
+    unit[rows["move"].to_numpy()] = units
+    if len(lone := names.filter(np.bincount(treatments) == 1)):
         notices.append(
-            "The contrasts take people as independent. If they played in sessions, name that "
-            "column with --cluster."
+            f"A single {cluster or 'person'} makes up {', '.join(map(repr, lone))}. Its effect and "
+            "the treatment's cannot be told apart, so those contrasts have no interval."
         )
-    elif len(treatments) == len(names):
-        notices.append(
-            f"Each {by} has a single {cluster}, so their effects cannot be told apart and the "
-            "contrasts have no intervals."
-        )
-    return Design(
-        names.to_list(), unit, cells, treatments, clusters if cluster else None, cluster, notices
-    )
+    return Design(names.to_list(), unit, cells, treatments, clusters, cluster, notices)
 
 
 def _column(games: Games, data: Dataset, wanted: str, known: list[str]) -> pl.Series:
@@ -99,7 +87,9 @@ def _column(games: Games, data: Dataset, wanted: str, known: list[str]) -> pl.Se
         raise InputError(f"Neither the games nor the people have a column {wanted!r}.{hint}")
     if name in games.rows.columns and has(games.rows, name):
         values = games.rows[name]
-        text = values.cast(pl.String)
+        text = (
+            data.ids.gather(values) if name in PERSON_COLUMNS["games"] else values.cast(pl.String)
+        )
         return text.str.strip_suffix(".0") if values.dtype.is_float() else text
     held = data.features.filter(pl.col("feature") == name).select("person", "value").unique()
     if len(torn := held.filter(pl.col("person").is_duplicated())):
@@ -115,8 +105,8 @@ def _pairs(first: Numbers, second: Numbers) -> tuple[tuple[Numbers, Numbers], Nu
     return np.divmod(codes, base), which
 
 
-def _unequal_matches(games: Games, names: pl.Series, moves: Numbers, opened: Numbers) -> list[str]:
-    lengths = moves / np.maximum(opened, 1)
+def _unequal_matches(games: Games, names: pl.Series, treatment: Numbers, opens: Mask) -> list[str]:
+    lengths = np.bincount(treatment) / np.maximum(np.bincount(treatment, opens), 1)
     told = any(has(games.rows, column) for column in ("match", "round", "partner"))
     if not told or lengths.max() < _UNEQUAL_LENGTHS * lengths.min():
         return []

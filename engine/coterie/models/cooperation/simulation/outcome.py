@@ -77,10 +77,12 @@ class Simulation:
 
     def summary(self) -> list[Section]:
         stretch = (pl.col("time") - 1) * _STRETCHES // len(self.rates)
+        span = pl.concat_list("first", "last").list.unique(maintain_order=True)
+        span = span.cast(pl.List(pl.String)).list.join("–")
         over_time = (
             self.rates.group_by(stretch.alias("stretch"), maintain_order=True)
             .agg(first=pl.min("time"), last=pl.max("time"), cooperated=pl.mean("rate"))
-            .select("cooperated", rounds=pl.format("{}–{}", "first", "last"))
+            .select("cooperated", rounds=span)
         )
         minds = (
             self.agents.filter(pl.col("games") > 0)

@@ -1,15 +1,12 @@
 """The design of a simulated experiment."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from coterie.errors import InputError
 from coterie.models.cooperation.threads import Mask
-from coterie.settings.checking import explained
 from coterie.settings.section import Section
 
 Game = tuple[float, float, float, float]
@@ -28,25 +25,17 @@ class Plan(Section):
     error: float = Field(default=0, ge=0, le=0.5)
     treatment: str | None = Field(default=None, min_length=1)
 
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        """A value of None stands for the default."""
-        try:
-            return cls(**{key: value for key, value in values.items() if value is not None})
-        except ValidationError as error:
-            fault = explained(error.errors()[0], cls, "")
-            raise InputError(f"In the simulation, {fault}") from None
-
     @field_validator("payoffs", mode="before")
     @classmethod
     def _one_game_or_several(cls, payoffs: Any) -> Any:
         return [payoffs] if np.shape(np.array(payoffs, object)) == (4,) else payoffs
 
-    @model_validator(mode="after")
-    def _one_rule_for_matches(self) -> Self:
-        if self.match_length is not None and self.continuation is not None:
-            raise ValueError("give either match_length or continuation, not both")
-        return self
+    @field_validator("continuation")
+    @classmethod
+    def _one_rule_for_matches(cls, chance: float | None, others: ValidationInfo) -> float | None:
+        if others.data.get("match_length") is not None:
+            raise ValueError("give either this or match_length, not both")
+        return chance
 
     def openings(self, usual_length: int, rng: np.random.Generator) -> Mask:
         """The rounds in which a new match begins."""
