@@ -25,8 +25,8 @@ _EXPECTED = {
     "activity": ((0.3, 0.4), (0.3, 0.4), (0.0, 0.3)),
     "blocks": (_NONE, (0.0, 0.2), (0.8, 0.25)),
     "spread": (_NONE, (0.3, 0.3), (0.0, 0.1)),
-    "their features": (_NONE, (0.15, 0.3), (0.0, 0.15)),
-    "who they are": (_NONE, (0.15, 0.3), (0.0, 0.15)),
+    "circle": (_NONE, (0.3, 0.4), (0.0, 0.15)),
+    "identity": (_NONE, (0.15, 0.3), (0.0, 0.15)),
     "votes": (_NONE, (0.15, 0.25), (0.0, 0.1)),
     "known votes": (_NONE, (0.0, 0.2), (0.0, 0.1)),
     "share": (_NONE, (0.2, 0.4), (0.0, 0.1)),
@@ -40,12 +40,14 @@ class Blend:
     """`sorts` is the probability of each sort of network.
 
     `gain` is how much likelier the hidden labels are than under the prior alone, in nats. It
-    integrates over the weights, so fitting them does not flatter it.
+    integrates over the weights, so fitting them does not flatter it. `held_out`, (held examples, K),
+    is the blended log evidence.
     """
 
     weights: dict[str, float]
     sorts: Reals
     gain: float
+    held_out: Reals
 
 
 def blend(terms: Mapping[str, Reals], examples: Examples) -> Blend:
@@ -66,8 +68,9 @@ def blend(terms: Mapping[str, Reals], examples: Examples) -> Blend:
         logsumexp(terms["prior"] + logs, axis=1).sum()
         for logs in (examples.log_possible(), examples.log_sampling())
     )
+    held_out = np.tensordot(weights, stack, 1)
     gain = float(logsumexp(log_fits) - (own - anyone))
-    return Blend(dict(zip(terms, weights.tolist(), strict=True)), chances, gain)
+    return Blend(dict(zip(terms, weights.tolist(), strict=True)), chances, gain, held_out)
 
 
 def _fit(terms: Reals, examples: Examples, mean: Reals, deviation: Reals) -> tuple[Reals, float]:

@@ -26,7 +26,7 @@ _WORK_OF_A_TASK = 40_000_000
 _WORK_OF_STARTS = 100_000_000
 
 
-def owners(examples: Examples) -> Wholes:
+def _owners(examples: Examples) -> Wholes:
     """The type of each state. A background is a mixed bag, and so is the commoner of two types."""
     mixed = examples.background
     if mixed is None and examples.count == 2:
@@ -43,7 +43,10 @@ def fit_blocks(
     job: Job,
 ) -> list[tuple[Blocks, Reals]]:
     """For each view, the blocks and each person's log evidence for states, (people, S)."""
-    owner, whole = owners(examples), examples.held_folds
+    owner, whole = _owners(examples), examples.held_folds
+    if not network.channels:
+        blocks = _from_labels(network, owner, examples.prior(whole), declared(whole))
+        return [(blocks, np.zeros((network.people, len(owner)), np.float32))] * (whole + 1)
 
     def begin(view: int, blocks: Blocks | None) -> Propagation:
         prior, shown = examples.prior(view), declared(view)

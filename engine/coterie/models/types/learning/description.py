@@ -9,13 +9,14 @@ from scipy.special import entr
 from coterie.findings import Findings, Links
 from coterie.models.columns import to_lists
 from coterie.models.features import Features
+from coterie.models.scores import reliability
 from coterie.models.types.arrays import Reals, normalised
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning import design, labels
 from coterie.models.types.learning.blend import SORTS
 from coterie.models.types.learning.fitting import Fit
 from coterie.models.types.learning.material import Material
-from coterie.models.types.learning.model import Model
+from coterie.models.types.learning.model import Model, packed
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
 from coterie.models.types.schema import Schema
 
@@ -46,6 +47,10 @@ def describe(
             "On hidden labels, ties and features did no better than the shares of the types. "
             "More labels or other features may help."
         )
+    if schema.background is None:
+        chances = normalised(fit.blend.held_out + material.examples.log_sampling())
+        right = chances.argmax(axis=1) == material.examples.types[material.examples.held]
+        run |= reliability(chances.max(axis=1), right, of="held-out labels")
     links = {}
     if network.ties:
         # Where the block model is not to be trusted, neither are its counts.
@@ -58,7 +63,7 @@ def describe(
     run["learnedSummary"] = _summary(run, links, material)
     people = pl.DataFrame({"id": ids})
     if network.ties:
-        people = people.with_columns(pl.Series(SIGNALS, fit.signals.packed()))
+        people = people.with_columns(packed(fit.signals).alias(SIGNALS))
     return Findings(run, people, links=links, arrays=model.arrays())
 
 

@@ -10,7 +10,8 @@ from coterie.models.types.learning.network import Network, Sparse
 
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 CURVES = 4
-_CONSTANT = 0.5
+_CONSTANT = 0.25
+_ENTRIES_AT_ONCE = 10_000_000
 
 
 def knots_of(numbers: Reals) -> Reals:
@@ -83,3 +84,24 @@ def activity(network: Network) -> Reals:
 
 def activity_rows(numbers: Reals, knots: Reals) -> Reals:
     return curves(numbers, knots) / np.float32(2)
+
+
+def circle_scale(network: Network, features: Sparse) -> Reals:
+    """(people,): what gives unit length to the sum of a person's and their neighbours' features."""
+    squares = np.ones(network.people, np.float32)
+    if not features.nnz or not network.channels:
+        return squares
+    entries = features.nnz * (1 + 2 * len(network) / network.people)
+    for people in np.array_split(np.arange(network.people), 1 + int(entries // _ENTRIES_AT_ONCE)):
+        sums = features[people] + sum(network.listeners(people).matrices) @ features
+        sums.data **= 2
+        squares[people] = sums.sum(axis=1)
+    return squares ** np.float32(-0.5)
+
+
+def said_to_circle(features: Sparse, circle_weights: Reals) -> Reals:
+    """(people, channels, K): what each person's features say about those who are tied to them."""
+    by_channel = circle_weights[1:] if features.shape[1] else circle_weights[:0]
+    channels, columns, types = by_channel.shape
+    said: Reals = features @ by_channel.swapaxes(0, 1).reshape(columns, channels * types)
+    return said.reshape(len(said), channels, types)

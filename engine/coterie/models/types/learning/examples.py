@@ -76,6 +76,12 @@ class Examples:
         counts = np.bincount(self.types[~self.hidden(view)], minlength=self.count) + 0.5
         return np.asarray(counts / counts.sum(), np.float32)
 
+    def doubt(self) -> Reals:
+        """(K,): the least probability of each type, as if a sixth of a label each were stray."""
+        even = np.full(self.count, 1 / self.count, np.float32)
+        shares = even if self.declared_prior is None else self.prior(0)
+        return shares * (self.count / (6 * len(self.people) + self.count))
+
     def log_possible(self) -> Reals:
         """(held, K): 0 for each type that a held example may be of, else minus infinity."""
         types = self.types[self.held, None]

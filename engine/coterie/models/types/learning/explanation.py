@@ -29,6 +29,7 @@ def contributions_to(record: Record, person: str) -> pl.DataFrame:
         slope = _average_slope(model, start, near.signals.states[own])
         through_blocks = model.block_weights[:, model.blocks.owner]
         weights, base = weights + through_blocks @ slope, base + model.verdict(start)
+        weights += model.own_circle_weights() * near.signals.circle_scale[own]
         by_ties = _by_ties(near, own, slope, (held @ through_blocks)[0])
     names = design.feature_names(features)
     effects: dict[tuple[str, str | None], Reals] = {}
@@ -44,6 +45,8 @@ def contributions_to(record: Record, person: str) -> pl.DataFrame:
             effects[key] = effects.get(key, 0) + effect
     by_features = (("feature", *key, effect) for key, effect in effects.items())
     rows = [("prior", "shares of the types", None, base), *by_features, *by_ties]
+    total = np.sum([row[3] for row in rows], axis=0)
+    rows.insert(1, ("prior", "doubt, for want of labels", None, model.doubted(total) - total))
     logs = np.array([row[3] for row in rows], np.float64)
     text = dict.fromkeys(("source", "name", "detail"), pl.String)
     centred = pl.Series(logs - logs.mean(axis=1, keepdims=True)).cast(pl.List(pl.Float64))
@@ -64,16 +67,16 @@ def _average_slope(model: Model, start: Reals, end: Reals) -> Reals:
 
 def _by_ties(near: Neighbourhood, own: int, slope: Reals, by_features: Reals) -> list[Row]:
     """`by_features`, (S,), is what the person's features told the block model."""
-    model, network, channels = near.model, near.network, near.channels_of(own)
+    model, network, listener = near.model, near.network, near.listener(own)
     messages = near.block_messages(own, np.zeros_like(near.declared))
     effects = [logs @ slope for logs in messages]
     for weight, term in model.terms(network, near.signals, near.declared):
-        for at, part in term.parts(channels).items():
+        for at, part in term.parts(listener).items():
             effects[at] += weight * part
     rows: list[Row] = [
         ("neighbour", other, channel.kind + _DIRECTIONS[channel.direction], effect)
-        for channel, parts in zip(channels, effects, strict=True)
-        for other, effect in zip(near.data.ids.gather(channel.matrix.indices), parts, strict=True)
+        for channel, matrix, parts in zip(network.channels, listener.matrices, effects, strict=True)
+        for other, effect in zip(near.data.ids.gather(matrix.indices), parts, strict=True)
     ]
     counted = model.blocks.log_activity(network.degrees[:, [own]])[:, 0]
     activity = design.activity_rows(design.activity(network)[[own]], model.activity_knots)[0]

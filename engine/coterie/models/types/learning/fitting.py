@@ -1,31 +1,26 @@
-"""Learn from the labels: fit each kind of evidence, then blend and pass on beliefs in rounds.
+"""Learn from the labels: blend the kinds of evidence, and pass on beliefs, in rounds.
 
 Everything that depends on labels is computed once per view. Only the few weights of the blend
 are shared, and they are fitted to the labels that each view has not seen.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from coterie.job import Job
 from coterie.models.types.arrays import Reals, normalised
 from coterie.models.types.learning.blend import Blend, blend
-from coterie.models.types.learning.block_fitting import fit_blocks, owners
-from coterie.models.types.learning.blocks import Blocks
 from coterie.models.types.learning.examples import MOST_EXAMPLES
+from coterie.models.types.learning.first_views import first_views
 from coterie.models.types.learning.material import Material
-from coterie.models.types.learning.model import Model, Signals
-from coterie.models.types.learning.network import Sparse, Weighting
-from coterie.models.types.learning.regression import imitate, regress
-from coterie.models.types.learning.terms import PULL_POWER
-from coterie.models.types.learning.views import View, constants, spread_labels, usual_neighbour
-
-Answer = TypeVar("Answer")
+from coterie.models.types.learning.model import Model
+from coterie.models.types.learning.network import Weighting
+from coterie.models.types.learning.regression import imitate
+from coterie.models.types.learning.terms import Signals, Usual
+from coterie.models.types.learning.views import View, constants
 
 _ROUNDS = 4
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
@@ -43,101 +38,42 @@ class Fit:
 
 def fit(material: Material, job: Job) -> Fit:
     views, blended = _rounds(material, job)
-    weightings = _weightings(material, views, blended, job)
-    if weightings:
+    if weightings := _weightings(material, views, blended, job):
         del views
         material = replace(material, network=material.network.weighted(weightings))
         views, blended = _rounds(material, job)
     return _finished(material, views[-1], blended)
 
 
-def _each(work: Callable[[View], Answer], views: Sequence[View], job: Job) -> list[Answer]:
-    """A view of a large graph takes a second or so, and Ctrl-C waits only for those begun."""
-    return job.map(work, views, shared_memory=True)
-
-
 def _rounds(material: Material, job: Job) -> tuple[list[View], Blend]:
-    views = _first_views(material, job)
+    views = first_views(material, job)
     rounds = _ROUNDS if material.network.channels else 1
     sample = np.sort(job.rng(2).permutation(len(material.declared))[:MOST_EXAMPLES])
     features = material.features[sample]
     for done in range(1, rounds):
         job.progress("Weighing the evidence", done / rounds)
-        weights = blend(_held_terms(material, views, job), material.examples).weights
-        advance = partial(_advanced, material, weights, done + 1 < rounds)
-        views = _each(advance, views, job)
+        advance = partial(_advanced, material, _blended(material, views, job).weights)
+        views = job.map(advance, views, shared_memory=True)
         if features.shape[1]:
-            beliefs = np.array([view.beliefs(material)[sample] for view in views])
-            imitations = imitate(features, beliefs, np.array([view.imitation for view in views]))
-            views = [replace(v, imitation=own) for v, own in zip(views, imitations, strict=True)]
-    return views, blend(_held_terms(material, views, job), material.examples)
+            logs = [(v.signals.voice + material.declared_in(v.number))[sample] for v in views]
+            before = np.array([view.imitation for view in views])
+            after = imitate(features, normalised(np.array(logs)), before)
+            views = [replace(view, imitation=own) for view, own in zip(views, after, strict=True)]
+    return views, _blended(material, views, job)
 
 
-def _advanced(material: Material, weights: dict[str, float], spread: bool, view: View) -> View:
-    """The last round does without label spreading, which no stored signal could explain."""
-    voice = view.evidence(material, weights)
-    return replace(view, voice=voice, spread=view.spread if spread else None)
+def _advanced(material: Material, weights: Mapping[str, float], view: View) -> View:
+    return replace(view, signals=replace(view.signals, voice=view.evidence(material, weights)))
 
 
-def _held_terms(material: Material, views: Sequence[View], job: Job) -> dict[str, Reals]:
+def _blended(material: Material, views: Sequence[View], job: Job) -> Blend:
     examples = material.examples
 
     def of_hidden(view: View) -> dict[str, Reals]:
         return dict(view.terms(material, examples.people[examples.hidden(view.number)]))
 
-    terms = _each(of_hidden, views[:-1], job)
-    return {name: np.concatenate([own[name] for own in terms]) for name in terms[0]}
-
-
-def _regression_rows(material: Material) -> list[Sparse]:
-    """For each example: their features, their activity, their neighbours' features, and whom."""
-    people, network = material.examples.people, material.network
-    scale = sparse.diags_array(np.maximum(network.degree[people], 1) ** -PULL_POWER)
-    ties = [scale @ channel.matrix[people] for channel in network.channels]
-    nothing = sparse.csr_array((len(people), 0))
-    return [
-        material.features[people],
-        sparse.csr_array(material.activity[people]),
-        sparse.hstack([nothing, *(own @ material.features for own in ties)], format="csr"),
-        sparse.hstack([nothing, *ties], format="csr"),
-    ]
-
-
-def _first_views(material: Material, job: Job) -> list[View]:
-    examples, network = material.examples, material.network
-    own, activity, theirs, whom = job.map(
-        partial(regress, examples=examples), _regression_rows(material), "Learning from features"
-    )
-
-    def features(view: int) -> Reals:
-        logs: Reals = material.features @ own[view]
-        return logs
-
-    if network.channels:
-        blocks = fit_blocks(network, examples, features, material.declared_in, job)
-        spread: Sequence[Reals | None] = job.map(
-            partial(spread_labels, material), examples.views, "Spreading labels", shared_memory=True
-        )
-    else:
-        owner, none = owners(examples), np.zeros(0)
-        unused = Blocks(owner, none, np.zeros((0, len(owner), len(owner))), none, none)
-        blocks = [(unused, np.zeros((network.people, len(owner))))] * len(own)
-        spread = [None] * len(own)
-    channels, count = len(network.channels), examples.count
-    return [
-        View(
-            view,
-            own[view],
-            np.zeros_like(own[view]),
-            activity[view],
-            theirs[view].reshape(channels, material.features.shape[1], count),
-            whom[view].reshape(channels, network.people, count),
-            *blocks[view],
-            spread[view],
-            np.log(examples.prior(view)) + features(view),
-        )
-        for view in examples.views
-    ]
+    terms = job.map(of_hidden, views[:-1], shared_memory=True)
+    return blend({name: np.vstack([own[name] for own in terms]) for name in terms[0]}, examples)
 
 
 def _weightings(
@@ -151,40 +87,36 @@ def _weightings(
         for exponent in _EXPONENTS if np.ptp(ties.weight) else ():
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}
-            terms = _held_terms(replace(material, network=network.weighted(tried)), views, job)
-            if (gain := blend(terms, material.examples).gain) > needed:
+            gain = _blended(replace(material, network=network.weighted(tried)), views, job).gain
+            if gain > needed:
                 chosen, best, needed = tried, gain, gain
     return chosen
 
 
 def _finished(material: Material, whole: View, blended: Blend) -> Fit:
-    network, weights = material.network, blended.weights
-    prior, evidence = material.examples.prior(whole.number), whole.evidence(material, weights)
+    weights, prior = blended.weights, material.examples.prior(whole.number)
+    evidence = whole.evidence(material, weights)
     shift = _shift_to_prior(material, evidence)
 
     def weighed(name: str, values: Reals) -> Reals:
         return weights.get(name, 0.0) * values
 
-    pull = np.zeros((network.people, len(network.channels), len(prior)), np.float32)
-    for name, voices in whole.pulls(material).items():
-        for at, voice in enumerate(voices):
-            pull[:, at] += weighed(name, voice)
     model = Model(
         prior=prior,
+        doubt=material.examples.doubt(),
         base=shift + sum(weighed(name, value) for name, value in constants(prior).items()),
-        usual=usual_neighbour(network, whole.beliefs(material)),
         feature_knots=material.feature_knots,
         feature_weights=weighed("features", whole.features) + weighed("imitation", whole.imitation),
         block_weights=whole.features,
-        pull_weights=weighed("their features", whole.their_features),
+        circle_weights=whole.circle,
         activity_knots=material.activity_knots,
         activity_weights=weighed("activity", whole.activity),
         term_weights=weights,
-        weightings=network.weightings,
+        weightings=material.network.weightings,
+        usual=Usual.of(whole.signals, material.declared),
         blocks=whole.blocks,
     )
-    signals = Signals(whole.voice, whole.states, pull, network.degree)
-    return Fit(model, signals, evidence + shift, blended)
+    return Fit(model, whole.signals, model.doubted(evidence + shift), blended)
 
 
 def _shift_to_prior(material: Material, evidence: Reals) -> Reals:

@@ -1,6 +1,6 @@
-"""What was learned, and how it turns people's signals into log evidence."""
+"""What was learned, how it turns people's signals into log evidence, and how both are stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -10,102 +10,69 @@ from numpy.typing import NDArray
 
 from coterie.findings import Record
 from coterie.models.types.arrays import Reals, normalised
-from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.blocks import Blocks
-from coterie.models.types.learning.network import Channel, Network, Sparse, Weighting
-from coterie.models.types.learning.terms import PULL_POWER, Term, blocks_term, neighbour_terms
-
-
-def stored_lists(lists: pl.Series, width: int) -> Reals:
-    """(people, width), with zeros for whoever the run does not have."""
-    values = np.zeros((len(lists), width), np.float32)
-    stored = lists.drop_nulls().cast(pl.Array(pl.Float32, width))
-    values[lists.is_not_null().to_numpy()] = stored.to_numpy()
-    return values
-
-
-@dataclass(frozen=True)
-class Signals:
-    """What the rest of the network hears of each person. None of it includes their own beliefs.
-
-    voice: (people, K) log evidence, as of the last round but one.
-    states: (people, S) the block model's log evidence.
-    pull: (people, channels, K) what a tie to the person says, from their features and identity.
-    degree: (people,).
-    """
-
-    voice: Reals
-    states: Reals
-    pull: Reals
-    degree: Reals
-
-    def packed(self) -> Reals:
-        voice, states = (a - a.max(axis=1, keepdims=True) for a in (self.voice, self.states))
-        return np.column_stack([voice, states, self.pull.reshape(len(voice), -1), self.degree])
-
-    @classmethod
-    def unpacked(cls, packed: Reals, blocks: Blocks) -> "Signals":
-        states, types = blocks.belongs.shape
-        voice, own, pull = np.split(packed[:, :-1], [types, types + states], axis=1)
-        return cls(voice, own, pull.reshape(len(packed), -1, types), packed[:, -1])
+from coterie.models.types.learning.network import Listeners, Network, Sparse, Weighting
+from coterie.models.types.learning.terms import Signals, Term, Usual, blocks_term, tie_terms
 
 
 @dataclass(frozen=True)
 class Model:
-    """A person's log evidence is `base`, plus their features and activity times their weights,
-    plus the block model's verdict and what their neighbours say, each times its term's weight.
+    """A person's log evidence is what is known of them `alone`, plus the block model's `verdict`,
+    plus what they have `heard` from their neighbours, and then a little `doubted`.
 
     Weights of features are (columns, K): `feature_weights` for the person, `block_weights` for
-    the block model and, by channel, `pull_weights` for their neighbours.
+    the block model, and `circle_weights` as in a view.
     """
 
     prior: Reals
+    doubt: Reals
     base: Reals
-    usual: Reals
     feature_knots: Reals
     feature_weights: Reals
     block_weights: Reals
-    pull_weights: Reals
+    circle_weights: Reals
     activity_knots: Reals
     activity_weights: Reals
     term_weights: Mapping[str, float]
     weightings: Mapping[str, Weighting]
+    usual: Usual
     blocks: Blocks
 
-    @property
-    def signal_width(self) -> int:
-        return len(self.prior) * (1 + len(self.pull_weights)) + len(self.blocks.owner) + 1
+    def doubted(self, logs: Reals) -> Reals:
+        """Log probabilities, mixed with `doubt`: few labels cannot rule any type out."""
+        return np.log((1 - self.doubt.sum()) * normalised(logs) + self.doubt)
+
+    def own_circle_weights(self) -> Reals:
+        weights: Reals = self.term_weights.get("circle", 0.0) * self.circle_weights[0]
+        return weights
+
+    def alone(self, features: Sparse, activity: Reals, circle_scale: Reals) -> Reals:
+        logs: Reals = self.base + features @ self.feature_weights + activity @ self.activity_weights
+        logs += features @ self.own_circle_weights() * circle_scale[:, None]
+        return logs
 
     def verdict(self, states: Reals) -> Reals:
-        chances = normalised(states) @ self.blocks.belongs
-        return np.float32(self.term_weights["blocks"]) * blocks_term(chances, self.prior)
+        return self.term_weights["blocks"] * blocks_term(states, self.blocks.belongs, self.prior)
 
     def terms(
         self, network: Network, signals: Signals, declared: Reals
     ) -> Iterator[tuple[float, Term]]:
-        beliefs, known = normalised(signals.voice + declared), known_types(declared) >= 0
         tables = network.facing(network.affinities(self.blocks.type_counts))
-        for term in neighbour_terms(beliefs, known, signals.degree, self.usual, tables):
+        for term in tie_terms(network, signals, declared, self.usual, tables):
             yield self.term_weights[term.name], term
-        yield 1.0, Term("pull", dict(enumerate(signals.pull.swapaxes(0, 1))), PULL_POWER)
 
     def heard(
-        self, network: Network, listeners: Sequence[Channel], signals: Signals, declared: Reals
+        self, network: Network, listeners: Listeners, signals: Signals, declared: Reals
     ) -> Reals:
-        """(listeners, K): the log evidence that comes from neighbours directly."""
-        total = np.zeros((listeners[0].matrix.shape[0], len(self.prior)), np.float32)
+        total = np.zeros_like(signals.voice[listeners.people])
         for weight, term in self.terms(network, signals, declared):
             total += weight * term.value(listeners)
         return total
 
-    def alone(self, features: Sparse, activity: Reals) -> Reals:
-        """(people, K): the log evidence that needs nobody else."""
-        logs: Reals = self.base + features @ self.feature_weights + activity @ self.activity_weights
-        return logs
-
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The model as one record, so that a question costs one read."""
-        values = {name: getattr(self, name) for name in _PLAIN} | asdict(self.blocks)
+        values = {name: getattr(self, name) for name in _PLAIN}
+        values |= asdict(self.usual) | asdict(self.blocks)
         values["term_names"] = np.array(list(self.term_weights))
         values["term_weights"] = np.array(list(self.term_weights.values()))
         values["weightings"] = np.array([(w.exponent, w.unit) for w in self.weightings.values()])
@@ -121,8 +88,33 @@ class Model:
             **{name: values[name] for name in _PLAIN},
             term_weights=dict(terms),
             weightings={kind: Weighting(*pair) for kind, pair in weightings},
+            usual=Usual(*(values[field.name] for field in fields(Usual))),
             blocks=Blocks(*(values[field.name] for field in fields(Blocks))),
         )
 
+    def unpacked(self, lists: pl.Series) -> Signals:
+        """From what `packed` made."""
+        (states, types), channels = self.blocks.belongs.shape, len(self.circle_weights) - 1
+        with_features = channels if len(self.feature_weights) else 0
+        shapes = [(types,), (types,), (states,), (channels, types), (with_features, types), (), ()]
+        ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
+        parts = zip(np.split(stored_lists(lists, ends[-1]), ends[:-1], axis=1), shapes, strict=True)
+        return Signals(*(part.reshape(len(lists), *shape) for part, shape in parts))
 
-_PLAIN = [f.name for f in fields(Model) if f.name not in ("term_weights", "weightings", "blocks")]
+
+_PLAIN = [field.name for field in fields(Model) if field.type is Reals]
+
+
+def packed(signals: Signals) -> pl.Series:
+    """One list for each person."""
+    parts = [getattr(signals, field.name) for field in fields(signals)]
+    rows = [part.reshape(len(part), part[0].size) for part in parts]
+    return pl.Series(np.hstack(rows, dtype=np.float32))
+
+
+def stored_lists(lists: pl.Series, width: int) -> Reals:
+    """(people, width), with zeros for whoever the run does not have."""
+    values = np.zeros((len(lists), width), np.float32)
+    stored = lists.drop_nulls().cast(pl.Array(pl.Float32, int(width)))
+    values[lists.is_not_null().to_numpy()] = stored.to_numpy()
+    return values

@@ -13,10 +13,11 @@ from coterie.models.types.arrays import Reals
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.learning.blocks import exchange, tempered
 from coterie.models.types.learning.material import network_of, satisfiable
-from coterie.models.types.learning.model import Model, Signals, stored_lists
-from coterie.models.types.learning.network import Channel, Network
+from coterie.models.types.learning.model import Model
+from coterie.models.types.learning.network import Listeners, Network
 from coterie.models.types.learning.regression import chances
 from coterie.models.types.learning.table import SIGNALS
+from coterie.models.types.learning.terms import Signals
 from coterie.models.types.schema import Schema
 
 _SETTLING_ROUNDS = 60
@@ -40,16 +41,14 @@ class Neighbourhood:
         believed = record.data(("beliefs",), around=ids)
         declared = satisfiable(declared_logs(believed, schema)[believed.numbers(ids)])
         network = network_of(data, schema, model.weightings).weighted(model.weightings)
-        packed = np.zeros((len(ids), model.signal_width), np.float32)
-        if network.ties:
-            packed = stored_lists(_signals(record, ids), model.signal_width)
-        return cls(model, data, network, Signals.unpacked(packed, model.blocks), declared)
+        lists = _signals(record, ids) if network.ties else pl.Series([None] * len(ids))
+        return cls(model, data, network, model.unpacked(lists), declared)
 
     def number(self, person: str) -> int:
         return int(self.data.numbers([person])[0])
 
-    def channels_of(self, person: int) -> list[Channel]:
-        return [channel.heard_by(np.array([person])) for channel in self.network.channels]
+    def listener(self, person: int) -> Listeners:
+        return self.network.listeners(np.array([person]))
 
     def block_messages(self, person: int, extra: Reals) -> list[Reals]:
         """By channel, (ties, S): the log messages to a person, were log beliefs raised by `extra`.
@@ -59,8 +58,8 @@ class Neighbourhood:
         blocks, logs = self.model.blocks, []
         beliefs = chances((self.signals.states + self.declared[:, blocks.owner]).T)
         tables = self.network.facing(self.network.affinities(blocks.counts))
-        for channel, table in zip(self.channels_of(person), tables, strict=True):
-            others, strengths = channel.matrix.indices, channel.matrix.data
+        for matrix, table in zip(self.listener(person).matrices, tables, strict=True):
+            others, strengths = matrix.indices, matrix.data
             own, theirs = beliefs[:, [person]], beliefs[:, others]
             messages = np.ones((2, *theirs.shape), np.float32)
             for _ in range(_SETTLING_ROUNDS):

@@ -79,12 +79,17 @@ class Channel:
             strengths = weighting.strengths(self.log_weight)
         return replace(self, matrix=_with(self.matrix, strengths))
 
-    def heard_by(self, people: Wholes) -> "Channel":
-        return replace(self, matrix=self.matrix[people], log_weight=None)
-
 
 def _with(matrix: Sparse, values: Reals) -> Sparse:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+@dataclass(frozen=True)
+class Listeners:
+    """Some people, and their rows of each channel's matrix."""
+
+    people: Wholes | slice
+    matrices: list[Sparse]
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,13 @@ class Network:
     def degree(self) -> Reals:
         degree: Reals = self.degrees.sum(axis=0)
         return degree
+
+    def listeners(self, people: Wholes | slice) -> Listeners:
+        """A slice stands for everyone."""
+        everyone = isinstance(people, slice)
+        return Listeners(
+            people, [c.matrix if everyone else c.matrix[people] for c in self.channels]
+        )
 
     def facing(self, tables: Reals) -> list[Reals]:
         """From a table for each kind, one for each channel with the listener's state in rows."""

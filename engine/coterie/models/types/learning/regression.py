@@ -9,7 +9,8 @@ from coterie.models.types.arrays import Reals
 from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.network import Sparse
 
-_PENALTIES = (10.0, 2.0, 0.4, 0.08, 0.016, 0.003)
+_PENALTIES = (3.0, 0.7, 0.16, 0.04, 0.01, 0.0025)
+_DOUBT = 0.2
 _STEPS = 12
 _IMITATING_PENALTY = 1.0
 _IMITATING_STEPS = 5
@@ -27,15 +28,19 @@ def regress(rows: Sparse, examples: Examples) -> Reals:
     truth = (np.arange(examples.count)[:, None] == examples.types).astype(np.float32)[:, None]
     shown = np.array([~examples.hidden(view) for view in examples.views], np.float32)
     weights: Reals = np.zeros((examples.count, len(shown), len(used)), np.float32)
-    best, least = weights, np.inf
+    path, losses = [], []
     for penalty in _PENALTIES:
         weights, logits = _descend(matrix, truth * shown, penalty, weights, _STEPS)
         loss = -(np.log((chances(logits) * truth).sum(axis=0)) * (1 - shown)).sum()
-        if loss > least:
+        path.append(weights)
+        losses.append(loss)
+        if loss > min(losses):
             break
-        best, least = weights, loss
+    # A sum of m losses is uncertain by about √m, so penalties that are nearly as good share in it.
+    shares = chances(-np.array(losses) / (_DOUBT * np.sqrt(len(examples.held))))
+    best = sum(share * own for share, own in zip(shares, path, strict=True))
     full = np.zeros((len(shown), rows.shape[1], examples.count), np.float32)
-    full[:, used] = best.transpose(1, 2, 0)
+    full[:, used] = np.transpose(best, (1, 2, 0))
     return full
 
 

@@ -14,8 +14,9 @@ from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.learning import design
 from coterie.models.types.learning.block_fitting import apply_blocks
 from coterie.models.types.learning.material import network_of, satisfiable
-from coterie.models.types.learning.model import Model, Signals, stored_lists
+from coterie.models.types.learning.model import Model, packed, stored_lists
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
+from coterie.models.types.learning.terms import Signals, spread_labels
 from coterie.models.types.schema import Schema, matched
 from coterie.settings import Settings
 
@@ -34,24 +35,32 @@ def reapply(
     features = encode(data, settings.features, from_lists(run))
     rows = design.feature_rows(features, model.feature_knots)
     activity = design.activity_rows(design.activity(network), model.activity_knots)
-    evidence, people = model.alone(rows, activity), pl.DataFrame({"id": data.ids})
+    circle_scale = design.circle_scale(network, rows)
+    evidence, people = model.alone(rows, activity, circle_scale), pl.DataFrame({"id": data.ids})
     if network.ties:
         declared = satisfiable(declared_logs(data, schema))
         before = previous.people(properties=[SIGNALS, "typeEvidence"])
         before = people.join(before, on="id", how="left", maintain_order="left")
-        old = Signals.unpacked(stored_lists(before[SIGNALS], model.signal_width), model.blocks)
-        unchanged = old.voice - stored_lists(before["typeEvidence"], len(schema)).clip(-50)
-        pull = np.stack([rows @ weights for weights in model.pull_weights], axis=1)
-        pull = np.where(before[SIGNALS].is_null().to_numpy()[:, None, None], pull, old.pull)
+        old, new = model.unpacked(before[SIGNALS]), before[SIGNALS].is_null().to_numpy()[:, None]
+        lag = old.voice - stored_lists(before["typeEvidence"], len(schema)).clip(-50)
         states = apply_blocks(network, model.blocks, rows @ model.block_weights, declared, job)
-        own = evidence + model.verdict(states)
-        voice = np.where(before[SIGNALS].is_null().to_numpy()[:, None], own, old.voice)
+        own, reached = evidence + model.verdict(states), spread_labels(network, declared)
+        said, voice = (
+            design.said_to_circle(rows, model.circle_weights),
+            np.where(new, own, old.voice),
+        )
         for _ in range(_ROUNDS):
-            signals = Signals(voice, states, pull, network.degree)
-            evidence = own + model.heard(network, network.channels, signals, declared)
-            voice = unchanged + evidence
-        people = people.with_columns(pl.Series(SIGNALS, signals.packed()))
-    kept = {name: value for name, value in run.items() if name.startswith(("learned", "feature"))}
+            signals = Signals(
+                voice, reached, states, old.identity, said, network.degree, circle_scale
+            )
+            evidence = own + model.heard(network, network.listeners(slice(None)), signals, declared)
+            voice = lag + model.doubted(evidence)
+        people = people.with_columns(packed(signals).alias(SIGNALS))
+    kept = {
+        name: value
+        for name, value in run.items()
+        if name.startswith(("learned", "feature", "calibration"))
+    }
     kept["notices"] = ["What an earlier run learned was applied, not fitted again."]
     kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
     if new := [kind for kind in kinds if not matched(kind, model.weightings)]:
@@ -60,7 +69,7 @@ def reapply(
     starts |= {FEATURE_LINKS: "Feature"} if features.columns else {}
     links = {type_: Links(start, "Type", previous.links(type_)) for type_, start in starts.items()}
     findings = Findings(kept, people, links=links, arrays=model.arrays())
-    return np.where(schema.prior > 0, evidence, -np.inf), findings
+    return np.where(schema.prior > 0, model.doubted(evidence), -np.inf), findings
 
 
 def _reusable(previous: Record | None, schema: Schema) -> Record:

@@ -41,18 +41,20 @@ def _go_betweens(near: Neighbourhood, people: Sequence[str], supposed: Sequence[
     return near.data.ids.gather(ranked[: min(within.sum(), _MOST_GO_BETWEENS)]).to_list()
 
 
-def _change(near: Neighbourhood, person: str, logs: Mapping[str, Reals]) -> Reals:
+def _change(near: Neighbourhood, person: str, supposed: Mapping[str, Reals]) -> Reals:
     model, own, extra = near.model, near.number(person), np.zeros_like(near.declared)
-    for other, weights in logs.items():
+    for other, weights in supposed.items():
         if other in near.data.ids:
             extra[near.number(other)] = weights
 
     def heard(extra: Reals) -> tuple[Reals, Reals]:
         declared = satisfiable(near.declared + extra)
-        direct = model.heard(near.network, near.channels_of(own), near.signals, declared)[0]
+        direct = model.heard(near.network, near.listener(own), near.signals, declared)[0]
         return direct, np.concatenate(near.block_messages(own, extra)).sum(axis=0)
 
     (before, messages_before), (after, messages) = heard(np.zeros_like(extra)), heard(extra)
     states = near.signals.states[own]
     verdict = model.verdict(states + messages - messages_before) - model.verdict(states)
-    return after - before + verdict
+    # The voice is the stored evidence before doubt, to within one round.
+    logs = near.signals.voice[own]
+    return model.doubted(logs + after - before + verdict) - model.doubted(logs)

@@ -1,76 +1,141 @@
-"""The ways in which neighbours' beliefs become evidence. Each is a sum over a person's ties."""
+"""The ways in which neighbours become evidence. Each is a sum over a person's ties."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Flags, Reals
-from coterie.models.types.learning.network import Channel
+from coterie.models.types.arrays import Reals, Wholes, normalised
+from coterie.models.types.evidence import known_types
+from coterie.models.types.learning.network import Listeners, Network
 
 _STRAY = 0.1
-_BLOCKS_FLOOR = 0.02
-PULL_POWER = 0.6
+_FAINT = 0.02
+_SPREAD_STEPS = 12
+_SPREAD_REACH = 0.9
 
 
 @dataclass(frozen=True)
 class Term:
     """`voices` holds, by channel, what each person says to their neighbours: (people, K).
 
-    A listener adds up what they hear and divides by their degree to the `power`, because many
-    ties are not as many independent witnesses. A `curved` term then takes the logarithm.
+    A listener adds up what they hear and multiplies it by their `scale`, because many ties are
+    not as many independent witnesses. With a `floor`, the term is the logarithm of that.
     """
 
     name: str
     voices: Mapping[int, Reals]
-    power: float
-    curved: bool = False
+    scale: Reals
+    floor: float | None = None
 
-    def value(self, channels: Sequence[Channel]) -> Reals:
+    def value(self, listeners: Listeners) -> Reals:
         """(listeners, K)."""
-        heard = np.sum([channels[at].matrix @ voice for at, voice in self.voices.items()], axis=0)
-        heard *= self._scale(channels)[:, None]
-        return np.log1p(heard / _STRAY) if self.curved else np.asarray(heard)
+        heard: Reals = sum(listeners.matrices[at] @ voice for at, voice in self.voices.items())
+        heard *= self.scale[listeners.people, None]
+        return heard if self.floor is None else np.log1p(heard / self.floor)
 
-    def parts(self, channels: Sequence[Channel]) -> dict[int, Reals]:
-        """By channel, (ties, K): the share of each tie in the value of the only listener."""
-        scale, parts = self._scale(channels), {}
+    def parts(self, listener: Listeners) -> dict[int, Reals]:
+        """By channel, (ties, K): the share of each tie in the value of a single listener."""
+        scale, parts = self.scale[listener.people], {}
         for at, voice in self.voices.items():
-            matrix = channels[at].matrix
+            matrix = listener.matrices[at]
             parts[at] = scale * matrix.data[:, None] * voice[matrix.indices]
-        if not self.curved:
+        if self.floor is None:
             return parts
         total = sum(part.sum(axis=0) for part in parts.values())
-        slope = self.value(channels) / np.maximum(total, 1e-30)
+        slope = self.value(listener) / np.maximum(total, 1e-30)
         return {at: part * slope for at, part in parts.items()}
 
-    def _scale(self, channels: Sequence[Channel]) -> Reals:
-        degree = np.sum([channels[at].degree for at in self.voices], axis=0)
-        return np.maximum(degree, 1) ** np.float32(-self.power)
+
+def damping(degree: Reals, power: float = 0.5) -> Reals:
+    return np.maximum(degree, 1) ** np.float32(-power)
 
 
-def neighbour_terms(
-    beliefs: Reals, known: Flags, degree: Reals, usual: Reals, tables: Sequence[Reals]
+@dataclass(frozen=True)
+class Signals:
+    """What the rest of the network hears of each person. None of it includes their own beliefs.
+
+    voice: (people, K) log evidence, as of the round before.
+    reached: (people, K) how much of each type's labels has spread to them.
+    states: (people, S) the block model's log evidence.
+    identity, features: (people, channels, K) what a tie to them says, by who they are and by
+        their features. A study without features has no channels in the latter.
+    degree: (people,). circle_scale: (people,) see `design.circle_scale`.
+    """
+
+    voice: Reals
+    reached: Reals
+    states: Reals
+    identity: Reals
+    features: Reals
+    degree: Reals
+    circle_scale: Reals
+
+
+@dataclass(frozen=True)
+class Usual:
+    """(K,) each: the belief about the average neighbour, and the labels that reach on average."""
+
+    belief: Reals
+    reached: Reals
+
+    @classmethod
+    def of(cls, signals: Signals, declared: Reals) -> "Usual":
+        belief = signals.degree @ normalised(signals.voice + declared) + np.float32(0.5)
+        everyone = np.full(len(declared), 1 / len(declared), np.float32)
+        return cls(belief / belief.sum(), everyone @ signals.reached + everyone[0] / 2)
+
+
+def tie_terms(
+    network: Network, signals: Signals, declared: Reals, usual: Usual, tables: Sequence[Reals]
 ) -> Iterator[Term]:
-    """`usual`, (K,), is the belief about the average neighbour. `tables` face each channel."""
-    everywhere = range(len(tables))
-    odds = beliefs / usual
+    """`tables` face each channel. Channels share terms, and a few have corrections by channel."""
+    channels, root = range(len(tables)), damping(signals.degree)
+    beliefs, known = normalised(signals.voice + declared), known_types(declared)
+    odds = beliefs / usual.belief
     votes = np.log(_STRAY + (1 - _STRAY) * odds)
-    by_table = {at: np.log(beliefs @ table.T / (table @ usual)) for at, table in enumerate(tables)}
-    for term in (
-        Term("votes", dict.fromkeys(everywhere, votes), 0.5),
-        Term("share", dict.fromkeys(everywhere, odds), 1.0, curved=True),
-        Term("table", by_table, 0.5),
+
+    def everywhere(voice: Reals) -> dict[int, Reals]:
+        return dict.fromkeys(channels, voice)
+
+    by_table = {at: np.log(beliefs @ t.T / (t @ usual.belief)) for at, t in enumerate(tables)}
+    for name, voices, power, floor in (
+        ("votes", everywhere(votes), 0.5, None),
+        ("share", everywhere(odds), 1.0, _STRAY),
+        ("table", by_table, 0.5, None),
     ):
-        yield term
-        for at in everywhere if len(tables) > 1 else ():
-            yield Term(f"{term.name}:{at}", {at: term.voices[at]}, term.power, term.curved)
-    yield Term("known votes", dict.fromkeys(everywhere, votes * known[:, None]), 0.5)
+        yield Term(name, voices, damping(signals.degree, power), floor)
+        for at in channels if len(channels) > 1 else ():
+            yield Term(f"{name}:{at}", {at: voices[at]}, damping(network.degrees[at], power), floor)
+    yield Term("known votes", everywhere(votes * (known >= 0)[:, None]), root)
     # A tie to a hub says less than a tie to someone who has few.
-    close = odds / np.sqrt(np.maximum(degree, 1))[:, None]
-    yield Term("close share", dict.fromkeys(everywhere, close), 0.5, curved=True)
+    yield Term("close share", everywhere(odds * root[:, None]), root, _FAINT)
+    passed_on = _passed_on(_seeds(known, len(usual.belief)), signals.reached, root)
+    yield Term("spread", everywhere(passed_on / usual.reached), root, _STRAY)
+    yield Term("identity", dict(enumerate(signals.identity.swapaxes(0, 1))), root)
+    if signals.features.size:
+        voices = dict(enumerate(signals.features.swapaxes(0, 1)))
+        yield Term("circle", voices, signals.circle_scale)
 
 
-def blocks_term(type_chances: Reals, prior: Reals) -> Reals:
+def _seeds(known: Wholes, count: int) -> Reals:
+    return np.asarray(known[:, None] == np.arange(count), np.float32)
+
+
+def _passed_on(seeds: Reals, reached: Reals, root: Reals) -> Reals:
+    return (seeds + reached) * (_SPREAD_REACH * root[:, None])
+
+
+def spread_labels(network: Network, declared: Reals) -> Reals:
+    """(people, K): label spreading (Zhou and others, 2004), which has a longer reach than rounds."""
+    seeds, root = _seeds(known_types(declared), declared.shape[1]), damping(network.degree)
+    reached = np.zeros_like(seeds)
+    for _ in range(_SPREAD_STEPS if network.channels else 0):
+        said = _passed_on(seeds, reached, root)
+        reached = root[:, None] * sum(channel.matrix @ said for channel in network.channels)
+    return reached
+
+
+def blocks_term(states: Reals, belongs: Reals, prior: Reals) -> Reals:
     """The block model's verdict, with a floor: on real networks it is far too sure."""
-    return np.log(_BLOCKS_FLOOR + type_chances / prior)
+    return np.log(_FAINT + normalised(states) @ belongs / prior)

@@ -1,0 +1,75 @@
+"""Fit each kind of evidence on its own, once for each view of the labels."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from coterie.job import Job
+from coterie.models.types.arrays import Reals
+from coterie.models.types.learning import design
+from coterie.models.types.learning.block_fitting import fit_blocks
+from coterie.models.types.learning.material import Material
+from coterie.models.types.learning.network import Sparse
+from coterie.models.types.learning.regression import regress
+from coterie.models.types.learning.terms import Signals, damping, spread_labels
+from coterie.models.types.learning.views import View
+
+_OWN_SAY = 0.4
+
+
+def first_views(material: Material, job: Job) -> list[View]:
+    examples, network, features = material.examples, material.network, material.features
+    people, channels = examples.people, len(network.channels)
+    circle_scale, ties = design.circle_scale(network, features), network.listeners(people).matrices
+    mixing = _mixing(channels)
+    circle = [features[people], *(matrix @ features for matrix in ties)]
+    mixed = [sum(w * part for w, part in zip(row, circle, strict=True) if w) for row in mixing]
+    rows = [
+        features[people],
+        sparse.csr_array(material.activity[people]),
+        _beside(mixed, circle_scale[people]),
+        _beside(ties, damping(network.degree[people])),
+    ]
+    own, activity, theirs, identity = job.map(
+        partial(regress, examples=examples), rows, "Learning from features"
+    )
+
+    def by_features(view: int) -> Reals:
+        logs: Reals = features @ own[view]
+        return logs
+
+    blocks = fit_blocks(network, examples, by_features, material.declared_in, job)
+
+    def first_view(view: int) -> View:
+        fitted = theirs[view].reshape(len(mixing), features.shape[1], examples.count)
+        circle_weights = np.tensordot(mixing.T, fitted, 1)
+        signals = Signals(
+            np.log(examples.prior(view)) + by_features(view),
+            spread_labels(network, material.declared_in(view)),
+            blocks[view][1],
+            identity[view].reshape(channels, network.people, examples.count).swapaxes(0, 1),
+            design.said_to_circle(features, circle_weights),
+            network.degree,
+            circle_scale,
+        )
+        imitation = np.zeros_like(own[view])
+        weights = own[view], imitation, circle_weights, activity[view]
+        return View(view, *weights, blocks[view][0], signals)
+
+    return job.map(first_view, examples.views, "Spreading labels", shared_memory=True)
+
+
+def _mixing(channels: int) -> Reals:
+    """Blocks of regressors, as sums over the person and each channel of their circle.
+
+    All share the first block's weights, as alike people would; each may depart from them.
+    """
+    departures = _OWN_SAY * np.eye(1 + channels)[: 1 + channels * (channels > 1)]
+    mixing = np.vstack([np.ones(1 + channels), departures], dtype=np.float32)
+    return mixing if channels else mixing[:0]
+
+
+def _beside(blocks: list[Sparse], scale: Reals) -> Sparse:
+    rows = sparse.hstack([sparse.csr_array((len(scale), 0)), *blocks], format="csr")
+    return sparse.diags_array(scale) @ rows
