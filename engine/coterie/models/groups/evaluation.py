@@ -169,8 +169,8 @@ def _choice_scores(
     chances: Chances, hidden: pl.DataFrame, rivals: pl.DataFrame
 ) -> dict[str, float]:
     best = pl.col("chance").arg_max()
-    guesses = rivals.with_columns(chance=chances(rivals)).group_by("person")
-    guesses = guesses.agg(guess=pl.col("option").get(best), chance=pl.col("chance").max())
+    ranked = rivals.with_columns(chance=chances(rivals)).group_by("person")
+    guesses = ranked.agg(guess=pl.col("option").get(best), chance=pl.col("chance").max())
     cases = hidden.join(guesses, on="person", maintain_order="left")
     right = (cases["guess"] == cases["option"]).to_numpy()
     return _scores(chances(hidden), cases["chance"].to_numpy(), right)
@@ -215,7 +215,7 @@ def _answer_tables(
     def by_frequency(place: int, people: np.ndarray) -> Floats:
         levels = len(whole.categorical[place].values)
         counts = np.bincount(known.codes[:, place] + 1, known.weights, levels + 1)[1:] + 1
-        return np.tile(counts / counts.sum(), (len(people), 1))
+        return np.asarray(np.tile(counts / counts.sum(), (len(people), 1)))
 
     methods = {name: by_groups(result) for name, result in fits.items()}
     return [score_table("answers", methods | {"overall shares": scored(by_frequency)})]

@@ -180,6 +180,9 @@ class Evidence:
         }
         return cls(np.concatenate([part.weights for part in parts]), **kinds)
 
+    def has_more_than_ties(self) -> bool:
+        return bool(replace(self, ties=None).informed().any())
+
     def informed(self) -> NDArray[np.bool_]:
         """Who has any evidence at all."""
         known = np.full(len(self), self.tags is not None)

@@ -87,7 +87,7 @@ def _features(groups: StoredGroups, evidence: Evidence) -> Iterator[Pieces]:
         known, names = np.flatnonzero(~np.isnan(evidence.numbers.values[0])), labels("numeric")
         values = evidence.numbers.values[0] * codebook.scales + codebook.centres
         terms = kinds["numbers"].table(draws) * kinds["numbers"].cells.toarray()[0]
-        terms = sum(np.split(terms, 3, axis=-1))
+        terms = np.sum(np.split(terms, 3, axis=-1), axis=0)
         yield "feature", [f"{names[n]}={values[n]:.6g}" for n in known], terms[..., known]
 
 

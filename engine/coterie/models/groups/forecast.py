@@ -18,7 +18,7 @@ Numbers = NDArray[np.integer[Any]]
 ALL_OPTIONS_UP_TO = 20
 _TOP, _TOP_UNTRIED = 5, 10
 _CANDIDATES = 500
-_PEOPLE_AT_ONCE = 128
+_PEOPLE_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -71,18 +71,24 @@ class Forecast:
         answer = np.empty(len(person))
         for rows, people, which in _by_person(person):
             counts, chances = self.counts[people], self._chances(people)
-            options, place = np.unique(option[rows], return_inverse=True)
-            own = counts[:, options].toarray()
+            own = counts[which, option[rows]]
             if new:
-                tried = np.unique(counts.indices)
-                untried = 1 - counts[:, tried].sign() @ self._tastes[tried]
-                shares = chances / np.maximum(untried, 1e-30) @ self._tastes[options].T * (own == 0)
+                untried = np.maximum(
+                    1 - counts.sign().astype(self._tastes.dtype) @ self._tastes, 1e-30
+                )
+                answer[rows] = self._mixed(chances / untried, which, option[rows]) * (own == 0)
             else:
                 chances /= self._concentration + counts.sum(axis=1)[:, None]
-                shares = chances * self._concentration @ self._tastes[options].T
-                shares += own * chances.sum(axis=1, keepdims=True)
-            answer[rows] = shares[which, place]
+                answer[rows] = self._mixed(chances * self._concentration, which, option[rows])
+                answer[rows] += own * chances.sum(axis=1)[which]
         return answer.clip(0, 1)
+
+    def _mixed(self, weights: Floats, which: Numbers, option: Numbers) -> Floats:
+        """For each pair of a row of weights and an option, the weighted sum of the tastes."""
+        options, place = np.unique(option, return_inverse=True)
+        if len(weights) * len(options) < 30 * len(option):
+            return np.asarray((weights @ self._tastes[options].T)[which, place])
+        return np.asarray(np.einsum("pg,pg->p", weights[which], self._tastes[option]))
 
     def rewards(self, person: Numbers, option: Numbers, offsets: Floats) -> Floats:
         answer, log_odds = np.empty(len(person)), self._by_option("reward")

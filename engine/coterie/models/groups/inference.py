@@ -18,7 +18,7 @@ from coterie.models.groups.writing import Outcome, findings
 from coterie.settings import Settings
 from coterie.settings.groups import GroupsSettings
 
-_CATALOGUE_OPTIONS, _MOST_COVERED = 60, 0.25
+_CATALOGUE_OPTIONS, _CATALOGUE_CHOICES, _MOST_COVERED = 60, 2_000, 0.25
 _CATALOGUE_GROUPS, _CATALOGUE_NUMBERS = 128, 8_000_000
 
 
@@ -57,34 +57,50 @@ def _is_catalogue(evidence: Evidence) -> bool:
         return False
     counts = evidence.shares.counts
     covered = counts.nnz / max(np.count_nonzero(np.diff(counts.indptr)), 1) / counts.shape[1]
-    return bool(counts.shape[1] >= _CATALOGUE_OPTIONS and covered <= _MOST_COVERED)
+    return bool(
+        counts.nnz >= _CATALOGUE_CHOICES
+        and counts.shape[1] >= _CATALOGUE_OPTIONS
+        and covered <= _MOST_COVERED
+    )
 
 
 def _solve(
     evidence: Evidence, settings: GroupsSettings, job: Job, shift: float, warm: Floats | None
 ) -> tuple[GroupPrior, Posterior]:
-    weights = evidence.weights
-    prior = group_prior(settings, float(weights.sum()))
-    whole = bool(((weights >= 1) & (weights % 1 == 0)).all())
+    people = float(evidence.weights.sum())
+    prior = group_prior(settings, people)
+    whole = bool(((evidence.weights >= 1) & (evidence.weights % 1 == 0)).all())
     if settings.method == "sampling" and not whole:
         raise InputError(
             "Sampling needs frequency weights that are whole numbers from 1 up. "
             "Use --method em or --method variational for other weights."
         )
-    if settings.method == "sampling" or (settings.method == "auto" and affordable(evidence, prior)):
-        return prior, _sampled(evidence, prior, settings, job)
+    catalogue = evidence.shares if _is_catalogue(evidence) else None
+    sampling = settings.method == "sampling" or (
+        settings.method == "auto" and not catalogue and affordable(evidence, prior)
+    )
+    if catalogue and not sampling and settings.method != "em":
+        from coterie.models.groups.fitting.catalogue import fit_catalogue
 
-    from coterie.models.groups.fitting.catalogue import fit_catalogue
-    from coterie.models.groups.fitting.choosing import Choosing
+        roomy = min(len(evidence) // 12, _CATALOGUE_NUMBERS // len(catalogue.prior))
+        prior = group_prior(settings, people, min(roomy, _CATALOGUE_GROUPS))
+        posterior = fit_catalogue(evidence, catalogue, prior, bool(settings.use), job, warm)
+    elif evidence.ties and (evidence.has_more_than_ties() or not sampling):
+        from coterie.models.groups.fitting.choosing import Choosing
+        from coterie.models.groups.fitting.weighing import Weighing
 
-    if evidence.shares and settings.method != "em" and _is_catalogue(evidence):
-        roomy = min(len(evidence) // 12, _CATALOGUE_NUMBERS // len(evidence.shares.prior))
-        prior = group_prior(settings, float(weights.sum()), min(roomy, _CATALOGUE_GROUPS))
-        posterior = fit_catalogue(evidence, evidence.shares, prior, bool(settings.use), job, warm)
+        weighing = Weighing.of(Choosing(prior, settings, job, shift), evidence, evidence.ties, warm)
+        used = evidence if weighing.use_ties else replace(evidence, ties=None)
+        posterior = _sampled(used, prior, settings, job) if sampling else weighing.posterior()
+        judged = weighing.verdict.run_properties() if weighing.verdict else {}
+        posterior = replace(posterior, diagnostics={**posterior.diagnostics, **judged})
+    elif sampling:
+        posterior = _sampled(evidence, prior, settings, job)
     else:
-        choosing = Choosing(prior, settings, job, shift)
-        posterior = (choosing.with_ties if evidence.ties else choosing.without_ties)(evidence, warm)
-    if settings.method == "auto":
+        from coterie.models.groups.fitting.choosing import Choosing
+
+        posterior = Choosing(prior, settings, job, shift).without_ties(evidence, warm)
+    if settings.method == "auto" and not sampling:
         obstacle = "The study is too large to sample" if whole else "Sampling needs whole weights"
         notice = f"{obstacle}, so the run used the variational method."
         posterior = replace(posterior, notices=[notice, *posterior.notices])
@@ -96,12 +112,4 @@ def _sampled(
 ) -> Posterior:
     from coterie.models.groups.sampling.sampler import sample
 
-    verdict = None
-    if evidence.ties:
-        from coterie.models.groups.fitting.choosing import Choosing
-
-        verdict, spoiling = Choosing(prior, settings, job, 0).judge_ties(evidence)
-        evidence = replace(evidence, ties=None) if spoiling else evidence
-    posterior = sample(evidence, prior, job, settings.chains)
-    judged = verdict.run_properties() if verdict else {}
-    return replace(posterior, diagnostics={**posterior.diagnostics, **judged})
+    return sample(evidence, prior, job, settings.chains)

@@ -105,7 +105,9 @@ class GroupsResult(Result):
             from coterie.models.groups.supposing import suppose
 
             return views.people(self, suppose(self.stored, ids, given), given)
-        tastes = self.record.links("HAS_TASTE", ids) if self.run.get("taste") else None
+        tastes = (
+            self.record.links("HAS_TASTE", ids) if self.run.get("taste") and not other else None
+        )
         together = None if other is None else self.together([(person, other)])["probability"][0]
         return views.people(self, views.Seen(ids, self.stored.memberships(ids), together, tastes))
 

@@ -106,7 +106,7 @@ def suppose(groups: StoredGroups, shown: Sequence[str], given: Sequence[str]) ->
 
 def _reweighted(before: Floats, after: Floats) -> Floats:
     """Each person's chance of each draw and group; draws count as they foresaw the facts."""
-    possible = np.isfinite(after).any(axis=1).all(axis=1)
+    possible = np.isfinite(after.max(axis=1)).all(axis=1)
     if not possible.any():
         raise ModelError("The supposed facts contradict each other.")
     given_draw, foreseen = normalised(after[possible], axis=1)

@@ -130,31 +130,23 @@ def _how_many(result: GroupsResult) -> list[Section]:
 
 
 def people(result: GroupsResult, seen: Seen, given: Sequence[str] = ()) -> list[Section]:
-    supposing = [f"Supposing {'; '.join(given)}."] if given else []
-    sections = []
+    text = [f"Supposing {'; '.join(given)}."] if given else []
+    rows = pl.concat(
+        pl.DataFrame({"person": person, "group": result.groups["name"], "probability": chances})
+        .sort("probability", descending=True, maintain_order=True)
+        .head(min(max(int((chances >= 0.005).sum()), 1), _MOST_ROWS))
+        for person, chances in zip(seen.ids, seen.memberships, strict=True)
+    )
     if seen.together is not None:
-        first, second = seen.ids
-        rows = pl.DataFrame(
-            {
-                "answer": ["one group", "different groups"],
-                "probability": [seen.together, 1 - seen.together],
-            }
-        )
-        text = [*supposing, f"They are in one group with probability {seen.together:.3f}."]
-        sections.append(Section(f"{first} and {second}", text, rows, "probability"))
-        supposing = []
-    for person, chances in zip(seen.ids, seen.memberships, strict=True):
-        rows = pl.DataFrame({"group": result.groups["name"], "probability": chances})
-        rows = rows.sort("probability", descending=True, maintain_order=True)
-        rows = rows.head(min(max(int((chances >= 0.005).sum()), 1), _MOST_ROWS))
-        next_ = ["explain", person] if len(seen.ids) == 1 and len(chances) > 1 else []
-        sections.append(Section(f"{person}: group", supposing, rows, "probability", try_next=next_))
-        if seen.tastes is not None and len(seen.ids) == 1:
-            rows = seen.tastes.select(option="end", taste="mean", sd="sd")
-            rows = rows.sort("taste", "option", descending=[True, False]).head(_MOST_ROWS)
-            sections.append(
-                Section(f"{person}: tastes", [_TASTES[result.run["taste"]]], rows, "taste")
-            )
+        text.append(f"They are in one group with probability {seen.together:.3f}.")
+        return [Section(" and ".join(seen.ids), text, rows, "probability")]
+    person = seen.ids[0]
+    why = ["explain", person] if len(result.groups) > 1 else []
+    sections = [Section(f"{person}: group", text, rows.drop("person"), "probability", try_next=why)]
+    if seen.tastes is not None:
+        rows = seen.tastes.select(option="end", taste="mean", sd="sd")
+        rows = rows.sort("taste", "option", descending=[True, False]).head(_MOST_ROWS)
+        sections.append(Section(f"{person}: tastes", [_TASTES[result.run["taste"]]], rows, "taste"))
     return sections
 
 

@@ -73,7 +73,7 @@ def _named(outcome: Outcome, earlier: Earlier | None) -> tuple[Posterior, list[s
     kept = max(int((pull >= min(_FAINT, pull.max())).sum()), outcome.prior.fewest)
     order, names = arrange(posterior.memberships[:, ranked[:kept]], earlier)
     named = ranked[order]
-    every = np.r_[named, ranked[kept:]]
+    every = np.r_[named, np.setdiff1d(range(posterior.draws["size"].shape[1]), named)]
 
     def pick(name: str, values: Floats, groups: NDArray[np.intp], axis: int) -> Floats:
         values = values.take(groups, axis)

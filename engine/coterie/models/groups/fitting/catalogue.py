@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from coterie.job import Job
-from coterie.models.groups.evidence import Evidence, Floats, GroupPrior, Rewards, Shares
+from coterie.models.groups.evidence import Evidence, Floats, GroupPrior, Parameters, Rewards, Shares
 from coterie.models.groups.fitting.blocks import Verdict
 from coterie.models.groups.fitting.climbing import stack
 from coterie.models.groups.fitting.coupled import CoupledFit, Schedule, settle
@@ -22,12 +22,16 @@ from coterie.models.groups.kinds.choices import offsets, reward_rows
 from coterie.models.groups.placing import usual_odds
 from coterie.models.groups.posterior import Posterior
 
+_BRIEF = Schedule(rounds=2, sweeps=3, change=0.02)
 _QUICK = Schedule(rounds=4, sweeps=4, change=0.02)
 _THOROUGH = Schedule(rounds=25, sweeps=4, change=0.005)
 _HELD_OUT = 0.1
 _TUNING_CHOICES = 250_000
 _MOST_RUNS, _RUN_WORK, _STORED_NUMBERS = 8, 400_000_000, 8_000_000
 _LABELS_EACH = 16
+_MOST_PRUNINGS = 8
+# A warm start is kept if it is within this many nats a choice of the best fresh one.
+_AS_GOOD = 0.01
 # Doubling the groups has to gain this many nats on each held-out choice.
 _WORTH_DOUBLING = 0.006
 
@@ -122,7 +126,7 @@ def _tune(whole: _Run, prior: GroupPrior, job: Job) -> tuple[int, float, Verdict
         sample = replace(whole, evidence=evidence, shares=evidence.shares or whole.shares)
     trial = _Trial.of(sample)
     ladder = sorted({int(np.clip(2**power, prior.fewest, prior.most)) for power in range(9)})
-    masses = min(options / 4, 1000) * 3.0 ** np.arange(-3, 5)
+    masses = min(options / 4, sample.shares.counts.nnz / 30) * 3.0 ** np.arange(-3, 5)
 
     @cache
     def score(rung: int, mass: int) -> float:
@@ -131,8 +135,8 @@ def _tune(whole: _Run, prior: GroupPrior, job: Job) -> tuple[int, float, Verdict
 
     rung, mass = min(int(np.searchsorted(ladder, 16)), len(ladder) - 1), 3
     for _ in range(2):
-        rung = _ascend(partial(score, mass=mass), rung, len(ladder))
         mass = _ascend(partial(score, rung), mass, len(masses))
+        rung = _ascend(partial(score, mass=mass), rung, len(ladder))
     chosen = ladder[rung], float(masses[mass])
     if whole.evidence.ties is None:
         return *chosen, None
@@ -158,25 +162,25 @@ def fit_catalogue(
     runs = int(np.clip(affordable, 1, _MOST_RUNS if groups > 1 else 1))
     fits = job.map(partial(run.fit, groups, mass), range(runs), "Fitting the groups")
     fits.sort(key=lambda fit: -fit.log_likelihood)
-    best = run.resume(fits[0].memberships, mass, _THOROUGH)
-    if warm is not None and groups / 2 < warm.shape[1] <= groups:
-        again = run.resume(np.pad(warm, ((0, 0), (0, groups - warm.shape[1]))), mass, _THOROUGH)
-        if again.log_likelihood > best.log_likelihood - 0.01 * shares.counts.nnz:
+    best = _pruned(run, fits[0], mass, prior.fewest)
+    if warm is not None and prior.fewest <= warm.shape[1] <= groups:
+        again = run.resume(warm, mass, _THOROUGH)
+        if again.log_likelihood > best.log_likelihood - _AS_GOOD * shares.counts.nnz:
             best = again
     fits[0] = best
 
     mixture = Mixture(replace(evidence, shares=None), prior.equal_sizes)
     trials = mixture.trials(best.statistics) | {"taste": best.parameters["support"][..., None]}
-    occupied = [max((fit.memberships.sum(axis=0) > 0.5).sum(), 1) - 1 for fit in fits]
-    draws = stack([fit.parameters for fit in fits])
+    draws = stack([_widened(fit.parameters, groups) for fit in fits])
+    chosen = np.eye(prior.most)[best.groups - 1]
     return Posterior(
         "variational",
         best.converged,
         best.memberships,
         estimates(best.parameters, trials, best.errors),
         {name: values.astype(np.float32) for name, values in draws.items()},
-        np.eye(prior.most)[groups - 1],
-        np.bincount(occupied, minlength=prior.most) / runs,
+        chosen,
+        chosen,
         np.hstack([_labels(fit.memberships, job.rng(0, n)) for n, fit in enumerate(fits)]),
         np.repeat(np.arange(runs, dtype=np.int32), _LABELS_EACH),
         aligned=False,
@@ -187,6 +191,36 @@ def fit_catalogue(
             **(verdict.run_properties() if verdict else {}),
         },
     )
+
+
+def _pruned(run: _Run, fit: CoupledFit, mass: float, fewest: int) -> CoupledFit:
+    """Dissolve the smallest groups for as long as their members do as well in others."""
+    fit = run.resume(fit.memberships, mass, _QUICK)
+    step = max(fit.groups // 4, 1)
+    for _ in range(_MOST_PRUNINGS):
+        members = run.evidence.weights @ fit.memberships
+        dropped, kept = np.split(np.argsort(members), [min(step, fit.groups - fewest)])
+        if not len(dropped):
+            break
+        rest = fit.memberships[:, np.sort(kept)] + 1e-30
+        fewer = run.resume(rest / rest.sum(axis=1, keepdims=True), mass, _BRIEF)
+        # Members who chose a group for each other gain about a nat each by chance alone.
+        if fewer.log_likelihood > fit.log_likelihood - (members[dropped] + 5).sum():
+            fit = fewer
+        else:
+            step //= 2
+    return run.resume(fit.memberships, mass, _THOROUGH)
+
+
+def _widened(parameters: Parameters, groups: int) -> Parameters:
+    """Add groups of size 0."""
+    widened = {}
+    for name, values in parameters.items():
+        extra = [(0, 0)] * values.ndim
+        for axis in (1, 2) if name == "affinity" else (1,):
+            extra[axis] = (0, groups - values.shape[axis])
+        widened[name] = np.pad(values, extra, "constant" if name == "size" else "edge")
+    return widened
 
 
 def _labels(memberships: Floats, rng: np.random.Generator) -> NDArray[np.uint8]:

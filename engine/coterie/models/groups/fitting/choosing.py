@@ -1,6 +1,6 @@
 """Fit each number of groups, choose one, and give it intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,16 +8,15 @@ import numpy as np
 
 from coterie.job import Job
 from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
-from coterie.models.groups.fitting.blocks import BlockSearch, Verdict
 from coterie.models.groups.fitting.classes import Population, Search, pilot_of
 from coterie.models.groups.fitting.coupled import CoupledFit
-from coterie.models.groups.fitting.expectation import Patterns
-from coterie.models.groups.fitting.fit import Fit, ascending, fit_lists, group_count
+from coterie.models.groups.fitting.fit import Fit, Found, ascending, fit_lists, group_count
 from coterie.models.groups.fitting.intervals import bootstrap, estimates
-from coterie.models.groups.kinds import Mixture, log_likelihood, normalised
-from coterie.models.groups.placing import memberships_of, personal
+from coterie.models.groups.placing import personal
 from coterie.models.groups.posterior import Posterior
 from coterie.settings.groups import GroupsSettings
+
+_CHECKING_STARTS = 6
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,11 @@ class Choosing:
     def fits(self, population: Population, warm: Floats | None) -> list[Fit]:
         """`warm` holds the pilot's memberships in an earlier run."""
         search = Search(population, self.smooth, self.settings.starts, self.job, warm)
-        return ascending(self._sizes(), search.fit, self._stopping_cost(population))
+        return self.each_size(population, search.fit)
 
     def posterior(self, population: Population, fits: Sequence[Fit]) -> Posterior:
         """All but what concerns single people."""
-        costs = [self._cost(population, fit) for fit in fits]
+        costs = [self.cost(population, fit) for fit in fits]
         best, pilot = fits[int(np.argmin(costs))], population.pilot
         people = best.statistics["members"].sum()
         errors = bootstrap(pilot, best.parameters, people, self.smooth, self.job)
@@ -71,86 +70,34 @@ class Choosing:
     def without_ties(self, evidence: Evidence, warm: Floats | None) -> Posterior:
         population = Population.of(evidence, self.prior.equal_sizes, self.job)
         fits = self.fits(population, None if warm is None else warm[pilot_of(len(evidence))])
-        return _with_people(self.posterior(population, fits), evidence, None)
+        return with_people(self.posterior(population, fits), evidence, None)
 
-    def with_ties(self, evidence: Evidence, warm: Floats | None) -> Posterior:
-        """Unless `use` names them, ties that are noise or spoil the forecasts are left out."""
-        population, plain, tied, verdict = self._weigh_ties(evidence, warm)
-        best, without = (min(fits, key=partial(self._cost, population)) for fits in (tied, plain))
-        noise = self._cost(population, best) >= self._cost(population, without)
-        if verdict and not self.settings.use and (noise or spoil(verdict, evidence, without)):
-            posterior, memberships = self.posterior(population, plain), None
-        else:
-            assert isinstance(best, CoupledFit) and best.tie_field is not None
-            pilot = pilot_of(len(evidence))
-            given_ties = Mixture(
-                evidence.of_people(pilot), self.prior.equal_sizes, best.tie_field[pilot]
-            )
-            population = replace(population, pilot=Patterns.of(given_ties))
-            posterior, memberships = self.posterior(population, tied), best.memberships
-        found = verdict.run_properties() if verdict else {}
-        posterior = replace(posterior, diagnostics={**posterior.diagnostics, **found})
-        return _with_people(posterior, evidence, memberships)
-
-    def judge_ties(self, evidence: Evidence) -> tuple[Verdict | None, bool]:
-        """What ties add, if there is other evidence, and whether to leave them out."""
-        if not evidence.of_people(slice(None)).informed().any():
-            return None, False
-        population, plain, _, verdict = self._weigh_ties(evidence, None)
-        without = min(plain, key=partial(self._cost, population))
-        return verdict, bool(
-            verdict and not self.settings.use and spoil(verdict, evidence, without)
-        )
-
-    def _weigh_ties(
-        self, evidence: Evidence, warm: Floats | None
-    ) -> tuple[Population, list[Fit], list[Fit], Verdict | None]:
-        assert evidence.ties is not None
-        population = Population.of(evidence, self.prior.equal_sizes, self.job)
-        mixture, cost = Mixture(evidence, self.prior.equal_sizes), partial(self._cost, population)
-        others = bool(evidence.of_people(slice(None)).informed().any())
-        plain = self.fits(population, None) if others else []
-        search = BlockSearch(mixture, evidence.ties, self.smooth, self.job)
-
-        def fit(groups: int) -> Fit:
-            known = [
-                memberships_of(evidence, one.parameters) for one in plain if one.groups == groups
-            ]
-            return search.fit(groups, known if warm is None else [warm, *known])
-
-        tied = ascending(self._sizes(), fit, self._stopping_cost(population))
-        if not others:
-            return population, tied, tied, None
-        best, without = min(tied, key=cost), min(plain, key=cost)
-        assert isinstance(best, CoupledFit)
-        alone = normalised(log_likelihood(mixture, without.parameters)[0], axis=0)[1]
-        return population, plain, tied, Verdict.of(best.foreseen - alone, best.free - without.free)
-
-    def _sizes(self) -> range:
-        return range(self.prior.fewest, self.prior.most + 1)
-
-    def _cost(self, population: Population, fit: Fit) -> float:
-        return fit.criterion(self.settings.criterion, population.informed)
-
-    def _stopping_cost(self, population: Population) -> "partial[float] | None":
+    def each_size(self, population: Population, fit: Callable[[int], Found]) -> list[Found]:
         """Whoever asks for EM up to a number of groups wants the whole fit table."""
         whole_table = not self.smooth and self.settings.max is not None
-        return None if whole_table else partial(self._cost, population)
+        sizes = range(self.prior.fewest, self.prior.most + 1)
+        return ascending(sizes, fit, None if whole_table else partial(self.cost, population))
+
+    def cost(self, population: Population, fit: Fit) -> float:
+        return fit.criterion(self.settings.criterion, population.informed)
 
     def _fewer_fit_better(self, population: Population, best: Fit) -> bool:
         """Has `min` forced more groups on the data than they hold?"""
         if best.groups > self.prior.fewest or best.groups == 1 or isinstance(best, CoupledFit):
             return False
-        pilot = replace(population, expect=None, informed=population.pilot.weights.sum())
-        fewer = Search(pilot, self.smooth, 6, self.job).fit(best.groups - 1)
-        on_pilot = float(pilot.pilot.expect(best.parameters).log_likelihood[0])
-        return self._cost(pilot, fewer) < self._cost(pilot, replace(best, log_likelihood=on_pilot))
+
+        def better_among(people: Population, log_likelihood: float) -> bool:
+            fewer = Search(people, True, _CHECKING_STARTS, self.job).fit(best.groups - 1)
+            chosen = replace(best, log_likelihood=log_likelihood)
+            return self.cost(people, fewer) < self.cost(people, chosen)
+
+        # What a pilot sample can tell apart, everyone can.
+        if population.expect:
+            pilot = Population(population.pilot, None, population.pilot.weights.sum())
+            if not better_among(pilot, pilot.pilot.expect(best.parameters).log_likelihood[0]):
+                return False
+        return better_among(population, best.log_likelihood)
 
 
-def spoil(verdict: Verdict, evidence: Evidence, without: Fit) -> bool:
-    """Do ties spoil forecasts of choices that the groups would otherwise improve?"""
-    return verdict.hurt and without.groups > 1 and bool(evidence.shares or evidence.utility)
-
-
-def _with_people(posterior: Posterior, evidence: Evidence, memberships: Floats | None) -> Posterior:
+def with_people(posterior: Posterior, evidence: Evidence, memberships: Floats | None) -> Posterior:
     return replace(posterior, **personal(evidence, posterior.draws, memberships)._asdict())

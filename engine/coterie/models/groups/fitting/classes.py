@@ -184,10 +184,10 @@ def _finalists(scores: Floats) -> NDArray[np.intp]:
     """The best start, and the next best that are close behind at other optima."""
     order = np.argsort(-scores, kind="stable")
     distinct = np.diff(scores[order], prepend=np.inf) < -_SAME_OPTIMUM / 4
-    return order[distinct & (scores[order] > scores.max() - 5)][:_FINALISTS]
+    return np.asarray(order[distinct & (scores[order] > scores.max() - 5)][:_FINALISTS])
 
 
 def _best(found: Climb) -> Climb:
-    best = found.log_likelihood.argmax(keepdims=True)
+    best = found.log_likelihood.argmax(axis=0, keepdims=True)
     statistics = take(found.statistics, best)
     return Climb(statistics, found.log_likelihood[best], found.entropy[best], found.converged[best])

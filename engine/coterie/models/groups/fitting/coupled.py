@@ -56,7 +56,8 @@ def settle(
         for source in sources * schedule.sweeps:
             source.update(sum((other.field for other in sources if other is not source), own))
         memberships, scores = normalised(sum((source.field for source in sources), own), axis=1)
-        last, score = score, mixture.weights @ scores + sum(one.correction for one in sources)
+        last = score
+        score = float(mixture.weights @ scores) + sum(source.correction for source in sources)
         guided = ties is not None and ties.guided > -2
         if converged := abs(score - last) < schedule.change * len(own) and not guided:
             break
@@ -68,7 +69,7 @@ def settle(
         parameters |= source.parameters()
     entropy = -mixture.weights @ (memberships * np.log(np.maximum(memberships, 1e-300))).sum(axis=1)
     return CoupledFit(
-        float(score),
+        score,
         mixture.free_parameters(groups) + sum(source.free for source in sources),
         float(entropy),
         parameters,

@@ -24,7 +24,7 @@ class Expectation(NamedTuple):
     @classmethod
     def total(cls, parts: Iterable["Expectation"]) -> "Expectation":
         scores, entropies, statistics = zip(*parts, strict=True)
-        summed = {name: sum(part[name] for part in statistics) for name in statistics[0]}
+        summed = {name: np.sum([part[name] for part in statistics], axis=0) for name in statistics[0]}
         return cls(np.sum(scores, axis=0), np.sum(entropies, axis=0), summed)
 
 
@@ -42,7 +42,7 @@ class Patterns:
         cells = mixture.cells
         keys = cells @ np.random.default_rng(0).normal(size=cells.shape[1])
         _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
-        return cls(mixture, cells[first], np.bincount(pattern, mixture.weights))
+        return cls(mixture, cells[first], np.bincount(pattern, mixture.weights).astype(np.float64))
 
     def blocks(self, size: int) -> list["Patterns"]:
         cuts = [slice(start, start + size) for start in range(0, len(self.weights), size)]

@@ -7,6 +7,7 @@ person and hardly of the group, so each option counts once for memberships and g
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import digamma
 
 from coterie.models.compiled import kernel
@@ -26,7 +27,8 @@ class ChoiceMessages:
         self.shares, self.weights, self.mass = shares, weights, mass
         self.popularity = shares.prior / shares.prior.sum()
         self.memberships = memberships.copy()
-        self.seen = np.ascontiguousarray(shares.counts.sign().T @ (memberships * weights[:, None]))
+        members = (memberships * weights[:, None]).astype(np.float32)
+        self.seen = np.ascontiguousarray(shares.counts.sign().astype(np.float32).T @ members)
         self.field = np.zeros_like(memberships)
 
     def update(self, outside: Floats) -> None:
@@ -39,7 +41,7 @@ class ChoiceMessages:
             self.popularity,
             self.mass,
             self.seen,
-            self.seen.sum(axis=0),
+            (np.diff(counts.indptr) * self.weights) @ self.memberships,
             self.memberships,
             odds,
         )
@@ -47,10 +49,13 @@ class ChoiceMessages:
 
     def parameters(self) -> Parameters:
         """`support` is how many choices, real and supposed, lie behind each group's taste."""
-        counts = np.maximum(self.seen.T, 0) + self.mass * self.popularity
-        support = counts.sum(axis=1)
+        counts = np.maximum(self.seen, 0) + (self.mass * self.popularity[:, None]).astype(
+            np.float32
+        )
+        support = counts.sum(axis=0, dtype=np.float64)
+        counts /= support
         return {
-            "taste": (counts / support[:, None])[None],
+            "taste": counts.T[None],
             "concentration": self._concentration()[None],
             "support": support[None],
         }
@@ -59,15 +64,15 @@ class ChoiceMessages:
         """The value at which people would repeat themselves as often as they do."""
         counts, members = self.shares.counts, self.memberships * self.weights[:, None]
         totals, which = np.unique(counts.sum(axis=1), return_inverse=True)
-        by_total = np.stack([np.bincount(which, column) for column in members.T])
+        by_total = (csr_array((np.ones(len(which)), (which, np.arange(len(which))))) @ members).T
         fresh = np.diff(counts.indptr) @ members
         low, high = np.full_like(fresh, 1e-3), np.full_like(fresh, 1e12)
-        for _ in range(30):
+        for _ in range(16):
             guess = np.sqrt(low * high)
             exposure = by_total * (digamma(guess[:, None] + totals) - digamma(guess[:, None]))
             rising = concentration(self.shares, fresh, exposure.sum(axis=1)) > guess
             low, high = np.where(rising, guess, low), np.where(rising, high, guess)
-        return low
+        return np.asarray(low)
 
 
 @kernel
@@ -77,7 +82,7 @@ def _sweep(
     weights: Floats,
     popularity: Floats,
     mass: float,
-    seen: Floats,
+    seen: NDArray[np.float32],
     totals: Floats,
     memberships: Floats,
     odds: NDArray[np.float32],
@@ -93,16 +98,17 @@ def _sweep(
             rate[group] = 1 / (totals[group] - chosen * own[group] + mass + (chosen - 1) / 2)
             product[group] = 1.0
         for step in range(chosen):
-            row, prior = seen[options[first + step]], mass * popularity[options[first + step]]
+            option = np.uint64(options[first + step])
+            prior = mass * popularity[option]
             for group in range(groups):
-                product[group] *= (row[group] - own[group] + prior) * rate[group]
+                product[group] *= (max(seen[option, group] - own[group], 0) + prior) * rate[group]
             if step % 12 == 11 or step == chosen - 1:
-                best = 0.0
+                total = 0.0
                 for group in range(groups):
-                    best = max(best, product[group])
-                scales[person] += np.log(best)
+                    total += product[group]
+                scales[person] += np.log(total)
                 for group in range(groups):
-                    product[group] = max(product[group] / best, 1e-150)
+                    product[group] = max(product[group] / total, 1e-150)
         total = 0.0
         for group in range(groups):
             product[group] = max(product[group], 1e-37)
@@ -114,7 +120,7 @@ def _sweep(
             memberships[person, group] = rate[group] / total
             totals[group] += chosen * own[group]
         for step in range(chosen):
-            row = seen[options[first + step]]
+            option = np.uint64(options[first + step])
             for group in range(groups):
-                row[group] += own[group]
+                seen[option, group] += own[group]
     return scales

@@ -82,7 +82,7 @@ class TieMessages:
         inside, by_chance = np.trace(self.pairs), np.trace(expected)
         alike = (inside + Ties.STRENGTH) / (by_chance + Ties.STRENGTH)
         unlike = (ends - inside + Ties.STRENGTH) / (ends - by_chance + Ties.STRENGTH)
-        return np.where(within, alike, unlike)
+        return np.asarray(np.where(within, alike, unlike))
 
 
 @kernel

@@ -98,25 +98,30 @@ class RewardKind(ChoiceKind):
         reward = parameters["reward"][..., self.option]
         chance = expit(reward + self.offset)
         information = tallies * chance * (1 - chance)
-        pull = information * reward + tallies * (self.hit - chance)
-        return {
-            "reward information": sum_by(information, self.option, self.free),
-            "reward pull": sum_by(pull, self.option, self.free),
+        sums = {
+            "reward information": information,
+            "reward anchor": information * reward,
+            "reward slope": tallies * (self.hit - chance),
         }
+        return {name: sum_by(cells, self.option, self.free) for name, cells in sums.items()}
 
     def parameters(self, statistics: Statistics, smooth: bool) -> Parameters:
-        pull, information = statistics["reward pull"], statistics["reward information"]
+        information = statistics["reward information"]
+        # Newton's method overshoots on the flat tails of the logistic curve.
+        pull = statistics["reward anchor"] + statistics["reward slope"].clip(
+            -information - 2, information + 2
+        )
         pooled = [values.sum(axis=1, keepdims=True) for values in (pull, information)]
         overall = pooled[0].sum(axis=2, keepdims=True) / (pooled[1].sum(2, keepdims=True) + TINY)
         of_option, _ = _shrunk(pooled[0], pooled[1], overall)
         reward, variance = _shrunk(pull, information, of_option)
-        return {"reward": reward, "reward variance": variance}
+        return {"reward": reward, "reward_variance": variance}
 
     def optimism(self, parameters: Parameters) -> Floats:
         """To first order, how much a member's own row has raised each cell of the table."""
         chance = expit(parameters["reward"][..., self.option] + self.offset)
         return np.asarray(
-            (self.hit - chance) ** 2 * parameters["reward variance"][..., self.option]
+            (self.hit - chance) ** 2 * parameters["reward_variance"][..., self.option]
         )
 
 
@@ -168,7 +173,7 @@ class UtilityKind(ChoiceKind):
         self.most_spread = utility.most_spread
         people, self.options = utility.chosen.shape
         counts = (utility.chosen, utility.hits, utility.losses)
-        person, option = np.nonzero(sum(counts))
+        person, option = np.nonzero(np.any(counts, axis=0))
         cells, (self.option, self.chosen, self.hits, self.losses) = distinct_cells(
             people, person, option, *(count[person, option] for count in counts)
         )

@@ -1,6 +1,7 @@
 """What the mixture needs from a kind of evidence."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +47,7 @@ class Kind(ABC):
 
 
 def distinct_cells(
-    people: int, person: NDArray[np.integer], *keys: NDArray[np.number], value: Floats | float = 1.0
+    people: int, person: NDArray[np.integer], *keys: NDArray[Any], value: Floats | float = 1.0
 ) -> tuple[csr_array, list[NDArray[np.int64]]]:
     """One cell for each combination of whole, non-negative keys that occurs, and the keys."""
     whole = tuple(key.astype(np.int64) for key in keys)

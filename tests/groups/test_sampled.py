@@ -1,0 +1,77 @@
+"""Small studies, which the default samples."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from groups.planted import accuracy, dataset, fit, notices, predict, survey, truth_of
+
+import coterie
+import coterie.demos
+from coterie.models.groups.supposing import suppose
+
+DEMOS = Path(coterie.demos.__file__).parent
+
+
+def rare_preference(*newcomers_choices):
+    rows = pl.read_csv(DEMOS / "rare-preference" / "choices.csv").filter(
+        pl.col("person") != "Newcomer"
+    )
+    new = pl.DataFrame({"person": "Newcomer", "option": option} for option in newcomers_choices)
+    return coterie.infer(
+        "groups",
+        settings=DEMOS / "rare-preference" / "model.toml",
+        people=pl.DataFrame({"person": ["Newcomer"]}),
+        choices=pl.concat([rows, new], how="diagonal"),
+    )
+
+
+@pytest.fixture(scope="module")
+def before_choosing():
+    return rare_preference()
+
+
+@pytest.fixture(scope="module")
+def after_choosing():
+    return rare_preference("Stirfry Shack")
+
+
+def test_a_shared_rare_preference_says_more_than_a_common_one(before_choosing, after_choosing):
+    # The exact values, by summing over partitions.
+    assert after_choosing.run["method"] == "sampling"
+    assert after_choosing.together([("Alice", "Newcomer")])[0, 2] == pytest.approx(0.674, abs=0.015)
+    for option, exact in (("Stirfry Shack", 0.674), ("Burger Barn", 0.395)):
+        seen = suppose(before_choosing.stored, ["Alice", "Newcomer"], [f"Newcomer:chose={option}"])
+        assert seen.together == pytest.approx(exact, abs=0.03)
+
+
+def test_a_supposed_choice_gives_the_tastes_of_a_rerun(before_choosing, after_choosing):
+    seen = suppose(before_choosing.stored, ["Newcomer"], ["Newcomer:chose=Stirfry Shack"])
+    rerun = after_choosing.tastes.filter(person="Newcomer")
+    assert seen.tastes["mean"].to_list() == pytest.approx(rerun["mean"].to_list(), abs=0.03)
+    rewards = predict(after_choosing, "rewards", rerun["person"], rerun["option"])
+    assert rewards == pytest.approx(rerun["mean"].to_numpy())
+
+
+@pytest.mark.parametrize("person", ["Alice", "Dave"])
+def test_effects_explain_a_sampled_membership(after_choosing, person):
+    effects = after_choosing.explanation(person)
+    believed = after_choosing.memberships.filter(person=person)["probability"].max()
+    assert effects["effect"].sum() == pytest.approx(believed)
+    assert effects.filter(kind="rest")["effect"].abs().sum() < 0.03
+
+
+def test_two_clean_groups_keep_their_names_when_a_newcomer_comes():
+    people = survey(truth_of(20, 21), loyalty=1)
+    first = fit(dataset(people=people.head(40)))
+    second = fit(dataset(people=people), first)
+    assert first.record.people()["groupProbability"].min() > 0.95
+    assert second.record.people()["group"].head(40).equals(first.record.people()["group"])
+    assert first.to_arviz()["posterior"].sizes["chain"] == 4
+
+
+def test_groups_forced_by_min_are_pointed_out():
+    truth = truth_of(30, 30)
+    result = fit(dataset(people=survey(truth, loyalty=0.9)), min=6, max=6)
+    assert "Empty groups" in notices(result) or "duplicate groups" in notices(result)
+    assert accuracy(result, truth) > 0.9
