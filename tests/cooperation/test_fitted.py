@@ -196,6 +196,17 @@ def test_a_sample_of_a_large_study_gives_much_the_same_alpha(monkeypatch, people
     assert sampled.cooperation["alpha"].is_between(whole["alpha_low"], whole["alpha_high"]).all()
 
 
+def test_a_lone_persons_interval_allows_for_the_unknown_sharpness():
+    alpha = np.linspace(0.1, 0.9, 16)
+    everyone, covered = moves_of(play(16, 1000, self_absorbed(alpha)))[0], 0
+    for person, truth in enumerate(alpha):
+        moves, job = everyone.between(person, person + 1), Job(threads=1)
+        found = population.recentred(moves, population.fit(moves, job), job)
+        interval = population.traits(moves, found, job, fine=True)
+        covered += interval.low[0] <= truth <= interval.high[0]
+    assert covered >= 13
+
+
 def test_games_without_payoffs_count_towards_beliefs_alone():
     rows = play(4, 10, self_absorbed(0.5))
     result = fit(rows.with_columns(pl.when(pl.col("time") > 2).then("reward")))

@@ -12,7 +12,7 @@ from coterie.job import Job
 from coterie.models.cooperation.contrasts import contrasts
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.motives import Moves, motives, payoff_span, reciprocated
-from coterie.models.cooperation.population import Population, Traits, fit, traits
+from coterie.models.cooperation.population import Population, Traits, fit, recentred, traits
 from coterie.models.cooperation.rivals import Contest, attribute, contest
 from coterie.models.cooperation.threads import Reals
 from coterie.models.cooperation.treatments import Design, design
@@ -45,8 +45,11 @@ def fit_minds(
     for number, moves in enumerate(candidates):
         job.progress("Fitting each person", number / len(candidates))
         start = held_out.starts[number] if held_out else None
-        population = fit(moves.sample(_MOST_MOVES, job.rng(5)), job, start)
-        fits.append(_Fit(moves, population, traits(moves, population, job, fine=number == 0)))
+        sample, is_alpha = moves.sample(_MOST_MOVES, job.rng(5)), moves.motive == "alpha"
+        population = fit(sample, job, start)
+        # Only α is given with an interval.
+        population = recentred(sample, population, job) if is_alpha else population
+        fits.append(_Fit(moves, population, traits(moves, population, job, fine=is_alpha)))
 
     alpha, liking, reciprocity = fits
     names = pl.Series("name", [each.moves.motive for each in fits])

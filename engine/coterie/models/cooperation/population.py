@@ -6,11 +6,11 @@ of the rest: log sharpness, the other weights, log variance, and each arm's cent
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from coterie.job import Job
 from coterie.models.cooperation.likelihood import curves, windows
@@ -25,6 +25,8 @@ _UNITS_PER_TASK = 1024
 _MOST_STEPS = 60
 # This share of people may have any trait, so that one odd person is not dragged to the rest.
 _ODD = 0.002
+# A log sharpness known this closely leaves no ridge worth following.
+_WELL_KNOWN = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,7 @@ def fit(
     """`arm` gives each unit's arm; `start` is the parameters of a fit with a single arm."""
     arm = np.zeros(moves.units, np.int64) if arm is None else arm
     shared = moves.covariates.shape[1] - 1
-    low, high = moves.bounds
-    repeats = (1, shared - 1, 1, arm.max() + 1)
-    usual = np.repeat([np.log(5), 0, 2 * np.log((high - low) / 5), (low + high) / 2], repeats)
-    doubt = np.repeat([1.5, 3, 2, high - low], repeats)
+    usual, doubt = _prior(moves, int(arm.max()) + 1)
 
     def slopes(parameters: Reals) -> tuple[Reals, Reals]:
         at = Population(parameters, shared, np.empty(0))
@@ -106,6 +105,48 @@ def fit(
         else:
             trust = np.abs(step / doubt).max() / 2
     return Population(at, shared, covariance, converged=bool(gain < 0.5))
+
+
+def recentred(moves: Moves, population: Population, job: Job) -> Population:
+    """With the posterior mean and variance of the log sharpness, in place of its mode and bend.
+
+    A few people's moves leave a long ridge on which sharpness trades against α. The mode then
+    tends to sit at one end of it, where somebody's α meets a bound.
+    """
+    sd = np.sqrt(population.covariance[0, 0])
+    if sd < _WELL_KNOWN:
+        return population
+    ridge = population.covariance[0] / sd**2
+    usual, doubt = _prior(moves, 1)
+
+    def height(shift: float) -> float:
+        at = replace(population, parameters=population.parameters + shift * ridge)
+        penalty = (((at.parameters - usual) / doubt) ** 2).sum() / 2
+        return float(traits(moves, at, job).evidence.sum() - penalty)
+
+    heights = {0.0: height(0)}
+    for side in (-1, 1):
+        for shift in side * sd * 3 * np.sinh(np.arange(1, 14) / 3):
+            heights[shift] = height(shift)
+            if heights[shift] < heights[0] - 4:
+                break
+    shifts, logs = np.array(sorted(heights.items())).T
+    weights = softmax(logs + np.log(np.gradient(shifts)))
+    mean = weights @ shifts
+    added = max(weights @ (shifts - mean) ** 2 - sd**2, 0) * np.outer(ridge, ridge)
+    return replace(
+        population,
+        parameters=population.parameters + mean * ridge,
+        covariance=population.covariance + added,
+    )
+
+
+def _prior(moves: Moves, arms: int) -> tuple[Reals, Reals]:
+    """The mean and standard deviation of each parameter's normal prior."""
+    low, high = moves.bounds
+    repeats = (1, moves.covariates.shape[1] - 2, 1, arms)
+    usual = np.repeat([np.log(5), 0, 2 * np.log(0.25), (low + high) / 2], repeats)
+    return usual, np.repeat([1.5, 3, 1, (high - low) / 4], repeats)
 
 
 def traits(moves: Moves, population: Population, job: Job, *, fine: bool = False) -> Traits:
