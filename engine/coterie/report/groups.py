@@ -104,7 +104,7 @@ def _how_many(result: GroupsResult) -> Figure:
     ]
     says = f"The probability that so many groups have a member, out of {run['maxGroups']} at most."
     if run["method"] != "sampling":
-        says += " This method compares single fits, so it overstates how sure the number is."
+        says += " This method compares single fits, so it may overstate how sure the number is."
     return Figure(title, says, [Bars.of(rows, Axis.of_chances())], command="export group-count")
 
 

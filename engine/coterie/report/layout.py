@@ -27,7 +27,7 @@ def sunflower(count: int) -> Reals:
     """Evenly spaced points in the unit disc, from the middle outwards."""
     turn = np.arange(count)
     angle = turn * _GOLDEN_ANGLE
-    return np.sqrt((turn + 0.5) / count)[:, None] * np.c_[np.cos(angle), np.sin(angle)]
+    return np.column_stack(np.sqrt((turn + 0.5) / count) * [np.cos(angle), np.sin(angle)])
 
 
 def excerpt(linked: sparse.csr_array, likeliest: Wholes, most: int) -> Wholes:
@@ -92,7 +92,7 @@ def _balanced(linked: sparse.csr_array, aspect: float) -> Reals:
         force = push + springs @ places - (stiffness + gravity) * places
         motion = 0.7 * motion + heat * force / (stiffness + 0.5)
         places += motion
-    return places.astype(np.float64)
+    return np.asarray(places, np.float64)
 
 
 def _parted(places: Reals, gap: float) -> Reals:

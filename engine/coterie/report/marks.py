@@ -1,11 +1,12 @@
 """Colours and shapes that tell types or groups apart, also for colour-blind readers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Reals = NDArray[np.float64]
+Reals = NDArray[np.floating[Any]]
 
 # Six colours of Okabe and Ito's palette, then two of Paul Tol's that stay apart from those.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255")

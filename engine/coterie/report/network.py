@@ -14,7 +14,7 @@ from coterie.report.classes import MOST_COLUMNS, MOST_ROWS, Classes
 from coterie.report.marks import GREY, REST, Reals
 from coterie.tables import Kind
 
-_MOST_PEOPLE, _MOST_LINES, _MOST_CAPTIONED = 900, 5000, 24
+_MOST_PEOPLE, _MOST_LINES, _MOST_CAPTIONED, _FEW = 900, 5000, 40, 16
 _MOST_DISCS, _MOST_IN_A_DISC = 20, 200
 _HOW_TO_READ = "The fuller a mark, the surer the run is"
 
@@ -57,18 +57,19 @@ class Network:
         if len(people) > _MOST_PEOPLE:
             people = layout.excerpt(self.linked, classes.likeliest, _MOST_PEOPLE)
         linked = self.linked[people][:, people]
-        few = len(people) <= _MOST_CAPTIONED
-        places = layout.arranged(linked, aspect=1.7, room=0.85 if few else 0.5)
+        few, captioned = len(people) <= _FEW, len(people) <= _MOST_CAPTIONED
+        places = layout.arranged(linked, aspect=1.7, room=0.85 if captioned else 0.5)
         pairs = np.column_stack(sparse.triu(linked).nonzero())
         drawn = pairs[np.random.default_rng(0).permutation(len(pairs))[:_MOST_LINES]]
-        radius = float(np.clip(130 / np.sqrt(len(people)), 5, 15))
+        radius = float(np.clip(120 / np.sqrt(len(people)), 5, 14))
         x, y = (segments(along[drawn]) for along in places.T)
         opacity = float(np.clip(16 / np.sqrt(len(drawn) + 1), 0.22, 0.7))
         plot = Plot(
-            *map(_spanning, places.T),
+            _spanning(places[:, 0]),
+            _spanning(places[:, 1]),
             [Line(x, y, GREY, width=1.5 if few else 1, opacity=opacity)],
             [
-                classes.dot(person, place, radius, captioned=few)
+                classes.dot(person, place, radius, captioned=captioned)
                 for person, place in zip(people.tolist(), places, strict=True)
             ],
             style="few" if few else "many",

@@ -114,10 +114,11 @@ def _tastes(result: GroupsResult, groups: Classes, tastes: pl.DataFrame) -> Figu
 def _favourites(result: GroupsResult, groups: Classes, tastes: pl.DataFrame) -> Figure:
     """In a catalogue the groups share few options, so each has a list of its own."""
     tastes, lists = tastes.sort("mean", descending=True, maintain_order=True), []
+    axis = Axis.around([0, tastes["mean"][0], *tastes["high"]])
     for own in groups.largest(_MOST_LISTS):
         rows = tastes.filter(start=groups.names[own]).head(_FAVOURITES).iter_rows(named=True)
         bars = [(Label(row["end"]), _bar(row, groups.marks[own])) for row in rows]
-        lists.append(Bars.of(bars, title=groups.labels[own]))
+        lists.append(Bars.of(bars, axis, groups.labels[own]))
     says = _TASTES[result.run["taste"]].format("a typical member, for each group's favourites")
     says += whiskers(row.bars[0] for chart in lists for row in chart.rows) + groups.only(
         _MOST_LISTS

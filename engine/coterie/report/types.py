@@ -151,7 +151,7 @@ def _convergence(result: TypesResult) -> Figure:
     if "draws" in run:
         how += f" Sampling error is at most {run['monteCarloError']:.3f}."
     if len(changes := run.get("progressTrace", ())) > 1:
-        how += " The run stops once the largest change is below the dashed line."
+        how += " The changes should fall to about the dashed line, which is the tolerance."
         sweeps = np.arange(1.0, len(changes) + 1)
         powers = np.log10(np.maximum(changes, _SMALLEST_CHANGE))
         enough = np.log10(np.full(len(sweeps), run["tolerance"]))
