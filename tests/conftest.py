@@ -18,6 +18,22 @@ from coterie.server.home import Home
 COMMAND = shutil.which("coterie", path=sysconfig.get_path("scripts"))
 
 
+def _fail_if_skipped_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def suite_home(tmp_path_factory):
     """Keeps every test, and every command that one runs, away from the user's own data.
@@ -50,10 +66,14 @@ def study(connection):
 
 
 class Command:
-    """The installed `coterie` command. Keywords other than subprocess's set variables."""
+    """The installed `coterie` command. Keywords in capitals set environment variables."""
 
-    def __init__(self, **variables):
-        self.variables = variables
+    def __init__(self, *launcher, **variables):
+        self.launcher, self.variables = launcher, variables
+
+    def through(self, *launcher, **variables):
+        """The same command with further variables, and run by the launcher if there is one."""
+        return Command(*launcher, **self.variables | variables)
 
     def __call__(self, *arguments, status=0, input="", cwd=None, **variables):
         """Run to the end and check the exit status; `status=None` accepts any."""
@@ -70,7 +90,7 @@ class Command:
         """Start and return at once, for a test that interrupts the command or runs two."""
         settings = self.variables | variables
         return subprocess.Popen(
-            [COMMAND, *map(str, arguments)],
+            [*self.launcher, COMMAND, *map(str, arguments)],
             cwd=cwd,
             env=os.environ | {name: str(value) for name, value in settings.items()},
             stdin=subprocess.PIPE,
@@ -132,7 +152,7 @@ def private_server(private_home, monkeypatch):
 def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on PATH.")
+        pytest.skip("No Chromium on PATH.")
     return path
 
 

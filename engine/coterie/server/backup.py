@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,14 +26,19 @@ def dump(home: Home, path: Path, replace: bool, progress: Progress) -> None:
         TemporaryDirectory(prefix=".dumping-", dir=path.absolute().parent) as folder,
         _stopped(home, progress),
     ):
-        if home.read_launch():
-            # It crashed, and Neo4j dumps nothing until it has recovered.
-            local.bring_up(home, progress)
-            local.bring_down(home)
-        local.adopt_loaded_data(home)
+        home.adopt_loaded_data()
         progress("Dumping the database", None)
         command = ["database", "dump", f"--to-path={folder}", DATABASE]
-        java.admin(home, library, *command, failure=f"{path} was not written.")
+        write = partial(java.admin, home, library, *command, failure=f"{path} was not written.")
+        try:
+            write()
+        except DatabaseError as refusal:
+            # After a crash, Neo4j dumps nothing until a start has recovered the database.
+            if "recover" not in str(refusal):
+                raise
+            local.bring_up(home, progress)
+            local.bring_down(home)
+            write()
         written = Path(folder, f"{DATABASE}.dump")
         written.chmod(0o600)
         written.replace(path)
@@ -53,9 +59,9 @@ def load(home: Home, path: Path, replace: bool, progress: Progress) -> None:
         try:
             _unpack(path, trial, progress)
             with _stopped(home, progress):
-                local.adopt_loaded_data(home)
+                home.adopt_loaded_data()
                 trial.data.rename(home.loaded_data)
-                local.adopt_loaded_data(home)
+                home.adopt_loaded_data()
         finally:
             shutil.rmtree(trial.path, ignore_errors=True)
 

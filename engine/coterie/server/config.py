@@ -88,11 +88,13 @@ def write_settings(home: Home, ports: Ports, memory: Memory) -> None:
         "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
         "db.tx_log.preallocate": "false",
         "db.tx_log.rotation.retention_policy": "keep_none",
+        # A full disk leaves a torn transaction, never confirmed, at the end of the log. Without
+        # these two, recovery waits half a minute and then refuses to open the database.
+        "internal.dbms.tx_log.fail_on_corrupted_log_files": "false",
+        "internal.dbms.tx_log.presketch": "false",
         "db.checkpoint.interval.time": "30s",
         "db.lock.acquisition.timeout": "60s",
         "dbms.security.http_static_content_security_policy_header": page_policy,
-        "browser.remote_content_hostname_whitelist": LOOPBACK,
-        "browser.post_connect_cmd": f"style {ports.browser}coterie.grass",
     }
     lines = [f"{key}={value}\n" for key, value in settings.items()]
     home.conf.mkdir(exist_ok=True)

@@ -18,7 +18,7 @@ def for_study(connection: Connection, study: str) -> dict[str, object]:
     state = store.existing()
     adapted = store.population(state).adapted
     opening = _filled_in(adapted((CYPHER / "browser.cypher").read_text("utf-8")), {"study": study})
-    favourites = [opening]
+    favourites = [f"// Draw the people\n{opening}"]
     for query in saved_queries().values():
         if query.model is None or query.model in state.runs:
             # Some queries have no meaning on the user's own graph.
@@ -29,11 +29,12 @@ def for_study(connection: Connection, study: str) -> dict[str, object]:
 
 def _favourite(query: SavedQuery, cypher: str, study: str) -> str:
     """Browser shows the first comment as the name."""
+    title = query.name.replace("-", " ").capitalize()
     body = re.sub(r"\A(//.*\n)+", "", cypher)
     needed = [name for name in query.parameters if name not in query.defaults]
     hints = [f"// Put {query.parameters[name]}, in quotes, in place of ${name}." for name in needed]
     filled = _filled_in(body, {"study": study, **query.defaults})
-    return "\n".join([f"// {query.description}", *hints, filled])
+    return "\n".join([f"// {title}", f"// {query.description}", *hints, filled])
 
 
 def _filled_in(cypher: str, values: Mapping[str, object]) -> str:

@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ class Ports(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """Noted before a start, given its `pid` once the server answers, removed by a clean stop."""
+    """Noted before a start, and given its `pid` once the server answers."""
 
     ports: Ports
     pid: int | None = None
@@ -79,6 +80,10 @@ class Home:
         return self.path / "console.log"
 
     @property
+    def debug_log(self) -> Path:
+        return self.path / "logs/debug.log"
+
+    @property
     def password_file(self) -> Path:
         return self.path / "password"
 
@@ -107,6 +112,13 @@ class Home:
 
     def connection(self, ports: Ports) -> Connection:
         return Connection(ports.uri, USERNAME, self.password(), DATABASE)
+
+    def adopt_loaded_data(self) -> None:
+        """The last step of a load. If it is interrupted, the next use of the data repeats it."""
+        if self.loaded_data.exists():
+            if self.data.exists():
+                shutil.rmtree(self.data)
+            self.loaded_data.rename(self.data)
 
     def locked(self) -> AbstractContextManager[None]:
         """Keep other commands from starting or stopping the server meanwhile."""

@@ -5,6 +5,17 @@
   const read = (key, otherwise) => JSON.parse(localStorage.getItem(`neo4j.${key}`)) ?? otherwise;
   const write = (key, value) => localStorage.setItem(`neo4j.${key}`, JSON.stringify(value));
 
+  // Browser Sync cannot be reached from this page, and its red icon looks like a fault.
+  const hidden = "<style>[data-testid=navigationSync] { display: none }</style>";
+  document.head.insertAdjacentHTML("beforeend", hidden);
+
+  new MutationObserver((_, observer) => {
+    const field = document.querySelector("input[data-testid=password]");
+    if (!field) return;
+    field.placeholder = "In a terminal, run: coterie db password";
+    observer.disconnect();
+  }).observe(document.body, { childList: true, subtree: true });
+
   // Browser reads its storage as it loads, so this cannot wait for a promise.
   const request = new XMLHttpRequest();
   request.open("GET", `coterie.json?${Date.now()}`, false);
@@ -17,7 +28,8 @@
     write("grass", style);
   }
   if (!opening) return;
-  write("settings", { ...read("settings", {}), initCmd: opening });
+  // Left to itself, Browser adds every relationship among the nodes, such as each game played.
+  write("settings", { autoComplete: false, ...read("settings", {}), initCmd: opening });
   write("folders", [
     { id: FOLDER, name: folder },
     ...read("folders", []).filter(({ id }) => id !== FOLDER),

@@ -1,0 +1,120 @@
+"""Neo4j Browser in headless Chromium, from the address that `coterie db browser` prints."""
+
+from urllib.parse import urlsplit
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+import coterie
+from coterie.server.favourites import for_study
+from coterie.store.saved import saved_queries
+
+MARKUP = "</script><b>"
+PATIENCE = 60_000
+
+
+@pytest.fixture
+def visit(browser_page, bare_cli, connection):
+    """Log in as a user is told to. Afterwards, checks that no request left the machine."""
+    sent = []
+    # The page's policy stops a request before it is routed; one that got by is stopped here.
+    browser_page.route(
+        lambda url: urlsplit(url).hostname != "127.0.0.1",
+        lambda route: (sent.append(route.request.url), route.abort()),
+    )
+    sockets = []
+    browser_page.on("websocket", lambda socket: sockets.append(socket.url))
+    browser_page.set_default_timeout(PATIENCE)
+
+    def visit(study):
+        told = bare_cli("db", "browser", "--no-open", "--study", study)
+        assert connection.password not in told.stdout + told.stderr
+        assert "coterie db password" in told.stderr
+        browser_page.goto(told.stdout.strip())
+        expect(browser_page.get_by_test_id("username")).to_have_value("neo4j", timeout=PATIENCE)
+        browser_page.get_by_test_id("password").fill(bare_cli("db", "password").stdout.strip())
+        browser_page.get_by_test_id("connect").click()
+        browser_page.locator("g.node").first.wait_for()
+        return browser_page
+
+    yield visit
+    assert sent == []
+    assert {urlsplit(url).netloc for url in sockets} == {urlsplit(connection.uri).netloc}
+
+
+def drawn(page):
+    """The colour of each node, by its caption without the spaces at which lines may break."""
+    return {
+        "".join(node.text_content().split()): node.locator(".b-outline").get_attribute("fill")
+        for node in page.locator("g.node").all()
+    }
+
+
+def expect_answer(page, text):
+    expect(page.get_by_test_id("frameContents").first).to_contain_text(text, timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def awkward(connection):
+    """Two people who played a game, in a study whose name needs every kind of escape."""
+    study = coterie.Study("""it's a "study" \\u0022; </script> $top""")
+    study.ingest(
+        people=pl.DataFrame({"person": ["p1", "p2"], "name": [MARKUP, "Zoë"]}),
+        games=pl.DataFrame(
+            {"person": ["p1", "p2"], "partner": ["p2", "p1"], "move": "C", "partner_move": "C"}
+        ),
+    )
+    study.infer("cooperation", mind="superrational")
+    yield study
+    study.drop()
+
+
+def test_the_demo_opens_with_people_under_their_ids_and_a_query_runs(visit):
+    study = coterie.demo("socionics").study
+    people = study.query("MATCH (p:Person {study: $study}) RETURN p.id AS id, p.type AS type")
+    page = visit(study.name)
+
+    colours = drawn(page)
+    assert len(people) == 10
+    assert set(colours) == {id_ + type_ for id_, type_ in people.iter_rows()}
+    shades = {(type_, colours[id_ + type_]) for id_, type_ in people.iter_rows()}
+    assert len(shades) == people["type"].n_unique()
+    assert len({colour for _, colour in shades}) >= min(len(shades), 8)
+
+    page.get_by_test_id("activeEditor").click()
+    page.keyboard.insert_text(f"MATCH (p:Person {{study: '{study.name}'}}) RETURN count(p) * 111")
+    page.get_by_test_id("editor-Run").click()
+    expect_answer(page, "1110")
+
+
+def test_markup_stays_text_and_a_favourite_answers_for_the_study(visit, awkward):
+    page = visit(awkward.name)
+    (caption,) = set(drawn(page)) - {"Zoë"}
+    # A caption is cut to fit its circle; the table has the whole name.
+    assert caption.startswith(MARKUP[:7])
+    page.get_by_test_id("cypherFrameSidebarAscii").click()
+    expect_answer(page, MARKUP)
+    assert page.get_by_test_id("frameContents").first.locator("b").count() == 0
+
+    page.get_by_test_id("navigationFavorites").click()
+    page.get_by_text(f"Study {awkward.name}").click()
+    favourite = page.get_by_test_id("savedScriptListItem").filter(has_text="Likely cooperators")
+    favourite.get_by_test_id("savedScriptsButton-Run").click()
+    expect_answer(page, "advantage")
+    expect_answer(page, "p2")
+
+
+def test_each_favourite_gives_what_its_saved_query_gives(awkward, connection):
+    _, *favourites = for_study(connection, awkward.name)["favourites"]
+    saved = [query for query in saved_queries().values() if query.model in (None, "cooperation")]
+    answered = 0
+    for favourite, query in zip(favourites, saved, strict=True):
+        assert query.description in favourite
+        asked = {name: "p1" for name in query.parameters if name not in query.defaults}
+        assert all(f"in place of ${name}." in favourite for name in asked)
+        # Run from another study, so that only the name written into the text can find the people.
+        rows = coterie.Study("another").query(favourite, **asked)
+        assert rows.equals(awkward.query(query.name, **asked))
+        answered += len(rows) > 0
+    assert answered >= 3
