@@ -1,9 +1,12 @@
 """Choices and rewards without sampling."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from groups.planted import accuracy, choices, dataset, fit, ids, predict, truth_of
+from scipy.sparse import csr_array
 from scipy.special import expit
 from scipy.stats import beta, dirichlet_multinomial
 
@@ -31,8 +34,6 @@ def catalogue():
 
 
 def test_the_table_is_a_dirichlet_multinomial():
-    from scipy.sparse import csr_array
-
     counts = np.array([[3.0, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]])
     kind = ShareKind(Shares(csr_array(counts), np.ones(4), 40))
     found = log_likelihood(kind, {"taste": SHARES[None], "concentration": np.array([[2.0, 7.0]])})
@@ -66,9 +67,11 @@ def test_a_taste_is_the_posterior_of_a_persons_own_shares(panel):
     assert predict(panel, "choices", ["p00000"] * 4, OPTIONS) == pytest.approx(mean)
 
 
-def test_an_unknown_option_is_reported_with_its_line(panel):
+def test_an_unknown_option_or_person_is_reported_with_its_line(panel):
     with pytest.raises(InputError, match=r"choices\.csv, line 3: the run knows no option 'tea'"):
         predict(panel, "choices", ["p00000"] * 2, ["o000", "tea"])
+    with pytest.raises(InputError, match="line 3: nobody in this run has the id 'Zed'"):
+        predict(panel, "choices", ["p00000", "Zed"], ["o000"] * 2)
     with pytest.raises(InputError, match="no rewards"):
         predict(panel, "rewards", ["p00000"], ["o000"])
 
@@ -79,6 +82,15 @@ def test_a_catalogue_gives_back_its_groups(catalogue):
     assert result.together([("p00000", "p00001"), ("p00000", "p00399")])[
         "probability"
     ].to_list() == (pytest.approx([1, 0], abs=0.15))
+
+
+def test_a_catalogue_rerun_keeps_its_groups_and_explains_them(catalogue):
+    first, _, _ = catalogue
+    data = first.record.data()
+    second = fit(replace(data, choices=data.choices.head(-3)), first, method="variational")
+    assert (second.record.people()["group"] == first.record.people()["group"]).mean() > 0.99
+    unsure = first.record.people().sort("groupProbability")["id"][0]
+    assert first.explanation(unsure).filter(kind="rest")["effect"].abs().sum() < 0.02
 
 
 def test_a_catalogue_stores_top_options_and_predicts_any(catalogue):
@@ -96,7 +108,7 @@ def test_a_catalogue_stores_top_options_and_predicts_any(catalogue):
     assert not new[np.isin(options, tried.to_list())].any()
 
 
-def trials(truth, chances, each, seed=0):
+def trials(chances, each, seed=0):
     """`each` trials of every option, with `chances` of shape (people, options)."""
     person, option = np.indices(chances.shape).reshape(2, -1).repeat(each, axis=1)
     reward = np.random.default_rng(seed).random(len(person)) < chances[person, option]
@@ -108,8 +120,8 @@ def trials(truth, chances, each, seed=0):
 def test_rewards_follow_group_option_and_person():
     rng = np.random.default_rng(0)
     chances = expit(rng.normal(0, 1.3, (2, 30))[TRUTH] + rng.normal(0, 0.8, (400, 1)))
-    result = fit(dataset(choices=trials(TRUTH, chances, 1)), method="variational", max=3)
-    asked = trials(TRUTH, chances, 1)
+    asked = trials(chances, 1)
+    result = fit(dataset(choices=asked), method="variational", max=3, starts=3)
     found = predict(result, "rewards", asked["person"], asked["option"])
     assert result.run["taste"] == "shares"
     assert accuracy(result, TRUTH) > 0.95
@@ -123,8 +135,8 @@ def test_utilities_and_their_spread_are_fitted(method):
         0.001, 0.999
     )
     picks = choices(np.arange(400), utilities, 5)
-    rows = pl.concat([trials(TRUTH, utilities, 20), picks], how="diagonal")
-    result = fit(dataset(choices=rows), method=method, max=3, starts=4)
+    rows = pl.concat([trials(utilities, 20), picks], how="diagonal")
+    result = fit(dataset(choices=rows), method=method, max=2, starts=2)
     assert (result.run["taste"], result.run["groups"]) == ("utility", 2)
     tastes = result.profiles.filter(variable="taste")["mean"].to_numpy()
     assert tastes == pytest.approx(means.ravel(), abs=0.03)

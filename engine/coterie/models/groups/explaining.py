@@ -44,7 +44,7 @@ def effects(groups: StoredGroups, person: str) -> pl.DataFrame:
     share = float((sizes[:, target] / sizes.sum(axis=1)).mean())
     ends = [("prior", "the group's share of people", share)]
     if abs(rest := believed[target] - share - rows["effect"].sum()) > 1e-6:
-        ends.append(("rest", "approximation, and data changed since the run", rest))
+        ends.append(("rest", "their own part in forming the groups", rest))
     first, last = (pl.DataFrame(part, rows.schema, orient="row") for part in (ends[:1], ends[1:]))
     return pl.concat([first, rows, last])
 
@@ -131,6 +131,8 @@ def _left_out(groups: StoredGroups, options: np.ndarray, believed: Floats) -> Fl
 def _neighbours(groups: StoredGroups, data: Dataset, person: int, believed: Floats) -> list[Pieces]:
     if not groups.record.run["tiesUsed"] or (ties := ties_of(data)) is None:
         return []
-    ids = groups.in_run(data.ids.gather(ties.linked[[person]].indices).to_list())
-    far = groups.without_their_tie(believed, groups.memberships(ids))
-    return [("neighbour", ids, groups.tie_terms(far).T[None])]
+    ids = data.ids.gather(ties.linked[[person]].indices)
+    if groups.record.run["stale"]:
+        ids = ids.gather(groups.known(ids)[0])
+    far = groups.without_their_tie(believed, groups.memberships(ids.to_list()))
+    return [("neighbour", ids.to_list(), groups.tie_terms(far).T[None])]

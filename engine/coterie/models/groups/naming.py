@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coterie.dataset import Dataset
 from coterie.findings import Record
 from coterie.models.groups.evidence import Floats
-from coterie.models.groups.stored import StoredGroups, matrix
+from coterie.models.groups.stored import StoredGroups
 
 _LEAST_LIKENESS = 0.3
 
@@ -31,9 +31,8 @@ class Earlier:
         """Newcomers get the groups' shares; if they are most of a dataset, they are placed."""
         groups = StoredGroups(previous)
         ids = people.ids if isinstance(people, Dataset) else people
-        known = previous.people(properties=["groupProbabilities"])
-        known = ids.to_frame("id").with_row_index("number").join(known, on="id")
-        telling: NDArray[np.uint32] | slice = known["number"].to_numpy()
+        known, believed = groups.known(ids)
+        telling: NDArray[np.uint32] | slice = known
         if isinstance(people, Dataset) and len(known) < len(ids) / 2:
             from coterie.models.groups.placing import memberships_of
 
@@ -42,7 +41,7 @@ class Earlier:
         else:
             sizes = groups.nodes["size"].to_numpy()
             memberships = np.tile(sizes / sizes.sum(), (len(ids), 1))
-        memberships[known["number"].to_numpy()] = matrix(known["groupProbabilities"], len(groups))
+        memberships[known] = believed
         return cls(groups.names, memberships, telling)
 
 

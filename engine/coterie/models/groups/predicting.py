@@ -35,7 +35,15 @@ def predict(groups: StoredGroups, what: str, table: Table, new: bool) -> Floats:
     person, option = ids.search_sorted(rows["person"]).to_numpy(), places.to_numpy()
 
     def stored(name: str) -> pl.Series:
-        return record.people(ids.to_list(), [name])[name]
+        try:
+            return record.people(ids.to_list(), [name])[name]
+        except InputError:
+            known = ids.gather(groups.known(ids)[0])
+            stranger = rows.filter(~pl.col("person").is_in(known.implode())).row(0, named=True)
+            raise InputError(
+                f"{table.name}, line {stranger['line']}: nobody in this run has the id "
+                f"{stranger['person']!r}. Ingest them and rerun, or use `place` for their group."
+            ) from None
 
     if codebook.taste == "utility":
         name = "utilities" if what == "rewards" else "choiceProbabilities"
@@ -52,7 +60,7 @@ def predict(groups: StoredGroups, what: str, table: Table, new: bool) -> Floats:
         labels = label_matrix(stored("groupDraws"))
         beliefs = Beliefs(np.empty((0, 0)), labels, record.array("draw_of_label"))
     else:
-        beliefs = Beliefs(groups.memberships(ids.to_list()))
+        beliefs = Beliefs(matrix(stored("groupProbabilities"), len(groups)))
     forecast = Forecast(groups.every_draw, beliefs, _counts(groups, ids))
     if what == "rewards":
         return forecast.rewards(person, option, stored("rewardOffset").to_numpy())
@@ -80,10 +88,8 @@ def place(groups: StoredGroups, newcomers: Dataset) -> tuple[pl.Series, Floats]:
     memberships = memberships_of(evidence, groups.draws_for(len(newcomers)), groups.sampled)
     if ties is None:
         return newcomers.ids, memberships
-    settled = groups.record.people(properties=["groupProbabilities"])
-    settled = newcomers.ids.to_frame("id").with_row_index("number").join(settled, on="id")
-    beliefs, known = memberships.copy(), settled["number"].to_numpy()
-    beliefs[known] = matrix(settled["groupProbabilities"], len(groups))
+    beliefs, (known, settled) = memberships.copy(), groups.known(newcomers.ids)
+    beliefs[known] = settled
     field = ties.linked @ groups.tie_terms(beliefs)
     memberships = normalised(np.log(memberships + 1e-300) + field, axis=1)[0]
     new = np.setdiff1d(np.arange(len(newcomers)), known)

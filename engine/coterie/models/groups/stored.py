@@ -109,9 +109,8 @@ class StoredGroups:
             apart /= apart.sum(axis=1, keepdims=True)
         return apart
 
-    def in_run(self, ids: list[str]) -> list[str]:
-        """Those of the study's people who were there when the run was made."""
-        if not self.record.run["stale"]:
-            return ids
-        present = self.record.people(properties=[])["id"]
-        return present.filter(present.is_in(ids)).to_list()
+    def known(self, ids: pl.Series) -> tuple[NDArray[np.uint32], Floats]:
+        """The places of those ids that are in the run, and their memberships. Reads everyone."""
+        people = self.record.people(properties=["groupProbabilities"])
+        found = ids.to_frame("id").with_row_index().join(people, on="id", maintain_order="left")
+        return found["index"].to_numpy(), matrix(found["groupProbabilities"], len(self))

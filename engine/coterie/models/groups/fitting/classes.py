@@ -14,6 +14,7 @@ from coterie.models.groups.fitting.climbing import Climb, climb, stack, take
 from coterie.models.groups.fitting.expectation import Expectation, Patterns
 from coterie.models.groups.fitting.fit import Fit
 from coterie.models.groups.kinds import Mixture
+from coterie.models.groups.kinds.choices import ChoiceKind
 from coterie.models.groups.kinds.kind import Statistics
 
 PILOT = 4_000
@@ -35,9 +36,9 @@ class _Effort(NamedTuple):
     finish: float
 
 
-# A small study's maximum likelihoods are read to the last digit. Smoothed fits serve forecasts.
+# A small survey's maximum likelihoods are read to the last digit. Smoothed fits serve forecasts.
 _EXACTING = _Effort(24, 240, 3e-7, 1e-10)
-_LARGE = _Effort(24, 48, 1e-5, 1e-7)
+_COSTLY = _Effort(24, 48, 1e-5, 1e-7)
 _QUICK = _Effort(12, 24, 5e-5, 2e-6)
 
 
@@ -87,7 +88,9 @@ class Search:
 
     @property
     def _effort(self) -> _Effort:
-        return _QUICK if self.smooth else _LARGE if self.population.expect else _EXACTING
+        kinds = self.population.pilot.mixture.kinds.values()
+        costly = self.population.expect or any(isinstance(kind, ChoiceKind) for kind in kinds)
+        return _QUICK if self.smooth else _COSTLY if costly else _EXACTING
 
     def fit(self, groups: int) -> Fit:
         pilot, everyone = self.population.pilot, self.population.expect
@@ -99,7 +102,7 @@ class Search:
             self._effort.finish,
         )
         if everyone:
-            leaders = take(found.statistics, _finalists(found.log_likelihood))
+            leaders = take(found.statistics, _finalists(found.log_likelihood)[:2])
             found = _climb(
                 self._parameters,
                 everyone,

@@ -24,7 +24,9 @@ class Expectation(NamedTuple):
     @classmethod
     def total(cls, parts: Iterable["Expectation"]) -> "Expectation":
         scores, entropies, statistics = zip(*parts, strict=True)
-        summed = {name: np.sum([part[name] for part in statistics], axis=0) for name in statistics[0]}
+        summed = {
+            name: np.sum([part[name] for part in statistics], axis=0) for name in statistics[0]
+        }
         return cls(np.sum(scores, axis=0), np.sum(entropies, axis=0), summed)
 
 

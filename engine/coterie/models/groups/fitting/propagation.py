@@ -86,22 +86,6 @@ class TieMessages:
 
 
 @kernel
-def _apply(affinity: Floats, blocks: bool, chances: Floats, out: Floats) -> None:
-    """out = affinity @ chances."""
-    groups = len(chances)
-    if blocks:
-        for group in range(groups):
-            total = 0.0
-            for other in range(groups):
-                total += affinity[group, other] * chances[other]
-            out[group] = total
-    else:
-        between, extra = affinity[0, 1] * chances.sum(), affinity[0, 0] - affinity[0, 1]
-        for group in range(groups):
-            out[group] = between + extra * chances[group]
-
-
-@kernel
 def _sweep(
     starts: NDArray[np.int64],
     reverse: NDArray[np.int64],
@@ -117,6 +101,7 @@ def _sweep(
     """`messages[e]` is the belief about the far end of entry e, as if that tie were absent.
 
     `pull` is the rate at which each group makes ties, which accounts for the absent ones.
+    `heard` holds the reciprocal of what each tie says.
     """
     people, groups = outside.shape
     widest = 1
@@ -124,53 +109,59 @@ def _sweep(
         widest = max(widest, starts[person + 1] - starts[person])
     heard = np.empty((widest, groups))
     product, belief, work = np.empty(groups), np.empty(groups), np.empty(groups)
+    between = 0.0 if blocks else affinity[0, 1]
     twice_counted = 0.0
     for person in range(people):
         first, degree = starts[person], starts[person + 1] - starts[person]
-        own = field[person]
         for group in range(groups):
-            own[group], product[group] = degree * (1 - pull[group]), 1.0
+            field[person, group], product[group] = degree * (1 - pull[group]), 1.0
         for tie in range(degree):
+            entry = np.uint64(first + tie)
             for group in range(groups):
-                work[group] = messages[first + tie, group]
-            _apply(affinity, blocks, work, heard[tie])
-            for group in range(groups):
-                product[group] *= heard[tie, group]
+                if blocks:
+                    total = 0.0
+                    for other in range(groups):
+                        total += affinity[group, other] * messages[entry, other]
+                else:
+                    total = between + (affinity[0, 0] - between) * messages[entry, group]
+                heard[tie, group] = 1 / total
+                product[group] *= total
             if tie % 24 == 23 or tie == degree - 1:
                 for group in range(groups):
-                    own[group] += np.log(product[group])
+                    field[person, group] += np.log(product[group])
                     product[group] = 1.0
 
         best, total = -np.inf, 0.0
         for group in range(groups):
-            best = max(best, own[group] + outside[person, group])
+            belief[group] = field[person, group] + outside[person, group]
+            best = max(best, belief[group])
         for group in range(groups):
-            belief[group] = np.exp(max(own[group] + outside[person, group] - best, -60.0))
+            belief[group] = np.exp(max(belief[group] - best, -30.0))
             total += belief[group]
         for group in range(groups):
             belief[group] /= total
-            work[group] = (belief[group] - memberships[person, group]) * degree / starts[people]
+            moved = (belief[group] - memberships[person, group]) * degree / starts[people]
             memberships[person, group] = belief[group]
-        _apply(affinity, blocks, work, product)
-        for group in range(groups):
-            pull[group] += product[group]
+            if blocks:
+                for other in range(groups):
+                    pull[other] += affinity[group, other] * moved
+            else:
+                pull[group] += (affinity[0, 0] - between) * moved
 
         for tie in range(degree):
-            total = 0.0
+            entry, total = np.uint64(first + tie), 0.0
             for group in range(groups):
-                work[group] = belief[group] / heard[tie, group]
+                work[group] = belief[group] * heard[tie, group]
                 total += work[group]
             twice_counted -= np.log(total)
-            far, near = messages[first + tie], messages[reverse[first + tie]]
+            back = np.uint64(reverse[entry])
             for group in range(groups):
-                near[group] = work[group] / total
-            if blocks:
-                for group in range(groups):
+                messages[back, group] = work[group] / total
+                if blocks:
                     for other in range(groups):
-                        pairs[group, other] += work[group] * far[other]
-            else:
-                for group in range(groups):
-                    pairs[group, group] += work[group] * far[group]
+                        pairs[group, other] += work[group] * messages[entry, other]
+                else:
+                    pairs[group, group] += work[group] * messages[entry, group]
     for group in range(groups):
         for other in range(groups):
             pairs[group, other] *= affinity[group, other]
