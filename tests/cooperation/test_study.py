@@ -93,6 +93,19 @@ def test_agents_play_once_a_round_over_each_tie(study):
         coterie.simulate(AGENTS, into=study)
 
 
+def test_fitted_people_play_over_their_own_ties(study):
+    ties = pl.DataFrame({"source": ["Ann"], "target": ["Ben"]})
+    study.ingest(games=games(Ann="CC CD " * 20, Ben="DC DD " * 20, Cy="CC DD"), ties=ties)
+    study.infer("cooperation", u=-0.5, v=2)
+    run = study.simulate(partners="ties", rounds=50)
+    assert run.agents["rate"].to_list() == [
+        pytest.approx(1, abs=0.2),
+        pytest.approx(0, abs=0.2),
+        None,
+    ]
+    assert set(run.games["sucker"]) == {-0.5}
+
+
 def test_a_closed_form_run_replaces_all_of_a_fitted_one(study):
     study.ingest(games=games(Ann="CC CD DD " * 9))
     study.infer("cooperation", u=-0.5, v=2)

@@ -115,7 +115,7 @@ class CooperationResult(Result):
             return sections.pair(both, self._games(person), self._games(other))
         row = self._people([person]).row(0, named=True)
         parts = [sections.expectations(self.run, row)]
-        if self.fitted:
+        if self.fitted and row["games"]:
             parts.append(sections.motives(self.run, row))
         if row["games"]:
             parts.append(sections.path(self._path(row, self._games(person), sections.PATH_ROWS)))

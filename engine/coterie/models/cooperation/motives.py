@@ -54,7 +54,7 @@ class Moves:
         if len(self.unit) <= most:
             return self
         sizes = np.bincount(self.unit)
-        longest = most / min(np.count_nonzero(sizes), _FEWEST_SAMPLED)
+        longest = most / min(int(np.count_nonzero(sizes)), _FEWEST_SAMPLED)
         turn = rng.permutation(len(sizes))
         filled = np.cumsum(np.bincount(turn, np.minimum(sizes, longest)))
         units = min(int(np.searchsorted(filled, most)) + 1, len(sizes))

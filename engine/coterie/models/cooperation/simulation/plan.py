@@ -41,5 +41,5 @@ class Plan(Section):
         """The rounds in which a new match begins."""
         number = np.arange(self.rounds)
         if self.continuation is None:
-            return np.equal(number % (self.match_length or usual_length), 0)
-        return np.logical_or(number == 0, rng.random(self.rounds) >= self.continuation)
+            return np.asarray(number % (self.match_length or usual_length) == 0)
+        return np.asarray((number == 0) | (rng.random(self.rounds) >= self.continuation))
