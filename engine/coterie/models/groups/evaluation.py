@@ -208,7 +208,7 @@ def _answer_tables(
         def chances(place: int, people: np.ndarray) -> Floats:
             name = whole.categorical[place].name
             profile = result.record.links("HAS_PROFILE").filter(end=name)["means"]
-            return memberships[people] @ matrix(profile, len(profile[0]))
+            return np.asarray(memberships[people] @ matrix(profile, len(profile[0])))
 
         return scored(chances)
 

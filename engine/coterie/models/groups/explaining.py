@@ -15,6 +15,7 @@ from coterie.models.groups.evidence import Evidence, Floats
 from coterie.models.groups.kinds import Mixture, normalised
 from coterie.models.groups.kinds.choices import ChoiceKind
 from coterie.models.groups.kinds.features import tag_log_chances
+from coterie.models.groups.kinds.kind import sum_by
 from coterie.models.groups.placing import joint_log_likelihood
 from coterie.models.groups.stored import StoredGroups
 
@@ -44,7 +45,7 @@ def effects(groups: StoredGroups, person: str) -> pl.DataFrame:
     share = float((sizes[:, target] / sizes.sum(axis=1)).mean())
     ends = [("prior", "the group's share of people", share)]
     if abs(rest := believed[target] - share - rows["effect"].sum()) > 1e-6:
-        ends.append(("rest", "their own part in forming the groups", rest))
+        ends.append(("rest", "not traced to one fact", rest))
     first, last = (pl.DataFrame(part, rows.schema, orient="row") for part in (ends[:1], ends[1:]))
     return pl.concat([first, rows, last])
 
@@ -78,11 +79,8 @@ def _features(groups: StoredGroups, evidence: Evidence) -> Iterator[Pieces]:
         held, lacked = tag_log_chances(draws)
         yield "feature", [names[n] for n in has], held[..., has]
         if len(has) < len(names):
-            yield (
-                "feature",
-                ["the tags they lack"],
-                np.delete(lacked, has, -1).sum(-1, keepdims=True),
-            )
+            lacking = np.delete(lacked, has, -1).sum(-1, keepdims=True)
+            yield "feature", ["the tags they lack"], lacking
     if evidence.numbers:
         known, names = np.flatnonzero(~np.isnan(evidence.numbers.values[0])), labels("numeric")
         values = evidence.numbers.values[0] * codebook.scales + codebook.centres
@@ -100,7 +98,7 @@ def _choices(groups: StoredGroups, evidence: Evidence, believed: Floats) -> Iter
             terms = _left_out(groups, options, believed)
         else:
             cells = kind.table(groups.draws) * kind.cells.toarray()[0]
-            terms = cells[..., : len(place)] @ np.eye(len(options))[place]
+            terms = sum_by(cells[..., : len(place)], place, len(options))
             # The cell of a person's total is shared among the options that make it up.
             if (made := _choices_made(evidence)[options]).any():
                 terms += cells[..., len(place) :].sum(axis=-1, keepdims=True) * made / made.sum()

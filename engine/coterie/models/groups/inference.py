@@ -102,6 +102,7 @@ def _solve(
         posterior = Choosing(prior, settings, job, shift).without_ties(evidence, warm)
     if settings.method == "auto" and not sampling:
         obstacle = "The study is too large to sample" if whole else "Sampling needs whole weights"
+        obstacle = "There are too many options to sample" if catalogue else obstacle
         notice = f"{obstacle}, so the run used the variational method."
         posterior = replace(posterior, notices=[notice, *posterior.notices])
     return prior, posterior

@@ -17,8 +17,8 @@ _MOST_ROWS = 12
 _METHODS = {"sampling": "sampling", "em": "maximum likelihood", "variational": "a variational fit"}
 _CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
 _TASTES = {
-    "utility": "A taste is a utility: the chance that the option rewards them.",
-    "shares": "A taste is the option's share of their choices.",
+    "utility": "The chance that {} enjoys each option.",
+    "shares": "Each option's share of what {} chooses.",
 }
 
 
@@ -56,6 +56,10 @@ def summary(result: GroupsResult) -> list[Section]:
         marks=pl.Series([marks.get(name, "") for name in shown["name"]]),
     ).rename({"marks": "what sets it apart"})
     text = [f"{found}, by {_METHODS[run['method']]}.", *_evidence(result)]
+    if result.record.settings.groups.sizes == "equal":
+        rows = rows.with_columns(share=pl.col("members") / groups["members"].sum())
+    if not marks:
+        rows = rows.drop("what sets it apart")
     if occupied > _MOST_ROWS:
         text.append(f"These are the {_MOST_ROWS} largest.")
     groups_section = Section(
@@ -73,7 +77,7 @@ def _evidence(result: GroupsResult) -> list[str]:
         text.append(f"Left out: {_listed([f'{name} ({reason})' for name, reason in left])}.")
     if run.get("taste"):
         options = _count(run["options"], "option", "options")
-        text.append(f'Choices among {options}, with taste = "{run["taste"]}".')
+        text.append(f"Choices among {options}, under the {run['taste']} model of taste.")
     if run["tiesUsed"] and "tiesHelped" in run:
         verdict = "helped" if run["tiesHelped"] else "did not clearly help"
         gain = f"{run['tiesGain']:+,.1f} ± {run['tiesGainError']:,.1f} nats"
@@ -94,10 +98,17 @@ def _marks(result: GroupsResult) -> dict[str, str]:
     rows = rows.join(groups.select(group="name", size="size"), on="group", maintain_order="left")
     gap = pl.col("mean") - (pl.col("mean") * pl.col("size")).sum().over("variable", "value")
     width = pl.col("mean").filter(pl.col("value") == "sd").first().over("group", "variable")
+    averse = (pl.col("variable") == "taste") & (gap < 0) & (run.get("taste") == "utility")
     rows = rows.with_columns(
-        strength=pl.when(numeric).then(gap.abs() / width / 4).otherwise(gap),
+        strength=pl.when(numeric)
+        .then(gap.abs() / width / 4)
+        .when(averse)
+        .then(-gap)
+        .otherwise(gap),
         mark=pl.when(numeric)
         .then(pl.format("{} ≈ {}", "variable", pl.col("mean").round_sig_figs(3)))
+        .when(averse)
+        .then("not " + pl.col("value"))
         .when(variable="taste")
         .then("value")
         .otherwise(pl.format("{}={}", "variable", "value")),
@@ -123,10 +134,9 @@ def _how_many(result: GroupsResult) -> list[Section]:
     if run["method"] != "sampling" or run["minGroups"] == run["maxGroups"]:
         return []
     rows = result.group_count.select("groups", probability="occupied")
+    rows = rows.filter(pl.col("probability") >= 0.005)
     text = ["The chance that so many groups have a member."]
-    return [
-        Section("How many groups", text, rows.filter(pl.col("probability") >= 0.005), "probability")
-    ]
+    return [Section("How many groups", text, rows, "probability")] if len(rows) > 1 else []
 
 
 def people(result: GroupsResult, seen: Seen, given: Sequence[str] = ()) -> list[Section]:
@@ -141,12 +151,22 @@ def people(result: GroupsResult, seen: Seen, given: Sequence[str] = ()) -> list[
         text.append(f"They are in one group with probability {seen.together:.3f}.")
         return [Section(" and ".join(seen.ids), text, rows, "probability")]
     person = seen.ids[0]
-    why = ["explain", person] if len(result.groups) > 1 else []
-    sections = [Section(f"{person}: group", text, rows.drop("person"), "probability", try_next=why)]
+    sections = []
+    if len(result.groups) > 1 or seen.tastes is None:
+        rows, why = rows.drop("person"), ["explain", person]
+        sections.append(Section(f"{person}: group", text, rows, "probability", try_next=why))
+        text = []
     if seen.tastes is not None:
         rows = seen.tastes.select(option="end", taste="mean", sd="sd")
         rows = rows.sort("taste", "option", descending=[True, False]).head(_MOST_ROWS)
-        sections.append(Section(f"{person}: tastes", [_TASTES[result.run["taste"]]], rows, "taste"))
+        sections.append(
+            Section(
+                f"{person}: tastes",
+                [*text, _TASTES[result.run["taste"]].format(person)],
+                rows,
+                "taste",
+            )
+        )
     return sections
 
 
@@ -164,4 +184,9 @@ def explanation(result: GroupsResult, person: str) -> list[Section]:
             "effect": rest["effect"].sum(),
         }
         rows = pl.concat([rows.head(_MOST_ROWS + 1), pl.DataFrame(others)])
-    return [Section(f"Why {person} is in {group}", text, rows, signed_bars="effect")]
+    if "rest" in rows["kind"]:
+        text.append("The rest is mostly the person's own part in defining the groups.")
+    alike = ["query", "people-like", "--param", f"person={person}"]
+    return [
+        Section(f"Why {person} is in {group}", text, rows, signed_bars="effect", try_next=alike)
+    ]

@@ -17,7 +17,7 @@ from coterie.settings.groups import GroupsSettings
 
 _FAINT = 0.01
 _DUPLICATE = 0.9
-_AT_THE_TOP = 0.2
+_AT_THE_TOP, _HANDFUL = 0.2, 8
 _AFFINITY_PAIRS_UP_TO = 24
 
 
@@ -179,7 +179,9 @@ def _notices(outcome: Outcome, settings: GroupsSettings, empty: int, duplicates:
     notices = list(posterior.notices)
     if not posterior.converged and posterior.method != "sampling":
         notices.append("The fit did not converge: it was still moving when the run stopped it.")
-    if prior.fewest < prior.most < len(outcome.ids) and posterior.occupied[-1] > _AT_THE_TOP:
+    # Whoever sets max for a handful of people is posing a question, and is not guessing.
+    roomy = outcome.weights.sum() > (max(prior.most, _HANDFUL) if settings.max else prior.most)
+    if roomy and prior.fewest < prior.most and posterior.occupied[-1] > _AT_THE_TOP:
         notices.append(
             f"The run reached {'its' if settings.max else 'the default'} limit of {prior.most} "
             "groups, and there may be more. Raise groups.max to find out."
