@@ -47,7 +47,8 @@ class Recipe:
         )
         self._unwind(
             f"MATCH (a:{label} {{id: row.source}}) MATCH (b:{label} {{id: row.target}}) "
-            "MERGE (a)-[r:LINKED]->(b) SET r.relation = row.relation, r.weight = toFloat(row.weight)",
+            "MERGE (a)-[r:LINKED]->(b) "
+            "SET r.relation = row.relation, r.weight = toFloat(row.weight)",
             links,
         )
 

@@ -82,13 +82,12 @@ class Dataset:
 
 def cells(people: Table) -> pl.DataFrame:
     """A people table's filled cells as rows of `line, person, feature, value`."""
-    rows = people.rows
-    columns = [
-        rows.select("line", "person", feature=pl.lit(name), value=rows[name])
-        for name in people.other_columns
-    ]
-    empty = pl.DataFrame(schema={"line": pl.Int64, **COLUMNS["features"]})
-    return pl.concat([empty, *columns]).drop_nulls("value")
+    # Numbered first, as a survey may well have a column called "feature" or "value".
+    names = pl.Series("feature", people.other_columns, pl.String)
+    rows = people.rows.rename({name: str(place) for place, name in enumerate(names)})
+    long = rows.unpivot(index=["line", "person"]).drop_nulls("value")
+    feature = names.gather(long["variable"].cast(pl.Int64))
+    return long.select("line", "person", feature, pl.col("value").cast(pl.String))
 
 
 def _no_rows(kind: Kind) -> pl.DataFrame:

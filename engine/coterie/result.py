@@ -93,7 +93,7 @@ class Result:
 
     def explain(self, person: str) -> list[Section]:
         """How much each piece of evidence moved the answer for a person."""
-        raise InputError(f"A run of {self.model} has no explanations; try `show`.")
+        raise InputError(f"A run of {self.model} has no explanations; try `coterie show`.")
 
     def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         """The probability of each row, for `predict`."""

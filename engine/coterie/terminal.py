@@ -22,48 +22,52 @@ _WIDEST = 100
 _MOST_HINTS = 4
 
 
-def print_sections(
-    sections: Sequence[Section], hints: Sequence[Sequence[str]], options: Sequence[str]
-) -> None:
-    """Print an answer, then the commands to try next, each with these options."""
+def print_sections(sections: Sequence[Section]) -> None:
     console = Console(highlight=False)
-    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
-    _draw(console, sections)
-    commands = dict.fromkeys(map(tuple, [*(s.try_next for s in sections if s.try_next), *hints]))
-    if commands:
+    if console.is_terminal:
+        console.width = min(console.width, _WIDEST)
+        _draw(console, sections, console.options.ascii_only)
+    else:
+        console.out(as_text(sections, ascii_only=console.options.ascii_only), end="\n\n")
+
+
+def print_commands(commands: Sequence[Sequence[str]]) -> None:
+    console = Console(highlight=False)
+    lines = list(dict.fromkeys(shlex.join(["coterie", *words]) for words in commands))
+    if lines:
         console.print(Text("Try next", "bold"))
-    for words in list(commands)[-_MOST_HINTS:]:
-        line = shlex.join(["coterie", *words, *options])
+    for line in lines[-_MOST_HINTS:]:
         console.print(Text(f"  {printable(line)}", "cyan"), soft_wrap=True)
 
 
 def print_frame(frame: pl.DataFrame) -> None:
     console = Console(highlight=False)
-    console.print(_table(console, Section("", rows=frame), frame))
+    console.width = console.width if console.is_terminal else 2 * _WIDEST
+    console.print(_table(Section(""), frame, plain=True))
 
 
-def as_text(sections: Sequence[Section]) -> str:
+def as_text(sections: Sequence[Section], *, ascii_only: bool = False) -> str:
     text = io.StringIO()
-    _draw(Console(file=text, width=_WIDEST, force_jupyter=False, color_system=None), sections)
+    console = Console(file=text, width=_WIDEST, force_jupyter=False, color_system=None)
+    _draw(console, sections, ascii_only)
     return re.sub(r" +$", "", text.getvalue(), flags=re.MULTILINE).rstrip()
 
 
-def _draw(console: Console, sections: Sequence[Section]) -> None:
+def _draw(console: Console, sections: Sequence[Section], plain: bool) -> None:
     for section in sections:
         if section.title:
             console.print(Text(printable(section.title), "bold"))
         parts: list[RenderableType] = [Text(printable(line)) for line in section.text]
         if section.rows is not None and len(section.rows):
-            parts.append(_table(console, section, section.rows))
+            parts += [*([Text()] if parts else []), _table(section, section.rows, plain)]
         for part in parts:
             console.print(Padding(part, (0, 0, 0, 2), expand=False))
         console.print()
 
 
-def _table(console: Console, section: Section, rows: pl.DataFrame) -> Table:
+def _table(section: Section, rows: pl.DataFrame, plain: bool) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     columns = []
-    plain = console.options.ascii_only
     for column in rows.iter_columns():
         numeric = column.dtype.is_numeric()
         heading = Text(printable(column.name))
@@ -72,7 +76,7 @@ def _table(console: Console, section: Section, rows: pl.DataFrame) -> Table:
         columns.append([Text(_cell(value, signed=signed)) for value in column])
         if column.name == section.bars:
             table.add_column(no_wrap=True)
-            columns.append([Text(_bar(p or 0, _BAR_WIDTH, plain), "blue") for p in column])
+            columns.append([_on_track(_bar(p or 0, _BAR_WIDTH, plain), plain) for p in column])
         elif signed:
             table.add_column(no_wrap=True)
             columns.append(_signed_bars(column, plain))
@@ -101,6 +105,11 @@ def _cell(value: Any, *, signed: bool) -> str:
 def _bar(share: float, width: int, plain: bool) -> str:
     whole, eighths = divmod(round(min(max(share, 0), 1) * width * 8), 8)
     return "#" * whole if plain else ("█" * whole + _EIGHTHS[eighths]).rstrip()
+
+
+def _on_track(bar: str, plain: bool) -> Text:
+    """The rest of the way to 1 is dotted, which shows the scale."""
+    return Text.assemble((bar, "blue"), (("." if plain else "·") * (_BAR_WIDTH - len(bar)), "dim"))
 
 
 def _signed_bars(effects: pl.Series, plain: bool) -> list[Text]:

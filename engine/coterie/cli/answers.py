@@ -66,6 +66,10 @@ def suggest(study: Study, top: int, **destination: Any) -> None:
       coterie suggest --top 5
     """
     print_table(study.suggest(top), **destination)
+    notice(
+        "`information` is how much an answer is expected to tell about everyone. "
+        "Enter one with `coterie label PERSON TYPE`, then infer again."
+    )
 
 
 @click.command()

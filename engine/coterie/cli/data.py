@@ -31,7 +31,13 @@ def ingest(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
       coterie ingest survey/ --study school
     """
     done = study.ingest(*paths, **choices)
-    if done.is_empty():
+    if choices["dry_run"]:
+        from coterie.result import Section
+
+        files = done.partition_by("file", "kind", as_dict=True, include_key=False)
+        shared.print_answer([Section(f"{k[0]}: {k[1]}", rows=rows) for k, rows in files.items()])
+        notice("Nothing was stored.")
+    elif done.is_empty():
         notice(f"Stored the settings in the study {study.name!r}.")
     else:
         print_table(done, "table")

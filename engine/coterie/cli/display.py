@@ -28,6 +28,8 @@ class Display:
         with self._lock:
             if self._due is None:
                 self._due = now + (_QUIET_SECONDS if live else _LOG_SECONDS)
+            if done == 1 and not self._drawn:
+                return
             # A stage of unknown length may not report again, so a terminal shows it at once.
             if now < self._due and not (live and done is None):
                 return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,19 +10,26 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
-from coterie.cli.options import print_answer, print_table, with_settings, with_study
+from coterie.cli.options import print_hints, print_sections, print_table, with_settings, with_study
 from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
-    from coterie.result import Result
+    from coterie.result import Result, Section
 
 _model_argument = click.argument("model", type=click.Choice(list(TABLES)))
 
 
-def _tell_notices(result: Result) -> None:
+def _print_run(
+    sections: Sequence[Section], result: Result, stored_in: str | None, *, name_study: bool = False
+) -> None:
+    """The answer, then what the user should know about it, then what to try next."""
+    print_sections(sections)
     for sentence in result.run.get("notices") or ():
-        notice(sentence, warning=not result.run["converged"])
+        notice(f"Note: {sentence}", warning=not result.run["converged"])
+    if stored_in:
+        notice(f"The results are in Neo4j, in the study {stored_in!r}.\n")
+        print_hints(sections, ["report"], study=stored_in if name_study else None)
 
 
 @click.command()
@@ -47,8 +55,7 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
         return
     for each in [name] if name else examples.ONE_PER_MODEL:
         done = examples.demo(each, env_file=shared.chosen("env_file"), progress=display, **choices)
-        _tell_notices(done.result)
-        print_answer(done.sections, ["report"], ["db", "browser"], study=done.study.name)
+        _print_run(done.sections, done.result, done.study.name, name_study=True)
         click.echo()
 
 
@@ -72,8 +79,7 @@ def infer(study: Study, model: str, run: dict[str, Any], **choices: Any) -> None
       coterie infer groups --set max=6
     """
     result = study.infer(model, **run | {k: v for k, v in choices.items() if v is not None})
-    _tell_notices(result)
-    print_answer(result.summary())
+    _print_run(result.summary(), result, None if choices["dry_run"] else study.name)
 
 
 @click.command()

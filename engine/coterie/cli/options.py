@@ -151,11 +151,25 @@ def print_table(frame: pl.DataFrame, format: str | None = None, output: Path | N
         write_table(frame, output, format)
 
 
-def print_answer(
-    sections: Sequence[Section], *hints: Sequence[str], study: str | None = None
-) -> None:
-    from coterie.terminal import print_sections
+def print_sections(sections: Sequence[Section]) -> None:
+    from coterie import terminal
 
     display.close()
+    terminal.print_sections(sections)
+
+
+def print_hints(
+    sections: Sequence[Section], *more: Sequence[str], study: str | None = None
+) -> None:
+    """The commands worth trying next, on the same study and server as this one."""
+    from coterie import terminal
+
     where = {"--study": study or chosen("study"), "--env-file": chosen("env_file")}
-    print_sections(sections, hints, [str(w) for pair in where.items() if pair[1] for w in pair])
+    options = [str(word) for pair in where.items() if pair[1] for word in pair]
+    commands = [*(section.try_next for section in sections if section.try_next), *more]
+    terminal.print_commands([[*words, *options] for words in commands])
+
+
+def print_answer(sections: Sequence[Section], *hints: Sequence[str]) -> None:
+    print_sections(sections)
+    print_hints(sections, *hints)
