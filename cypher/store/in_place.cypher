@@ -29,6 +29,9 @@ WITH collect(r) AS rs
 RETURN [r IN rs | toString(startNode(r).<<key>>)] AS person,
        [r IN rs | endNode(r).<<option>>] AS option<<properties>>
 
+// name: own-chose
+EXISTS { (p)-[:<<type>>]->(chosen) WHERE toString(chosen.<<option>>) = o.name }
+
 // name: own-counts
 RETURN <<counts>>
 

@@ -92,7 +92,7 @@ def test_results_go_on_and_come_off_leaving_the_graph_as_it_was(graph, study, ca
     assert study.export("ranking", type="fraud", top=1)["person"].to_list() == ["5"]
     assert "0.941" in repr(study.show("5"))
     assert "Card" in repr(study.explain("5"))
-    assert "0.941" not in repr(study.show("5", given=["5:type=honest"]))
+    assert "1.000" in repr(study.show("5", given=["5:type=honest"]))
 
     study.infer("groups", min=2, max=2)
     assert study.export("memberships")["person"].n_unique() == 6
@@ -132,6 +132,8 @@ def test_features_choices_and_the_user_s_own_cypher_are_read(graph, study):
     ]
     assert sorted(data.choices.filter(person=0)["option"]) == ["hub", "one", "two"]
     assert data.ties.rows() == [(2, 0, "tie", None)]
+    study.infer("groups", max=1, use=["choices"])
+    assert sorted(study.query("recommend", person="2")["option"]) == ["one", "two"]
 
 
 def test_a_property_of_the_user_s_is_never_overwritten(graph, study):

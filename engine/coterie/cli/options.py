@@ -170,6 +170,8 @@ def print_hints(
     terminal.print_commands([[*words, *options] for words in commands])
 
 
-def print_answer(sections: Sequence[Section], *hints: Sequence[str]) -> None:
+def print_answer(
+    sections: Sequence[Section], *hints: Sequence[str], study: str | None = None
+) -> None:
     print_sections(sections)
-    print_hints(sections, *hints)
+    print_hints(sections, *hints, study=study)

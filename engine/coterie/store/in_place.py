@@ -138,6 +138,12 @@ class InPlace(Population):
 
     def adapted(self, cypher: str) -> str:
         """Saved queries find people by a few fixed patterns, which are swapped here."""
+        if self.graph.choices:
+            chosen = " OR ".join(
+                statement("own-chose", type=quoted(source.type), option=quoted(source.option))
+                for source in self.graph.choices
+            )
+            cypher = cypher.replace("EXISTS { (p)-[:CHOSE]->(o) }", f"({chosen})")
         if re.search(rf":({'|'.join(ROW_TYPES)})\b", cypher):
             raise InputError(
                 "That query reads ingested rows, and this study is on your own graph. "
