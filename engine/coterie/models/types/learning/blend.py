@@ -10,28 +10,35 @@ from scipy.special import logsumexp
 from coterie.models.types.arrays import Reals, normalised
 from coterie.models.types.learning.examples import Examples
 
+WORTHWHILE = 3.0
+"""A smaller gain, in nats, may well be chance."""
+
 SORTS = ("silent", "alike", "patterned")
 """Sorts of network: ties say nothing; alike people link; ties follow a block model."""
 
 _SORT_SHARES = np.array([0.15, 0.6, 0.25])
 
+_STRENGTH_DEVIATION = 0.4
+
 # The mean and standard deviation of each term's weight in each sort, before any label is seen.
+# They are rounded from fits to real networks (alike) and to planted ones (patterned).
 _NONE = (0.0, 0.02)
 _EXPECTED = {
     "prior": ((1.0, 0.2), (1.0, 0.2), (1.0, 0.2)),
     "bias": ((0.0, 0.15), (0.0, 0.15), (0.0, 0.15)),
-    "features": ((0.7, 0.4), (0.4, 0.4), (0.1, 0.3)),
-    "imitation": ((0.0, 0.2), (0.1, 0.3), (0.0, 0.2)),
-    "activity": ((0.3, 0.4), (0.3, 0.4), (0.0, 0.3)),
-    "blocks": (_NONE, (0.0, 0.2), (0.8, 0.25)),
-    "spread": (_NONE, (0.3, 0.3), (0.0, 0.1)),
-    "circle": (_NONE, (0.3, 0.4), (0.0, 0.15)),
-    "identity": (_NONE, (0.15, 0.3), (0.0, 0.15)),
-    "votes": (_NONE, (0.15, 0.25), (0.0, 0.1)),
-    "known votes": (_NONE, (0.0, 0.2), (0.0, 0.1)),
-    "share": (_NONE, (0.2, 0.4), (0.0, 0.1)),
-    "close share": (_NONE, (0.15, 0.4), (0.0, 0.1)),
-    "table": (_NONE, (0.05, 0.25), (0.1, 0.25)),
+    "features": ((0.7, 0.3), (0.3, 0.2), (0.1, 0.3)),
+    "imitation": ((0.0, 0.2), (0.1, 0.2), (0.0, 0.2)),
+    "activity": ((0.3, 0.4), (0.3, 0.2), (0.0, 0.3)),
+    "blocks": (_NONE, (0.0, 0.07), (0.8, 0.2)),
+    "votes": (_NONE, (0.1, 0.12), (0.0, 0.1)),
+    "share": (_NONE, (0.2, 0.15), (0.0, 0.1)),
+    "table": (_NONE, (0.1, 0.1), (0.1, 0.25)),
+    "known votes": (_NONE, (-0.12, 0.08), (0.0, 0.1)),
+    "close share": (_NONE, (0.2, 0.25), (0.0, 0.1)),
+    "spread": (_NONE, (0.2, 0.15), (0.0, 0.1)),
+    "identity": (_NONE, (0.15, 0.15), (0.0, 0.15)),
+    "circle": (_NONE, (0.4, 0.18), (0.0, 0.15)),
+    "channel": (_NONE, (0.0, 0.25), (0.0, 0.2)),
 }
 
 
@@ -40,8 +47,8 @@ class Blend:
     """`sorts` is the probability of each sort of network.
 
     `gain` is how much likelier the hidden labels are than under the prior alone, in nats. It
-    integrates over the weights, so fitting them does not flatter it. `held_out`, (held examples, K),
-    is the blended log evidence.
+    integrates over the weights, so fitting them does not flatter it. `held_out`, of shape
+    (held examples, K), is the blended log evidence.
     """
 
     weights: dict[str, float]
@@ -51,15 +58,16 @@ class Blend:
 
 
 def blend(terms: Mapping[str, Reals], examples: Examples) -> Blend:
-    """The weight of each term, shape (held examples, K), averaged over the sorts of network.
-
-    A term named `name:part` corrects `name` for one channel or type, so it is expected to be 0.
-    """
+    """The weight of each term, (held examples, K), averaged over the sorts of network."""
     stack = np.array(list(terms.values()), np.float64)
     expected = np.array([_EXPECTED[name.partition(":")[0]] for name in terms])
-    expected[[":" in name for name in terms], :, 0] = 0
     sorts = len(SORTS) if "blocks" in terms else 1
-    fits = [_fit(stack, examples, *expected[:, sort].T) for sort in range(sorts)]
+    # Besides each weight on its own, all the evidence may be stronger or weaker than expected.
+    together = _STRENGTH_DEVIATION * np.array([name != "prior" for name in terms])
+    fits = [
+        _fit(stack, examples, mean, np.column_stack([np.diag(deviation), together * mean]))
+        for mean, deviation in expected.transpose(1, 2, 0)[:sorts]
+    ]
     log_fits = np.array([log_fit for _, log_fit in fits])
     log_fits += np.log(_SORT_SHARES[:sorts] / _SORT_SHARES[:sorts].sum())
     chances = normalised(log_fits)
@@ -73,16 +81,17 @@ def blend(terms: Mapping[str, Reals], examples: Examples) -> Blend:
     return Blend(dict(zip(terms, weights.tolist(), strict=True)), chances, gain, held_out)
 
 
-def _fit(terms: Reals, examples: Examples, mean: Reals, deviation: Reals) -> tuple[Reals, float]:
+def _fit(terms: Reals, examples: Examples, mean: Reals, spread: Reals) -> tuple[Reals, float]:
     """The likeliest weights, and Laplace's approximation of the log marginal likelihood.
 
+    Before the labels, the weights are `mean + spread @ u`, with u standard normal.
     Types may be examples at different rates, so the likelihood is that of a case-control study.
     """
     base = np.tensordot(mean, terms, 1)
     anyone, own = base + examples.log_sampling(), base + examples.log_possible()
     # Types come before examples, so that sums over types run along memory.
     both = np.array([anyone.T, own.T])
-    terms = np.ascontiguousarray(terms.transpose(0, 2, 1)) * deviation[:, None, None]
+    terms = np.tensordot(spread.T, terms.transpose(0, 2, 1), 1)
     flat = terms.reshape(len(terms), -1)
 
     def posteriors(u: Reals) -> tuple[Reals, Reals]:
@@ -110,4 +119,4 @@ def _fit(terms: Reals, examples: Examples, mean: Reals, deviation: Reals) -> tup
     start = np.zeros(len(terms))
     found = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", options=options)
     occam = np.log(np.maximum(np.linalg.eigvalsh(found.hess), 1)).sum() / 2
-    return mean + deviation * found.x, float(-found.fun - occam)
+    return mean + spread @ found.x, float(-found.fun - occam)

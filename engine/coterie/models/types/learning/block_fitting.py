@@ -10,60 +10,68 @@ import numpy as np
 from coterie.job import Job
 from coterie.models.types.arrays import Reals, Wholes, normalised
 from coterie.models.types.evidence import known_types
+from coterie.models.types.learning.blend import WORTHWHILE, blend
 from coterie.models.types.learning.blocks import Blocks, Propagation
 from coterie.models.types.learning.examples import Examples
+from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.network import Network
+from coterie.models.types.learning.terms import blocks_term
 
 Answer = TypeVar("Answer")
 
 _SWEEPS = 16
 _SWEEPS_ON_MILLIONS = 10
-_SWEEPS_OF_A_START = 40
 _MOST_STARTS = 8
-_STATES_OF_A_MIXED_TYPE = 3
+_EXTRA_STATES = 2
 # In ties × states × sweeps.
 _WORK_OF_A_TASK = 40_000_000
-_WORK_OF_STARTS = 100_000_000
+_WORK_OF_MILLIONS = 10_000_000
+_WORK_OF_STARTS = 400_000_000
 
 
-def _owners(examples: Examples) -> Wholes:
-    """The type of each state. A background is a mixed bag, and so is the commoner of two types."""
-    mixed = examples.background
-    if mixed is None and examples.count == 2:
-        mixed = int(examples.prior(examples.held_folds).argmax())
-    extra = [] if mixed is None else [mixed] * (_STATES_OF_A_MIXED_TYPE - 1)
-    return np.array([*range(examples.count), *extra])
+Outcome = tuple[Blocks, Reals]
+"""The blocks, and each person's log evidence for states, (people, S)."""
 
 
-def fit_blocks(
-    network: Network,
-    examples: Examples,
-    features: Callable[[int], Reals],
-    declared: Callable[[int], Reals],
-    job: Job,
-) -> list[tuple[Blocks, Reals]]:
-    """For each view, the blocks and each person's log evidence for states, (people, S)."""
-    owner, whole = _owners(examples), examples.held_folds
+def fit_blocks(material: Material, features: Callable[[int], Reals], job: Job) -> list[Outcome]:
+    """For each view, given the log evidence of people's `features` in it."""
+    examples, network = material.examples, material.network
+    whole, plain = examples.held_folds, np.arange(examples.count)
     if not network.channels:
-        blocks = _from_labels(network, owner, examples.prior(whole), declared(whole))
-        return [(blocks, np.zeros((network.people, len(owner)), np.float32))] * (whole + 1)
+        blocks = _from_labels(network, plain, examples.prior(whole), material.declared)
+        return [(blocks, np.zeros_like(material.declared))] * len(examples.views)
 
-    def begin(view: int, blocks: Blocks | None) -> Propagation:
-        prior, shown = examples.prior(view), declared(view)
-        blocks = blocks or _from_labels(network, owner, prior, shown)
+    def begin(owner: Wholes, view: int, start: int | None = None) -> Propagation:
+        prior, shown = examples.prior(view), material.declared_in(view)
+        blocks = _from_labels(network, owner, prior, shown)
+        blocks = blocks if start is None else blocks.shaken(job.rng(1, start))
         return Propagation(network, blocks, features(view), shown, prior)
 
-    start, work = None, len(network) * len(owner)
-    if len(owner) > examples.count:
-        # Hidden states have many optima. The ties decide among them, so all views share the best.
-        plain = _from_labels(network, owner, examples.prior(whole), declared(whole))
-        count = int(np.clip(_WORK_OF_STARTS // (work * _SWEEPS_OF_A_START), 1, _MOST_STARTS))
-        starts = [partial(begin, whole, plain.shaken(job.rng(1, n))) for n in range(count)]
-        sweeps = _SWEEPS_OF_A_START if work < _WORK_OF_A_TASK / 4 else _SWEEPS
-        fits = _run(starts, sweeps, work, _scored, "Looking for hidden types", job)
-        start = max(fits, key=lambda fit: fit[0])[1]
-    views = [partial(begin, view, start) for view in examples.views]
-    return _run(views, _sweeps(work), work, _outcome, "Learning how types link", job)
+    views, work = [partial(begin, plain, v) for v in examples.views], len(network) * len(plain)
+    simple = _run(views, _sweeps(work), work, _outcome, "Learning how types link", job)
+    if examples.background is None and examples.count > 2:
+        return simple
+    # A background is a mixed bag, and so may be the commoner of two types.
+    mixed = examples.prior(whole).argmax() if examples.background is None else examples.background
+    owner = np.array([*plain, *[mixed] * _EXTRA_STATES])
+    work, stage, best = len(network) * len(owner), "Looking for hidden types", 0
+    sweeps = 2 * _sweeps(work)
+    if (count := min(_WORK_OF_STARTS // (work * sweeps), _MOST_STARTS)) > 1:
+        # The views share only the best start's number: its parameters would betray hidden labels.
+        starts = [partial(begin, owner, whole, start) for start in range(count)]
+        best = int(np.argmax(_run(starts, sweeps, work, Propagation.log_likelihood, stage, job)))
+    views = [partial(begin, owner, view, best) for view in examples.views]
+    split = _run(views, sweeps, work, _outcome, stage, job)
+    return split if _gain(split, examples) > _gain(simple, examples) + WORTHWHILE else simple
+
+
+def _gain(outcomes: Sequence[Outcome], examples: Examples) -> float:
+    priors, verdicts = [], []
+    for view, (blocks, states) in enumerate(outcomes[:-1]):
+        prior, hidden = examples.prior(view), examples.people[examples.hidden(view)]
+        priors.append(np.tile(np.log(prior), (len(hidden), 1)))
+        verdicts.append(blocks_term(states[hidden], blocks.belongs, prior))
+    return blend({"prior": np.vstack(priors), "blocks": np.vstack(verdicts)}, examples).gain
 
 
 def apply_blocks(
@@ -76,7 +84,7 @@ def apply_blocks(
 
 
 def _sweeps(work: int) -> int:
-    return _SWEEPS if work < _WORK_OF_A_TASK / 4 else _SWEEPS_ON_MILLIONS
+    return _SWEEPS if work < _WORK_OF_MILLIONS else _SWEEPS_ON_MILLIONS
 
 
 def _from_labels(network: Network, owner: Wholes, prior: Reals, declared: Reals) -> Blocks:
@@ -85,11 +93,7 @@ def _from_labels(network: Network, owner: Wholes, prior: Reals, declared: Reals)
     return Blocks.estimate(network, owner, prior, seeds.T, network.counted(seeds))
 
 
-def _scored(propagation: Propagation) -> tuple[float, Blocks]:
-    return propagation.log_likelihood(), propagation.blocks
-
-
-def _outcome(propagation: Propagation) -> tuple[Blocks, Reals]:
+def _outcome(propagation: Propagation) -> Outcome:
     return propagation.blocks, np.ascontiguousarray(propagation.log_states().T)
 
 

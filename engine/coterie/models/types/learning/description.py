@@ -1,7 +1,5 @@
 """What was learned, as properties and relationships that a person can read."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from scipy.special import entr
@@ -10,16 +8,20 @@ from coterie.findings import Findings, Links
 from coterie.models.columns import to_lists
 from coterie.models.features import Features
 from coterie.models.scores import reliability
-from coterie.models.types.arrays import Reals, normalised
+from coterie.models.types.arrays import Flags, Reals, normalised
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning import design, labels
-from coterie.models.types.learning.blend import SORTS
+from coterie.models.types.learning.blend import SORTS, WORTHWHILE
+from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.fitting import Fit
 from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.model import Model, packed
+from coterie.models.types.learning.network import Network
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
 from coterie.models.types.schema import Schema
+from coterie.tables import DEFAULT_TIE_KIND
 
+_NOTABLE = 1.15
 _MOST_FEATURE_LINKS = 5_000
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 
@@ -27,48 +29,59 @@ _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 def describe(
     fit: Fit, material: Material, features: Features, schema: Schema, ids: pl.Series
 ) -> Findings:
-    model, network, known = fit.model, material.network, known_types(material.declared)
+    model, network, examples = fit.model, material.network, material.examples
     sorts = dict(zip(SORTS, fit.blend.sorts.tolist(), strict=False))
-    run: dict[str, Any] = {
+    count, gain = (
+        int((examples.types != schema.background).sum()),
+        fit.blend.gain / len(examples.held),
+    )
+    summary = [f"Learned from {count:,} labels."]
+    notices = labels.cautions(known_types(material.declared), schema)
+    run = {
         "learned": True,
-        "learnedFrom": int((material.examples.types != schema.background).sum()),
-        "learnedGain": fit.blend.gain / len(material.examples.held),
+        "learnedFrom": count,
+        "learnedGain": gain,
         "learnedShares": model.prior.tolist(),
         "learnedKinds": list(network.ties),
         "learnedWeightExponents": [own.exponent for own in model.weightings.values()],
         "learnedTiesHelp": 1 - sorts["silent"],
         "featuresLeft": list(features.left),
         "featuresLeftBecause": list(features.left.values()),
-        "notices": labels.cautions(known, schema),
         **to_lists(features.columns),
     }
-    if fit.blend.gain < 1:
-        run["notices"].append(
-            "On hidden labels, ties and features did no better than the shares of the types. "
-            "More labels or other features may help."
+    if fit.blend.gain < WORTHWHILE:
+        notices.append(
+            "On hidden labels, ties and features did little or no better than the shares of the "
+            "types. More labels or other features may help."
         )
     if schema.background is None:
-        chances = normalised(fit.blend.held_out + material.examples.log_sampling())
-        right = chances.argmax(axis=1) == material.examples.types[material.examples.held]
+        chances = normalised(fit.blend.held_out + examples.log_sampling())
+        right = chances.argmax(axis=1) == examples.types[examples.held]
         run |= reliability(chances.max(axis=1), right, of="held-out labels")
-    links = {}
-    if network.ties:
-        # Where the block model is not to be trusted, neither are its counts.
-        trust = sorts["patterned"]
-        plain = network.counted(normalised(fit.evidence + material.declared))
-        counts = trust * model.blocks.type_counts + (1 - trust) * plain
-        links[TIE_LINKS] = Links("Type", "Type", _tie_rows(material, counts, schema))
-    if features.columns:
-        links[FEATURE_LINKS] = Links("Feature", "Type", _feature_rows(model, features, schema))
-    run["learnedSummary"] = _summary(run, links, material)
-    people = pl.DataFrame({"id": ids})
+        summary.append(_about_hidden_labels(right, gain, examples))
+    people, links = pl.DataFrame({"id": ids}), {}
     if network.ties:
         people = people.with_columns(packed(fit.signals).alias(SIGNALS))
+        # Where the block model is not to be trusted, neither are its counts.
+        trust, plain = (
+            sorts["patterned"],
+            network.counted(normalised(fit.evidence + material.declared)),
+        )
+        rows = _tie_rows(network, trust * model.blocks.type_counts + (1 - trust) * plain, schema)
+        links[TIE_LINKS] = Links("Type", "Type", rows)
+        kinds = [_about_kind(rows, kind, own.exponent) for kind, own in model.weightings.items()]
+        summary += kinds if sorts["silent"] < 0.5 else ["The ties seem to say nothing about types."]
+    if features.columns:
+        links[FEATURE_LINKS] = Links("Feature", "Type", _feature_rows(model, features, schema))
+        summary.append(_about_features(links[FEATURE_LINKS].rows))
+    if features.left:
+        summary.append(f"Not used as evidence: {labels.listed(list(features.left))}.")
+    run |= {"learnedSummary": summary, "notices": notices}
     return Findings(run, people, links=links, arrays=model.arrays())
 
 
-def _tie_rows(material: Material, counts: Reals, schema: Schema) -> pl.DataFrame:
-    network, names = material.network, np.array(schema.names)
+def _tie_rows(network: Network, counts: Reals, schema: Schema) -> pl.DataFrame:
+    names = np.array(schema.names)
     tables = zip(network.ties.items(), network.affinities(counts), counts, strict=True)
     return pl.concat(
         pl.DataFrame(
@@ -114,39 +127,30 @@ def _feature_rows(model: Model, features: Features, schema: Schema) -> pl.DataFr
     )
 
 
-def _summary(run: dict[str, Any], links: dict[str, Links], material: Material) -> list[str]:
-    examples = material.examples
-    sentences = [f"Learned from {run['learnedFrom']:,} labels."]
-    if examples.background is None:
-        loss = entr(np.bincount(examples.types) / len(examples.types)).sum()
-        sentences[0] += (
-            f" Hidden in turn, they had a log-loss of about {max(loss - run['learnedGain'], 0):.2f},"
-            f" against {loss:.2f} from the shares alone."
-        )
-    if run["learnedKinds"] and run["learnedTiesHelp"] < 0.5:
-        sentences.append("The ties seem to say nothing about types.")
-    else:
-        kinds = zip(run["learnedKinds"], run["learnedWeightExponents"], strict=True)
-        sentences += [_about_kind(links[TIE_LINKS].rows, *kind) for kind in kinds]
-    if FEATURE_LINKS in links:
-        top = links[FEATURE_LINKS].rows.sort("factor", maintain_order=True).row(-1, named=True)
-        feature = top["start"] + ("" if top["value"] is None else f" = {top['value']}")
-        sentences.append(
-            f"The most telling of {len(run['featureNames']):,} features is {feature}, which makes "
-            f"{top['end']} {top['factor']:.1f} times as likely."
-        )
-    if left := run["featuresLeft"]:
-        sentences.append(f"Not used as evidence: {', '.join(left[:8])}{' …' * (len(left) > 8)}.")
-    return sentences
+def _about_hidden_labels(right: Flags, gain: float, examples: Examples) -> str:
+    loss = entr(np.bincount(examples.types) / len(examples.types)).sum()
+    return (
+        f"Hidden in turn, {right.sum():,} of {len(right):,} labels were guessed right "
+        f"(log-loss {max(loss - gain, 0):.2f}; {loss:.2f} from the shares of the types alone)."
+    )
 
 
 def _about_kind(rows: pl.DataFrame, kind: str, exponent: float) -> str:
     telling = pl.col("ties") * pl.col("factor").log()
     top = rows.filter(kind=kind).sort(telling, maintain_order=True).row(-1, named=True)
-    pair = ("from {start} to {end}" if top["directed"] else "between {start} and {end}").format(
-        **top
-    )
+    ties = "Ties" if kind == DEFAULT_TIE_KIND else f"Ties of kind {kind}"
     weight = f" A tie counts as its weight to the power {exponent:g}." if exponent else ""
-    return (
-        f"Ties of kind {kind} run {pair} {top['factor']:.1f} times as often as by chance.{weight}"
-    )
+    if top["factor"] < _NOTABLE:
+        return f"{ties} join no pair of types much more often than by chance.{weight}"
+    pair = "run from {start} to {end}" if top["directed"] else "join {start} and {end}"
+    pair = "join two people of type {start}" if top["start"] == top["end"] else pair
+    return f"{ties} {pair.format(**top)} {top['factor']:.1f} times as often as by chance.{weight}"
+
+
+def _about_features(rows: pl.DataFrame) -> str:
+    top = rows.sort("factor", maintain_order=True).row(-1, named=True)
+    if top["factor"] < _NOTABLE:
+        return "No single feature stands out."
+    feature = top["start"] + ("" if top["value"] is None else f" = {top['value']}")
+    effect = f"makes {top['end']} {top['factor']:.1f} times as likely"
+    return f"The most telling feature, {feature}, {effect}."

@@ -46,7 +46,7 @@ def contributions_to(record: Record, person: str) -> pl.DataFrame:
     by_features = (("feature", *key, effect) for key, effect in effects.items())
     rows = [("prior", "shares of the types", None, base), *by_features, *by_ties]
     total = np.sum([row[3] for row in rows], axis=0)
-    rows.insert(1, ("prior", "doubt, for want of labels", None, model.doubted(total) - total))
+    rows.insert(1, ("prior", "allowance for error", None, model.doubted(total) - total))
     logs = np.array([row[3] for row in rows], np.float64)
     text = dict.fromkeys(("source", "name", "detail"), pl.String)
     centred = pl.Series(logs - logs.mean(axis=1, keepdims=True)).cast(pl.List(pl.Float64))
@@ -81,7 +81,7 @@ def _by_ties(near: Neighbourhood, own: int, slope: Reals, by_features: Reals) ->
     counted = model.blocks.log_activity(network.degrees[:, [own]])[:, 0]
     activity = design.activity_rows(design.activity(network)[[own]], model.activity_knots)[0]
     effect = activity @ model.activity_weights + counted @ slope
-    rows.append(("ties", "number and weight of ties", f"{len(rows):,}", effect))
+    rows.append(("ties", "number and weight of ties", f"{len(rows):,} in all", effect))
     # What is left of the verdict: propagation may not have settled when the run ended.
     told = counted + by_features + sum(logs.sum(axis=0) for logs in messages)
     change = model.verdict(near.signals.states[own]) - model.verdict(np.log(model.blocks.shares))

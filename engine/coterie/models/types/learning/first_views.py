@@ -39,7 +39,7 @@ def first_views(material: Material, job: Job) -> list[View]:
         logs: Reals = features @ own[view]
         return logs
 
-    blocks = fit_blocks(network, examples, by_features, material.declared_in, job)
+    blocks = fit_blocks(material, by_features, job)
 
     def first_view(view: int) -> View:
         fitted = theirs[view].reshape(len(mixing), features.shape[1], examples.count)

@@ -12,7 +12,7 @@ import numpy as np
 
 from coterie.job import Job
 from coterie.models.types.arrays import Reals, normalised
-from coterie.models.types.learning.blend import Blend, blend
+from coterie.models.types.learning.blend import WORTHWHILE, Blend, blend
 from coterie.models.types.learning.examples import MOST_EXAMPLES
 from coterie.models.types.learning.first_views import first_views
 from coterie.models.types.learning.material import Material
@@ -24,8 +24,6 @@ from coterie.models.types.learning.views import View, constants
 
 _ROUNDS = 4
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
-# In nats of the hidden labels: what an exponent must gain, since several are tried.
-_WORTHWHILE = 2.0
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ def _weightings(
     network, best = material.network, blended.gain
     chosen: dict[str, Weighting] = {}
     for kind, ties in network.ties.items():
-        needed = best + _WORTHWHILE
+        needed = best + WORTHWHILE
         for exponent in _EXPONENTS if np.ptp(ties.weight) else ():
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}

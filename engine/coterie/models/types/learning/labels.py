@@ -56,7 +56,7 @@ def _counts(known: Wholes, schema: Schema) -> dict[str, int]:
     }
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return ", ".join(map(repr, names[:5])) + more
 
@@ -67,7 +67,7 @@ def shortage(known: Wholes, schema: Schema, kinds: Sequence[str]) -> str | None:
     shown = [name for name, count in counts.items() if count >= _FEWEST_OF_A_TYPE]
     if len(shown) + (schema.background is not None) >= 2 and sum(counts.values()) >= _FEWEST:
         return None
-    unused = f"ties of kind {_listed(kinds)} and any features" if kinds else "the features"
+    unused = f"ties of kind {listed(kinds)} and any features" if kinds else "the features"
     helps = [
         f"Too few labels to learn from ({sum(counts.values())}), so {unused} were not used. "
         f"Learning needs {_FEWEST} labels, with {_FEWEST_OF_A_TYPE} each of two types, and about "
@@ -84,10 +84,11 @@ def cautions(known: Wholes, schema: Schema) -> list[str]:
     """What to know when there are enough labels to learn from, but few."""
     counts = _counts(known, schema)
     rare = [name for name, count in counts.items() if count < _ENOUGH_OF_A_TYPE]
-    if (total := sum(counts.values())) >= _ENOUGH and not rare:
+    if (total := sum(counts.values())) < _ENOUGH:
+        rough = f"With only {total} labels to learn from, the probabilities are rough."
+    elif rare:
+        few = f"With fewer than {_ENOUGH_OF_A_TYPE} labels each"
+        rough = f"{few}, the probabilities of {listed(rare)} are rough."
+    else:
         return []
-    lacking = f", and fewer than {_ENOUGH_OF_A_TYPE} of {_listed(rare)}" if rare else ""
-    return [
-        f"There are only {total:,} labels to learn from{lacking}, so the probabilities are rough. "
-        "More labels would help; `coterie suggest` says whose."
-    ]
+    return [f"{rough} More labels would help; `coterie suggest` says whom to label next."]

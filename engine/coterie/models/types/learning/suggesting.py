@@ -56,7 +56,7 @@ def _couplings(record: Record) -> dict[str, float]:
     links = record.links(TIE_LINKS).sort("kind", "start", "end")
     kinds = links.group_by("kind").agg(factor=information.fill_nan(0).clip(1e-9).sqrt())
     scale = _COUPLING * record.run["learnedTiesHelp"]
-    return dict(kinds.with_columns(scale * pl.col("factor") / pl.col("factor").max()).iter_rows())
+    return dict(kinds.select("kind", scale * pl.col("factor") / pl.col("factor").max()).iter_rows())
 
 
 def _reach(ties: Sparse, degree: Reals, doubt: Reals, most: int) -> tuple[Wholes, Sparse]:

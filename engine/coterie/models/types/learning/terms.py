@@ -106,7 +106,8 @@ def tie_terms(
     ):
         yield Term(name, voices, damping(signals.degree, power), floor)
         for at in channels if len(channels) > 1 else ():
-            yield Term(f"{name}:{at}", {at: voices[at]}, damping(network.degrees[at], power), floor)
+            scale = damping(network.degrees[at], power)
+            yield Term(f"channel:{at} {name}", {at: voices[at]}, scale, floor)
     yield Term("known votes", everywhere(votes * (known >= 0)[:, None]), root)
     # A tie to a hub says less than a tie to someone who has few.
     yield Term("close share", everywhere(odds * root[:, None]), root, _FAINT)
@@ -127,7 +128,7 @@ def _passed_on(seeds: Reals, reached: Reals, root: Reals) -> Reals:
 
 
 def spread_labels(network: Network, declared: Reals) -> Reals:
-    """(people, K): label spreading (Zhou and others, 2004), which has a longer reach than rounds."""
+    """(people, K): label spreading, which reaches further than the rounds do."""
     seeds, root = _seeds(known_types(declared), declared.shape[1]), damping(network.degree)
     reached = np.zeros_like(seeds)
     for _ in range(_SPREAD_STEPS if network.channels else 0):
