@@ -65,7 +65,7 @@ def awkward(connection):
             {"person": ["p1", "p2"], "partner": ["p2", "p1"], "move": "C", "partner_move": "C"}
         ),
     )
-    study.infer("cooperation", mind="superrational")
+    study.infer("cooperation", mind="superrational", u=-0.5, v=2)
     yield study
     study.drop()
 

@@ -34,7 +34,7 @@ def dump(home: Home, path: Path, replace: bool, progress: Progress) -> None:
             write()
         except DatabaseError as refusal:
             # After a crash, Neo4j dumps nothing until a start has recovered the database.
-            if "recover" not in str(refusal):
+            if "Active logical log" not in str(refusal):
                 raise
             local.bring_up(home, progress)
             local.bring_down(home)
