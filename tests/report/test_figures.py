@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,6 +7,7 @@ from report import studies
 from report.studies import AWKWARD, MARKUP, figure, rows, search
 
 import coterie
+from coterie.models.groups.run_result import GroupsResult
 from coterie.report import notebook_view
 
 SHARES_OF_TRACK = """track => {
@@ -73,15 +76,24 @@ def test_profiles_draw_their_intervals_with_the_telling_features_first(open_repo
     assert "the lowest is at 2" in figure(page, "How many groups").inner_text()
 
 
-def test_a_sampled_run_shows_its_count_chains_and_notices(open_report):
+def test_a_sampled_run_shows_its_count_and_its_chains(open_report):
     result = studies.diners()
     page = open_report(result)
     shown = [row[-1].strip("<>%") for row in rows(page, "How many groups")]
     assert list(map(int, shown)) == pytest.approx(100 * result.group_count["occupied"], abs=1)
     assert figure(page, "Convergence").locator(".c-line").count() == result.run["chains"]
     assert {row[0] for row in rows(page, "Group tastes")[1:]} == {"soup", MARKUP}
-    notes = page.get_by_role("note").all_inner_texts()
-    assert notes == [f"Note. {notice}" for notice in result.run["notices"]] != []
+
+
+def test_notices_and_a_failure_to_converge_are_said(open_report):
+    record = studies.classes().record
+    run = {**record.findings.run, "converged": False, "notices": [f"Mind {MARKUP}.", "Try `this`."]}
+    page = open_report(GroupsResult(replace(record, findings=replace(record.findings, run=run))))
+    assert page.get_by_role("note").all_inner_texts() == [
+        f"Note. Mind {MARKUP}.",
+        "Note. Try this.",
+    ]
+    assert "The run did not converge" in figure(page, "Convergence").inner_text()
 
 
 def test_cooperation_shows_contrasts_paths_and_people(open_report):
@@ -91,6 +103,11 @@ def test_cooperation_shows_contrasts_paths_and_people(open_report):
     label, *_, difference = rows(page, "Differences by treatment")[0]
     assert label == f"{contrast['second']} − {contrast['first']}"
     assert float(difference.replace("−", "-")) == pytest.approx(contrast["difference"], abs=0.005)
+
+    verdict = {"supported": "Yes", "beaten": "No", "undecided": "cannot tell"}
+    assert (
+        verdict[result.run["alphaVerdict"]] in figure(page, "Does α earn its place?").inner_text()
+    )
 
     paths = figure(page, "Belief paths").locator(".c-chart").first
     who = paths.locator("[data-person]").get_attribute("data-person")

@@ -125,3 +125,9 @@ def test_the_command_reads_the_store_and_says_what_is_stale(study, cli, open_rep
     assert f"coterie infer types --study {study.name}" in page.get_by_role("note").inner_text()
     assert [row[0] for row in rows(page, "Each person's type")] == ["", "Ann", "p2"]
     assert search(page, AWKWARD) == []
+
+    study.forget("Ann")
+    study.forget("p2")
+    with pytest.raises(InputError, match="erased"):
+        study.report(open_report.path)
+    assert search(open_report(), "Ann")[0][0] == "Ann"

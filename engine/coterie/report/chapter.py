@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from coterie.errors import InputError
 from coterie.report.charts import Chart, Label
 from coterie.result import Result
 
@@ -44,3 +45,9 @@ class Chapter:
     lead: Sequence[str]
     figures: Sequence[Figure]
     cards: Cards
+
+
+def require_somebody(people: pl.DataFrame) -> pl.DataFrame:
+    if people.is_empty():
+        raise InputError("Everyone in the run has since been erased. Run `coterie infer` again.")
+    return people

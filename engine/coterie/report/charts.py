@@ -38,6 +38,11 @@ class Axis:
         )
 
     @classmethod
+    def up_to(cls, count: float, title: str) -> "Axis":
+        ticks = cls.around([0, count], finest=1).ticks
+        return cls(0, max(count, 1), title, [tick for tick in ticks if tick <= count])
+
+    @classmethod
     def of_chances(cls, title: str = "") -> "Axis":
         return cls(0, 1, title, (0, 0.25, 0.5, 0.75, 1), words.percent)
 

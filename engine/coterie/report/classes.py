@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from coterie.report import words
-from coterie.report.chapter import Cards, Figure
+from coterie.report.chapter import Cards, Figure, require_somebody
 from coterie.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Matrix
 from coterie.report.marks import BLUE, GREY, REST, Mark, Reals, marks_for
 
@@ -32,7 +32,7 @@ class Classes:
     @classmethod
     def of(cls, noun: str, names: Sequence[str], people: pl.DataFrame) -> "Classes":
         """From `id`, a column of lists of chances, and `known`."""
-        ids, lists, known = people
+        ids, lists, known = require_somebody(people)
         chances = lists.cast(pl.Array(pl.Float64, len(names))).to_numpy()
         return cls(noun, names, ids, chances, known.fill_null(False).to_numpy())
 
@@ -86,10 +86,10 @@ class Classes:
         return Dot(x, y, mark, radius, sure, known, f"{who}: {verdict}", who, caption)
 
     def facts(self) -> list[tuple[str, str]]:
-        facts = [(f"{len(self):,}", "people")]
+        facts = [(f"{len(self):,}", "person" if len(self) == 1 else "people")]
         if self.known.any():
             facts.append((f"{self.known.sum():,}", f"of known {self.noun}"))
-        if not self.known.all():
+        if not self.known.all() and len(self.names) > 1:
             typical = float(np.median(self.sureness[~self.known]))
             facts.append(
                 (words.percent(typical), f"median probability of the likeliest {self.noun}")

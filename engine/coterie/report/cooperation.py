@@ -8,7 +8,7 @@ import polars as pl
 from coterie.models.cooperation import sections
 from coterie.models.cooperation.answers import CooperationResult
 from coterie.report import checks, words
-from coterie.report.chapter import Cards, Chapter, Figure
+from coterie.report.chapter import Cards, Chapter, Figure, require_somebody
 from coterie.report.charts import (
     DIAGONAL,
     Axis,
@@ -24,7 +24,7 @@ from coterie.report.charts import (
 from coterie.report.marks import BLUE, GREEN, GREY, ORANGE, SHAPES, Mark
 
 _MOST_DOTS, _MOST_INTERVALS, _MOST_CONTRASTS = 1500, 80, 15
-_PATHS, _PATH_POINTS = 6, 120
+_PATHS, _PATH_POINTS, _MOST_CAPTIONED = 6, 120, 6
 _BELIEFS = {"p": Label("p, after cooperating", BLUE), "q": Label("q, after defecting", ORANGE)}
 _MOVES = {
     "C": Label("cooperating pays", GREEN),
@@ -36,7 +36,7 @@ _MOTIVES = {"alpha": "α", "liking": "liking for cooperation", "reciprocity": "r
 
 def chapter(result: CooperationResult) -> Chapter:
     run = result.run
-    players = result.cooperation.filter(pl.col("games") > 0)
+    players = require_somebody(result.cooperation.filter(pl.col("games") > 0))
     figures = [_expectations(players)]
     if result.fitted:
         figures += [_alphas(players), _rivals(result)]
@@ -60,7 +60,7 @@ def chapter(result: CooperationResult) -> Chapter:
     ]
     if result.fitted:
         facts.append((f"{players['alpha'].to_numpy().mean():.2f}", "average α"))
-    mind = "a self-absorption of their own, α" if result.fitted else f"the {run['mind']} mind"
+    mind = "an α of their own" if result.fitted else f"the {run['mind']} mind"
     lead = [f"What people expect of a partner, if each learns from their games with {mind}."]
     return Chapter(result, facts, lead, figures, _cards(result))
 
@@ -81,7 +81,15 @@ def _expectations(players: pl.DataFrame) -> Figure:
     some = _spread(players, "p", _MOST_DOTS)
     radius = float(np.clip(32 / np.sqrt(len(some)), 1.5, 6))
     dots = [
-        Dot(q, p, _MOVES[move].mark or GREY, radius, tip=f"{who}: p {p:.2f}, q {q:.2f}", person=who)
+        Dot(
+            q,
+            p,
+            _MOVES[move].mark or GREY,
+            radius,
+            tip=f"{who}: p {p:.2f}, q {q:.2f}",
+            person=who,
+            caption=[who] * (len(some) <= _MOST_CAPTIONED),
+        )
         for who, p, q, move in some.select("person", "p", "q", "move").iter_rows()
     ]
     plot = Plot(
@@ -116,7 +124,7 @@ def _alphas(players: pl.DataFrame) -> Figure:
         "α is how far a person takes their own move as a sign of their partner's: 0 is not at "
         f"all, and 1 is entirely. Lines are 90% intervals.{_shown(some, players)}"
     )
-    return Figure("Self-absorption", says, [plot], command="export cooperation")
+    return Figure("Each person's α", says, [plot], command="export cooperation")
 
 
 def _rivals(result: CooperationResult) -> Figure:
@@ -130,7 +138,12 @@ def _rivals(result: CooperationResult) -> Figure:
         excess = [
             (
                 Label(_MOTIVES[row["motive"]]),
-                Bar(row["excess"], f"{row['excess']:+.3f}", row["excess_low"], row["excess_high"]),
+                Bar(
+                    row["excess"],
+                    words.signed(row["excess"], 3),
+                    row["excess_low"],
+                    row["excess_high"],
+                ),
             )
             for row in rivals
             if row["motive"] != "alpha"
@@ -175,7 +188,7 @@ def _paths(result: CooperationResult, players: pl.DataFrame) -> Figure:
             Line(at["game"], at[n], label.mark or GREY, (at[f"{n}_low"], at[f"{n}_high"]))
             for n, label in _BELIEFS.items()
         ]
-        x = Axis.around(at["game"], "games played", finest=1)
+        x = Axis.up_to(at["game"][-1], "games played")
         y = Axis(0, 1, "", (0, 0.5, 1), words.percent)
         title = Label(who, person=who, note=f"cooperated in {rate:.0%}")
         plots.append(Plot(x, y, lines, title=title, style="strip"))

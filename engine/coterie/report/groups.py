@@ -16,8 +16,8 @@ from coterie.report.network import Network
 _MOST_DRAWS = 200
 _CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
 _NO_CALIBRATION = (
-    "Nobody's true group is ever seen, but `coterie evaluate groups` hides answers and choices, "
-    "and scores how well the groups predict them."
+    "Nobody's true group is ever seen, but `coterie evaluate groups` hides any answers and "
+    "choices, and scores how well the groups predict them."
 )
 
 
@@ -25,21 +25,27 @@ def chapter(result: GroupsResult) -> Chapter:
     people = result.record.people(properties=["groupProbabilities"]).with_columns(known=False)
     groups = Classes.of("group", result.groups["name"].to_list(), people)
     network = Network.of(groups, result.record, ("ties",))
-    figures = [*network.figures()]
+    described = profiles.figures(result, groups)
     if len(groups) <= MOST_ROWS:
-        figures += [classes.marginals(groups, "export memberships"), *_pairs(result, groups)]
-        figures += profiles.own_tastes(result, groups)
-        figures += [*profiles.figures(result, groups), _sizes(result, groups), _how_many(result)]
+        described = profiles.own_tastes(result, groups) + described
+    marginals, how_many = classes.marginals(groups, "export memberships"), _how_many(result)
+    if len(groups.names) == 1:
+        figures = [*described, how_many]
+    elif len(groups) <= MOST_ROWS:
+        figures = [*network.figures(), marginals, *_pairs(result, groups), *described]
+        figures += [_sizes(result, groups), how_many]
     else:
-        figures += [_sizes(result, groups), classes.sureness(groups)]
-        figures += [*profiles.figures(result, groups), _how_many(result)]
-        figures.append(classes.marginals(groups, "export memberships"))
+        figures = [*network.figures(), _sizes(result, groups), classes.sureness(groups)]
+        figures += [*described, how_many, marginals]
         figures += [network.mixing()] if network.pairs else []
     figures += [checks.calibration(result.run, _NO_CALIBRATION), _convergence(result)]
-    occupied = len(np.unique(groups.likeliest))
-    facts = groups.facts()
+
+    empty, lead = int(result.groups["empty"].sum()), [*result.summary()[0].text]
+    if empty:
+        lead.append(f"The figures also show {words.counted(empty, 'group')} with no likely member.")
+    occupied, facts = len(groups.names) - empty, groups.facts()
     facts.insert(1, (str(occupied), "group" if occupied == 1 else "groups"))
-    return Chapter(result, facts, result.summary()[0].text, figures, classes.cards(groups))
+    return Chapter(result, facts, lead, figures, classes.cards(groups))
 
 
 def _pairs(result: GroupsResult, groups: Classes) -> list[Figure]:
@@ -118,7 +124,7 @@ def _convergence(result: GroupsResult) -> Figure:
             f"and sampling error is at most {run['monteCarloError']:.3f}."
         )
         return checks.convergence(run, how, [_chains(result.record.array("trace.fit"))])
-    how = "The fit was repeated until it stopped improving." * run["converged"]
+    how = "The fit went on until it stopped improving." if run["converged"] else "It was cut short."
     if "fitGroups" in run:
         fit = result.fit.sort(run["criterion"]).row(0, named=True)
         how += (
@@ -135,5 +141,5 @@ def _chains(fits: Reals) -> Plot:
         Line(draws + 1.0, fit[draws], mark, width=1, opacity=0.75)
         for fit, mark in zip(fits, marks_for(np.ones(len(fits))), strict=True)
     ]
-    x = Axis.around([0, fits.shape[1]], "draw", finest=1)
-    return Plot(x, Axis.around(fits[:, draws].flat, "log-likelihood"), lines, style="strip")
+    x = Axis.up_to(fits.shape[1], "draw")
+    return Plot(x, Axis.around(fits[:, draws].ravel(), "log-likelihood"), lines, style="strip")

@@ -36,7 +36,8 @@ class Network:
         in_run = places["index"].cast(pl.Int64).fill_null(-1).to_numpy()
         frames = {kind: getattr(data, kind).select("source", "target") for kind in kinds}
         pairs = in_run[pl.concat(frames.values()).to_numpy()]
-        linked = layout.adjacency(pairs[(pairs >= 0).all(axis=1)], len(classes))
+        usable = (pairs >= 0).all(axis=1) & (pairs[:, 0] != pairs[:, 1])
+        linked = layout.adjacency(pairs[usable], len(classes))
         meanings = {"ties": "a tie", "relations": "a stated relation"}
         return cls(classes, linked, " or ".join(meanings[k] for k in kinds if len(frames[k])))
 

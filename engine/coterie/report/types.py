@@ -15,7 +15,7 @@ from coterie.report.marks import Reals
 from coterie.report.network import Network
 
 _MOST_ATTRIBUTES, _MOST_RANKINGS, _RANKED = 4, 6, 10
-_SMALLEST_CHANGE = 1e-9
+_SMALLEST_CHANGE, _LARGEST_TABLE = 1e-9, 100_000
 _NO_CALIBRATION = "It has them when it learns from examples of two or more types."
 _HOW = {
     "exact": "solved exactly, with nothing to converge",
@@ -97,8 +97,7 @@ def _relations(result: TypesResult, network: Network) -> list[Figure]:
     if not names or len(ids) < 2:
         return []
     says = "The likeliest relation of the person in the row to the person in the column."
-    # Other pairs are worked out from the study's data, which a stale run no longer matches.
-    if len(ids) <= MOST_PAIRED and not result.run["stale"]:
+    if _every_pair_is_quick(result):
         chances = _every_pair(result, ids.to_list())
         says += " Every pair has one, whether or not anything was stated about it."
     else:
@@ -120,6 +119,16 @@ def _relations(result: TypesResult, network: Network) -> list[Figure]:
     }
     matrix = Matrix.of_pairs(ids.to_list(), cells)
     return [Figure("Relations", says, [matrix], wide=len(ids) > 4, command="show PERSON PERSON")]
+
+
+def _every_pair_is_quick(result: TypesResult) -> bool:
+    """A pair without a belief is inferred anew, from data that a stale run no longer matches."""
+    run = result.run
+    if run["stale"] or run["people"] > MOST_PAIRED or run["methods"] != ["exact"]:
+        return False
+    # Each further loop may add a person to the largest table of exact inference.
+    in_a_table = min(run["people"], 3 + max(run["linkedPairs"] - run["people"], 0))
+    return bool(len(run["types"]) ** in_a_table <= _LARGEST_TABLE)
 
 
 def _every_pair(result: TypesResult, ids: list[str]) -> dict[tuple[str, str], Reals]:
@@ -158,5 +167,5 @@ def _convergence(result: TypesResult) -> Figure:
         span = Axis.around([*powers, enough[0]], finest=1)
         y = Axis(span.low, span.high, run["progressOf"], span.ticks, words.power_of_ten)
         lines = [Line.guide(sweeps, enough), Line(sweeps, powers)]
-        plots.append(Plot(Axis.around(sweeps, "sweep", finest=1), y, lines))
+        plots.append(Plot(Axis.up_to(len(sweeps), "sweep"), y, lines))
     return checks.convergence(run, how, plots)

@@ -13,8 +13,8 @@ def number(value: float) -> str:
     return (f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}").replace("-", "−")
 
 
-def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−")
+def signed(value: float, places: int = 2) -> str:
+    return f"{value:+.{places}f}".replace("-", "−")
 
 
 def counted(count: int, one: str, many: str = "") -> str:
