@@ -62,6 +62,8 @@ def _pairs(result: GroupsResult, groups: Classes) -> list[Figure]:
 
 
 def _sizes(result: GroupsResult, groups: Classes) -> Figure:
+    if result.record.settings.groups.sizes == "equal":
+        return Figure("Group sizes", "The settings take each group to be equally common.")
     nodes = result.groups.rows(named=True)
     rows = [
         (
