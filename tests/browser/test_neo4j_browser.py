@@ -65,7 +65,7 @@ def awkward(connection):
             {"person": ["p1", "p2"], "partner": ["p2", "p1"], "move": "C", "partner_move": "C"}
         ),
     )
-    study.infer("cooperation", mind="superrational", u=-0.5, v=2)
+    study.infer("cooperation", mind="superrational", u=-0.1, v=1.1)
     yield study
     study.drop()
 
@@ -93,7 +93,7 @@ def test_markup_stays_text_and_a_favourite_answers_for_the_study(visit, awkward)
     (caption,) = set(drawn(page)) - {"Zoë"}
     # A caption is cut to fit its circle; the table has the whole name.
     assert caption.startswith(MARKUP[:7])
-    page.get_by_test_id("cypherFrameSidebarAscii").click()
+    page.get_by_test_id("cypherFrameSidebarTable").click()
     expect_answer(page, MARKUP)
     assert page.get_by_test_id("frameContents").first.locator("b").count() == 0
 
