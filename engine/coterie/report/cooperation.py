@@ -24,7 +24,7 @@ from coterie.report.charts import (
 from coterie.report.marks import BLUE, GREEN, GREY, ORANGE, SHAPES, Mark
 
 _MOST_DOTS, _MOST_INTERVALS, _MOST_CONTRASTS = 1500, 80, 15
-_PATHS, _PATH_POINTS, _MOST_CAPTIONED = 6, 120, 6
+_PATHS, _PATH_POINTS, _MOST_CAPTIONED, _LARGEST_DOT = 6, 120, 6, 12
 _BELIEFS = {"p": Label("p, after cooperating", BLUE), "q": Label("q, after defecting", ORANGE)}
 _MOVES = {
     "C": Label("cooperating pays", GREEN),
@@ -80,17 +80,19 @@ def _shown(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
 def _expectations(players: pl.DataFrame) -> Figure:
     some = _spread(players, "p", _MOST_DOTS)
     radius = float(np.clip(32 / np.sqrt(len(some)), 1.5, 6))
+    # Short histories give many people the very same beliefs.
+    alike = some.group_by("p", "q", "move", maintain_order=True).agg(pl.first("person"), pl.len())
     dots = [
         Dot(
             q,
             p,
             _MOVES[move].mark or GREY,
-            radius,
-            tip=f"{who}: p {p:.2f}, q {q:.2f}",
+            min(radius * count**0.5, _LARGEST_DOT),
+            tip=f"{who}{f' and {count - 1} more' * (count > 1)}: p {p:.2f}, q {q:.2f}",
             person=who,
-            caption=[who] * (len(some) <= _MOST_CAPTIONED),
+            caption=[who] * (len(some) <= _MOST_CAPTIONED and count == 1),
         )
-        for who, p, q, move in some.select("person", "p", "q", "move").iter_rows()
+        for p, q, move, who, count in alike.sort("len", descending=True, maintain_order=True).rows()
     ]
     plot = Plot(
         Axis.of_chances("q: expects cooperation after defecting"),
@@ -102,6 +104,7 @@ def _expectations(players: pl.DataFrame) -> Figure:
         "Each mark is a person after their last game. Those above the dashed line expect more "
         f"cooperation from a partner when they cooperate themselves.{_shown(some, players)}"
     )
+    says += " A larger mark is several people." * (len(alike) < len(some))
     key = [label for move, label in _MOVES.items() if move in set(some["move"])]
     return Figure("What people expect", says, [plot], key, command="export cooperation")
 

@@ -58,43 +58,39 @@ def _figure(title: str, says: str, chart: Bars, groups: Classes) -> Figure:
     )
 
 
-def _features(result: GroupsResult, groups: Classes) -> Figure:
-    run = result.run
-    kinds = zip(run["featureNames"], run["featureKinds"], strict=True)
+def _feature_rows(result: GroupsResult, groups: Classes) -> pl.DataFrame:
+    """With `gap`: how far the group is from everyone together, times its share."""
+    kinds = zip(result.run["featureNames"], result.run["featureKinds"], strict=True)
     numeric = pl.col("end").is_in([name for name, kind in kinds if kind == "numeric"])
     columns = {"value": "values", "mean": "means", "low": "lows", "high": "highs"}
     rows = result.record.links("HAS_PROFILE").sort("end", "start")
     rows = rows.select("start", "end", numeric=numeric, **columns).explode(*columns).fill_nan(None)
-    mean, each = pl.col("mean"), ("end", "value")
-    size = pl.col("start").replace_strict(groups.names, groups.sizes / len(groups))
-    deviation = mean.filter(pl.col("value") == "sd").first().over("start", "end")
-    gap = (mean - (size * mean).sum().over(each)).abs()
-    # A gap of one standard deviation counts about as much as one of 40 points of probability.
-    gap = pl.when("numeric").then(0.4 * gap / deviation).otherwise(gap)
-    rows = rows.with_columns(size=size).with_columns(gap=gap)
-    rows = rows.filter(~pl.col("numeric") | (pl.col("value") == "mean"))
-    values = rows.group_by(each, maintain_order=True).agg(
-        gap=(pl.col("gap") * pl.col("size")).sum()
+    mean, share = (
+        pl.col("mean"),
+        pl.col("start").replace_strict(groups.names, groups.sizes / len(groups)),
     )
+    deviation = mean.filter(pl.col("value") == "sd").first().over("start", "end")
+    gap = share * (mean - (share * mean).sum().over("end", "value")).abs()
+    # A gap of one standard deviation counts about as much as one of 40 points of probability.
+    rows = rows.with_columns(gap=pl.when("numeric").then(0.4 * gap / deviation).otherwise(gap))
+    return rows.filter(~pl.col("numeric") | (pl.col("value") == "mean"))
+
+
+def _features(result: GroupsResult, groups: Classes) -> Figure:
+    rows, each, gap = _feature_rows(result, groups), ("end", "value"), pl.col("gap")
+    values = rows.group_by(each, maintain_order=True).agg(gap.sum())
     # Of two values, one says it all.
     values = values.filter((pl.len().over("end") != 2) | pl.col("end").is_last_distinct())
-    values = values.filter(
-        pl.col("gap").rank("ordinal", descending=True).over("end") <= _MOST_VALUES
-    )
-    telling = (
-        values.group_by("end").agg(pl.col("gap").sum()).sort("gap", "end", descending=[True, False])
-    )
-    kept = (
-        telling.head(_MOST_FEATURES)
-        .select("end")
-        .join(values, on="end", maintain_order="left_right")
-    )
+    kept = values.filter(gap.rank("ordinal", descending=True).over("end") <= _MOST_VALUES)
+    kept = kept.sort(-gap.sum().over("end").round(9), "end", maintain_order=True)
+    kept = kept.filter(pl.col("end").rle_id() < _MOST_FEATURES)
     rows = kept.select(each).join(rows, on=each, maintain_order="left")
     says = (
         "How often each group has each answer, or its mean for a number. The features that most "
         "set the groups apart come first."
     )
-    says += f" Shown are {_MOST_FEATURES} of {len(telling):,}." * (len(telling) > _MOST_FEATURES)
+    if len(kept) < len(values):
+        says += f" Shown are the most telling {len(kept)} of {len(values):,} rows."
     return _figure("Group profiles", says, _side_by_side(rows, groups, Axis.of_chances()), groups)
 
 
