@@ -39,7 +39,9 @@ def sections() -> list[Section]:
                 "Against partners who cooperate at the rate r, p tends to (1 − α) r + α and q to "
                 "(1 − α) r. A person then cooperates when α + (1 − α)(r + (1 − r) u) > (1 − α) r v."
             ],
-            pl.DataFrame(limits, ["person", "r", "p", "q", "least α"], orient="row"),
+            pl.DataFrame(
+                limits, ["person", "r", "limit of p", "limit of q", "least α"], orient="row"
+            ),
         ),
         Section(
             "Risk dominance",

@@ -114,7 +114,7 @@ class CooperationResult(Result):
             both = self._people([person, other])
             return sections.pair(both, self._games(person), self._games(other))
         row = self._people([person]).row(0, named=True)
-        parts = [sections.expectations(self.run, row)]
+        parts = [sections.expectations(row)]
         if self.fitted and row["games"]:
             parts.append(sections.motives(self.run, row))
         if row["games"]:

@@ -18,37 +18,48 @@ _MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": 
 
 def overview(run: Run, people: pl.DataFrame) -> Section:
     played = people.filter(pl.col("games") > 0)
-    mind = f"{run['mind']} mind" + (
-        f" with α = {run['alpha']:g}" if run["alpha"] is not None else ""
-    )
+    people_count = _count(run["players"], "person", "people")
     text = [
-        f"{_count(run['players'], 'person', 'people')} made {_count(run['games'], 'move', 'moves')}"
-        f" and cooperated in {run['cooperationRate']:.0%} of them. Beliefs are those of the {mind}."
+        f"{people_count} made {_count(run['games'], 'move', 'moves')} and cooperated in "
+        f"{run['cooperationRate']:.0%} of them.",
+        _mind(run),
     ]
     if judged := played["move"].count():
         should = (played["move"] == "C").sum()
-        text.append(f"By those beliefs, cooperating now pays for {should:,} of {judged:,}.")
+        text.append(f"By those beliefs, cooperating now pays for {should:,} of {judged:,} people.")
     rows = pl.DataFrame(
         {
-            "the average person expects C": ["after cooperating (p)", "after defecting (q)"],
-            "probability": [played["p"].mean(), played["q"].mean()],
+            "expects a partner to cooperate": ["after cooperating (p)", "after defecting (q)"],
+            "on average": [played["p"].mean(), played["q"].mean()],
         }
     )
-    return Section("What people expect", text, rows, bars="probability")
+    return Section("What people expect", text, rows, bars="on average")
+
+
+def _mind(run: Run) -> str:
+    meaning = "how far a person takes their own move as a sign of their partner's, from 0 to 1"
+    if run["mind"] == "fitted":
+        return f"Beliefs follow each person's fitted α: {meaning}."
+    if run["mind"] == "self-absorbed":
+        return f"Beliefs are self-absorbed, with α = {run['alpha']:g}: {meaning}."
+    return f"Beliefs are those of the {run['mind']} mind."
 
 
 def rivals(run: Run, table: pl.DataFrame) -> Section:
     text = [_verdict(run)]
     if run["heldOutMoves"]:
-        text.append(
-            f"Log-loss is over {run['heldOutMoves']:,} held-out moves; lower is better. The share "
-            "is of the people whom each motive describes."
-        )
+        text.append(f"Log-loss is over {run['heldOutMoves']:,} held-out moves; lower is better.")
     rows = table.select(
-        pl.col("motive").replace(_MOTIVES), pl.col("log_loss").alias("log-loss"), "share"
+        pl.col("motive").replace(_MOTIVES),
+        pl.col("log_loss").alias("log-loss"),
+        pl.col("share").alias("people it describes"),
     )
     return Section(
-        "Does α earn its place?", text, rows, bars="share", try_next=["export", "rivals"]
+        "Does α earn its place?",
+        text,
+        rows,
+        bars="people it describes",
+        try_next=["export", "rivals"],
     )
 
 
@@ -69,14 +80,18 @@ def _verdict(run: Run) -> str:
 def contrasts(run: Run, table: pl.DataFrame) -> Section:
     allowance = f", allowing for each {run['cluster']} to differ" if run.get("cluster") else ""
     text = [
-        f"The second's mean less the first's, with a 90% interval{allowance}. Liking and "
+        f"Differences in the mean, with a 90% interval{allowance}. Liking and "
         "reciprocity are in log-odds."
     ]
     if len(table) > _CONTRASTS_SHOWN:
         text.append(f"These are the first {_CONTRASTS_SHOWN} of {len(table):,}.")
     clear = (pl.col("low") > 0) | (pl.col("high") < 0)
-    rows = table.head(_CONTRASTS_SHOWN).with_columns(
+    rows = table.head(_CONTRASTS_SHOWN).select(
+        pl.format("{} − {}", "second", "first").alias("treatments"),
         pl.col("parameter").replace("alpha", "α"),
+        "difference",
+        "low",
+        "high",
         pl.when(clear).then(pl.lit("yes")).when(~clear).then(pl.lit("no")).alias("excludes 0"),
     )
     return Section(f"Differences by {run['by']}", text, rows, try_next=["export", "contrasts"])
@@ -98,10 +113,12 @@ def _brief(people: pl.DataFrame) -> pl.DataFrame:
     names = {"rate": "cooperated", "move": "best move", "alpha": "α"}
     wanted = ("person", "games", "rate", "p", "q", "move", "alpha", "motive")
     kept = [c for c in wanted if c in people.columns and people[c].count()]
-    return people.select(kept).rename(names, strict=False)
+    spelled = {"C": "cooperate", "D": "defect", "alpha": "α"}
+    words = pl.col([column for column in ("move", "motive") if column in kept]).replace(spelled)
+    return people.select(kept).with_columns(words).rename(names, strict=False)
 
 
-def expectations(run: Run, person: Person) -> Section:
+def expectations(person: Person) -> Section:
     name = person["person"]
     text = [f"{name} has played no games, so these are the beliefs that everyone starts with."]
     if person["games"]:
@@ -110,7 +127,7 @@ def expectations(run: Run, person: Person) -> Section:
     if person["move"]:
         best = "cooperate" if person["move"] == "C" else "defect"
         text.append(
-            f"To the {run['mind']} mind the advantage of cooperating is "
+            f"By their beliefs the advantage of cooperating is "
             f"{person['advantage']:+.3g}, so the best move is to {best}. {_threshold(person)}"
         )
     rows = pl.DataFrame(
@@ -118,7 +135,7 @@ def expectations(run: Run, person: Person) -> Section:
             (when, person[belief], person[f"{belief}_low"], person[f"{belief}_high"])
             for belief, when in (("p", "after cooperating (p)"), ("q", "after defecting (q)"))
         ],
-        schema=["expects C", "probability", "low", "high"],
+        schema=["expects a partner to cooperate", "probability", "low", "high"],
         orient="row",
     )
     return Section(f"What {name} expects", text, rows, bars="probability")
@@ -128,7 +145,7 @@ def _threshold(person: Person) -> str:
     if person["least_alpha"] is None:
         return "No α would make cooperating pay."
     if person["least_alpha"] == 0:
-        return "The least α at which they would cooperate is 0."
+        return "They would cooperate even at α = 0."
     return f"They would cooperate at any α above {person['least_alpha']:.3f}."
 
 
@@ -148,7 +165,8 @@ def motives(run: Run, person: Person) -> Section:
 def path(beliefs: pl.DataFrame) -> Section:
     rows = beliefs.select(pl.col("game").alias("after game"), "p", "q", "advantage")
     if rows["advantage"].count():
-        return Section("Beliefs over time", rows=rows, signed_bars="advantage")
+        priced = "The advantage of cooperating is at the payoffs of that game."
+        return Section("Beliefs over time", [priced], rows, signed_bars="advantage")
     return Section("Beliefs over time", rows=rows.drop("advantage"), bars="p")
 
 
