@@ -125,6 +125,16 @@ def test_declared_beliefs_keep_their_meaning():
     assert (chances[np.arange(100), planted.truth[:100]] == 1).all()
 
 
+@pytest.mark.parametrize("table", [ALIKE, OPPOSITES])
+def test_a_part_that_no_label_reaches_stays_in_doubt(table):
+    known = Planted.of(800, [0.5, 0.5], 150)
+    ties = known.tied(table, 4800).frames["ties"]
+    apart = ties.filter((pl.col("source") < ids(400)[0]) == (pl.col("target") < ids(400)[0]))
+    confidence = column(known.having(ties=apart).infer()).max(axis=1)
+    assert confidence[150:400].mean() > 0.85
+    assert confidence[400:].mean() < 0.6
+
+
 def test_a_type_without_a_share_stays_impossible():
     planted = Planted.of(300, [0.5, 0.5], 60).tied(ALIKE, 900)
     chances = column(planted.infer(names=["t0", "t1", "t2"], prior=[0.5, 0.5, 0]))

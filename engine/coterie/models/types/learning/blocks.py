@@ -6,15 +6,15 @@ what smoothing cannot: types that avoid their own kind, or that only their partn
 Arrays have states first, so that sums over states run along memory.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.learning.network import Network
 from coterie.models.types.learning.regression import chances
+from coterie.models.types.learning.slices import Steps
 
 _CHUNK = 2**17
 _SWEEPS_BEFORE_LEARNING = 2
@@ -56,7 +56,7 @@ class Blocks:
     @property
     def belongs(self) -> Reals:
         """(S, K): 1 where the state is of the type."""
-        return np.eye(self.owner.max() + 1, dtype=np.float32)[self.owner]
+        return np.asarray(self.owner[:, None] == np.arange(self.owner.max() + 1), np.float32)
 
     @property
     def type_counts(self) -> Reals:
@@ -72,6 +72,18 @@ class Blocks:
     def log_common_factor(self, degrees: Reals) -> float:
         r = self.dispersion[:, None]
         return float((gammaln(degrees + r) - gammaln(r)).sum())
+
+
+@dataclass(frozen=True)
+class Settled:
+    """`states`, (people, S), is log evidence without people's own declared beliefs.
+
+    `log_likelihood` is Bethe's approximation, by which starts are compared.
+    """
+
+    blocks: Blocks
+    states: Reals
+    log_likelihood: float
 
 
 def exchange(first: Reals, second: Reals, table: Reals, messages: Reals) -> tuple[Reals, Reals]:
@@ -91,91 +103,92 @@ def tempered(messages: Reals, strengths: Reals) -> Reals:
     return logs
 
 
+@dataclass(frozen=True)
 class Propagation:
     """Sweeps over all ties. With a `prior` to keep to, each sweep also re-estimates the blocks.
 
     `features` and `declared`, both (people, K), are log weights of types.
     """
 
-    def __init__(
-        self,
-        network: Network,
-        blocks: Blocks,
-        features: Reals,
-        declared: Reals,
-        prior: Reals | None,
-    ) -> None:
-        self.network, self.blocks, self.prior = network, blocks, prior
-        self.features, self.declared = (a.T[blocks.owner] for a in (features, declared))
-        self.heard = np.zeros_like(self.features)
-        states = len(blocks.owner)
-        self.messages = [
-            np.ones((2, states, len(ties.source[part])), np.float32)
-            for ties in network.ties.values()
-            for part in self._parts(len(ties))
-        ]
-        self.sweeps, self.log_overlap = 0, 0.0
+    network: Network
+    blocks: Blocks
+    features: Reals
+    declared: Reals
+    prior: Reals | None
+    sweeps: int
 
-    def _parts(self, count: int) -> Iterator[slice]:
-        size = _CHUNK // len(self.blocks.owner)
-        return (slice(first, first + size) for first in range(0, count, size))
+    def steps(self) -> Steps[Settled]:
+        network, blocks, owner = self.network, self.blocks, self.blocks.owner
+        features, declared = self.features.T[owner], self.declared.T[owner]
+        heard, parts = np.zeros_like(features), _parts(network, len(owner))
+        log_overlap = 0.0
 
-    def log_states(self) -> Reals:
-        """(S, people): each person's log evidence, without their own declared beliefs."""
-        shares = np.log(self.blocks.shares, dtype=np.float32)[:, None]
-        return shares + self.blocks.log_activity(self.network.degrees) + self.features + self.heard
+        def log_states() -> Reals:
+            shares = np.log(blocks.shares, dtype=np.float32)[:, None]
+            return shares + blocks.log_activity(network.degrees) + features + heard
 
-    def log_likelihood(self) -> float:
-        """Bethe's approximation, by which starts are compared."""
-        people = logsumexp(self.log_states() + self.declared, axis=0).sum(dtype=np.float64)
-        return float(
-            people + self.blocks.log_common_factor(self.network.degrees) - self.log_overlap
+        for sweep in range(self.sweeps):
+            beliefs, tables = chances(log_states() + declared), network.affinities(blocks.counts)
+            heard = -_log_usual_messages(network, beliefs, tables).T @ network.degrees
+            counts, log_overlap = np.zeros(tables.shape), 0.0
+            for place, part in enumerate(parts):
+                log_overlap += part.renew(beliefs, tables[part.kind], heard, counts[part.kind])
+                yield (sweep + place / len(parts)) / self.sweeps
+            if self.prior is not None and sweep >= _SWEEPS_BEFORE_LEARNING:
+                blocks = Blocks.estimate(network, owner, self.prior, beliefs, counts)
+        states = log_states()
+        top = (states + declared).max(axis=0)
+        people = (top - np.log(chances(states + declared).max(axis=0))).sum(dtype=np.float64)
+        log_likelihood = people + blocks.log_common_factor(network.degrees) - log_overlap
+        return Settled(blocks, np.ascontiguousarray(states.T), float(log_likelihood))
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Few enough ties of one kind for the cache, with the messages to their two ends."""
+
+    kind: int
+    source: Wholes
+    target: Wholes
+    strengths: Reals | None
+    messages: Reals
+
+    def renew(self, beliefs: Reals, table: Reals, heard: Reals, counts: Reals) -> float:
+        """Add the new messages to `heard` and the ties to `counts`; give Bethe's log overlap."""
+        ends = self.source.astype(np.intp), self.target.astype(np.intp)
+        first, second = (beliefs.take(end, axis=1) for end in ends)
+        first, second = exchange(first, second, table, self.messages)
+        overlap = (first * self.messages[0]).sum(axis=0)
+        strengths = 1 if self.strengths is None else self.strengths
+        counts += table * ((first * (strengths / overlap)) @ second.T)
+        logs = (
+            np.log(self.messages)
+            if self.strengths is None
+            else tempered(self.messages, self.strengths)
         )
+        for end, rows in zip(ends, logs, strict=True):
+            for own, row in zip(heard, rows, strict=True):
+                np.add.at(own, end, row)
+        return float((strengths * np.log(overlap)).sum())
 
-    def advanced(self, sweeps: int) -> "Propagation":
-        for _ in range(sweeps):
-            beliefs = chances(self.log_states() + self.declared)
-            tables = self.network.affinities(self.blocks.counts)
-            counts = self._sweep(beliefs, tables)
-            self.heard -= self._log_usual_messages(beliefs, tables).T @ self.network.degrees
-            self.sweeps += 1
-            if self.prior is not None and self.sweeps > _SWEEPS_BEFORE_LEARNING:
-                owner = self.blocks.owner
-                self.blocks = Blocks.estimate(self.network, owner, self.prior, beliefs, counts)
-        return self
 
-    def _log_usual_messages(self, beliefs: Reals, tables: Reals) -> Reals:
-        """(channels, S). A usual neighbour is no news; were it, one state could flood the graph."""
-        ends = self.network.degrees @ beliefs.T + np.float32(1e-6)
-        ends /= ends.sum(axis=1, keepdims=True)
-        facing = zip(self.network.channels, self.network.facing(tables), strict=True)
-        other = {"out": 1, "in": -1, "both": 0}
-        return np.log(
-            [table @ ends[at + other[c.direction]] for at, (c, table) in enumerate(facing)]
-        )
+def _parts(network: Network, states: int) -> list[_Part]:
+    parts, size = [], _CHUNK // states
+    for number, (kind, ties) in enumerate(network.ties.items()):
+        weighting = network.weightings[kind]
+        for first in range(0, len(ties), size):
+            part = slice(first, first + size)
+            source, target, weight = ties.source[part], ties.target[part], ties.weight[part]
+            strengths = weighting.strengths(np.log(weight)) if weighting.exponent else None
+            messages = np.ones((2, states, len(source)), np.float32)
+            parts.append(_Part(number, source, target, strengths, messages))
+    return parts
 
-    def _sweep(self, beliefs: Reals, tables: Reals) -> Reals:
-        """Renew every message, and count the ties between states."""
-        self.heard[:], self.log_overlap = 0, 0.0
-        counts, stored = np.zeros(tables.shape), iter(self.messages)
-        for (kind, ties), table, count in zip(
-            self.network.ties.items(), tables, counts, strict=True
-        ):
-            weighting = self.network.weightings[kind]
-            for part in self._parts(len(ties)):
-                ends, messages = (ties.source[part], ties.target[part]), next(stored)
-                first, second = (beliefs.take(end, axis=1) for end in ends)
-                first, second = exchange(first, second, table, messages)
-                pairing = first / (first * messages[0]).sum(axis=0)
-                if weighting.exponent:
-                    strengths = weighting.strengths(np.log(ties.weight[part]))
-                    pairing *= strengths
-                    logs = tempered(messages, strengths)
-                else:
-                    logs = np.log(messages)
-                count += table * (pairing @ second.T)
-                self.log_overlap += float(np.log((first * messages[0]).sum(axis=0)).sum())
-                for end, rows in zip(ends, logs, strict=True):
-                    for heard, row in zip(self.heard, rows, strict=True):
-                        np.add.at(heard, end, row)
-        return counts
+
+def _log_usual_messages(network: Network, beliefs: Reals, tables: Reals) -> Reals:
+    """(channels, S). A usual neighbour is no news; were it, one state could flood the graph."""
+    ends = network.degrees @ beliefs.T + np.float32(1e-6)
+    ends /= ends.sum(axis=1, keepdims=True)
+    other = {"out": 1, "in": -1, "both": 0}
+    facing = enumerate(zip(network.channels, network.facing(tables), strict=True))
+    return np.log([table @ ends[at + other[channel.direction]] for at, (channel, table) in facing])

@@ -8,10 +8,12 @@ from scipy import sparse
 from coterie.job import Job
 from coterie.models.types.arrays import Reals
 from coterie.models.types.learning import design
+from coterie.models.types.learning.adrift import adrift, anchored
 from coterie.models.types.learning.block_fitting import fit_blocks
 from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.network import Sparse
 from coterie.models.types.learning.regression import regress
+from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.terms import Signals, damping, spread_labels
 from coterie.models.types.learning.views import View
 
@@ -39,15 +41,18 @@ def first_views(material: Material, job: Job) -> list[View]:
         logs: Reals = features @ own[view]
         return logs
 
-    blocks = fit_blocks(material, by_features, job)
+    settled = fit_blocks(material, by_features, job)
 
-    def first_view(view: int) -> View:
+    def first_view(view: int) -> Steps[View]:
         fitted = theirs[view].reshape(len(mixing), features.shape[1], examples.count)
         circle_weights = np.tensordot(mixing.T, fitted, 1)
+        declared, own_blocks = material.declared_in(view), settled[view].blocks
+        reached = yield from spread_labels(network, declared)
+        lost = adrift(network, own_blocks, features, declared)
         signals = Signals(
             np.log(examples.prior(view)) + by_features(view),
-            spread_labels(network, material.declared_in(view)),
-            blocks[view][1],
+            reached,
+            anchored(settled[view].states, own_blocks, lost),
             identity[view].reshape(channels, network.people, examples.count).swapaxes(0, 1),
             design.said_to_circle(features, circle_weights),
             network.degree,
@@ -55,9 +60,9 @@ def first_views(material: Material, job: Job) -> list[View]:
         )
         imitation = np.zeros_like(own[view])
         weights = own[view], imitation, circle_weights, activity[view]
-        return View(view, *weights, blocks[view][0], signals)
+        return View(view, *weights, own_blocks, signals, lost)
 
-    return job.map(first_view, examples.views, "Spreading labels", shared_memory=True)
+    return in_slices([first_view(view) for view in examples.views], job, "Spreading labels")
 
 
 def _mixing(channels: int) -> Reals:

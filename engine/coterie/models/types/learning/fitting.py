@@ -6,7 +6,6 @@ are shared, and they are fitted to the labels that each view has not seen.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,10 +18,12 @@ from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.model import Model
 from coterie.models.types.learning.network import Weighting
 from coterie.models.types.learning.regression import imitate
+from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.terms import Signals, Usual
 from coterie.models.types.learning.views import View, constants
 
 _ROUNDS = 4
+_FEW = 0.01
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
 
 
@@ -40,7 +41,7 @@ def fit(material: Material, job: Job) -> Fit:
         del views
         material = replace(material, network=material.network.weighted(weightings))
         views, blended = _rounds(material, job)
-    return _finished(material, views[-1], blended)
+    return _finished(material, views[-1], blended, job)
 
 
 def _rounds(material: Material, job: Job) -> tuple[list[View], Blend]:
@@ -49,9 +50,8 @@ def _rounds(material: Material, job: Job) -> tuple[list[View], Blend]:
     sample = np.sort(job.rng(2).permutation(len(material.declared))[:MOST_EXAMPLES])
     features = material.features[sample]
     for done in range(1, rounds):
-        job.progress("Weighing the evidence", done / rounds)
-        advance = partial(_advanced, material, _blended(material, views, job).weights)
-        views = job.map(advance, views, shared_memory=True)
+        weights, stage = _blended(material, views, job).weights, f"Passing on beliefs, round {done}"
+        views = in_slices([_advanced(material, weights, view) for view in views], job, stage)
         if features.shape[1]:
             logs = [(v.signals.voice + material.declared_in(v.number))[sample] for v in views]
             before = np.array([view.imitation for view in views])
@@ -60,8 +60,10 @@ def _rounds(material: Material, job: Job) -> tuple[list[View], Blend]:
     return views, _blended(material, views, job)
 
 
-def _advanced(material: Material, weights: Mapping[str, float], view: View) -> View:
-    return replace(view, signals=replace(view.signals, voice=view.evidence(material, weights)))
+def _advanced(material: Material, weights: Mapping[str, float], view: View) -> Steps[View]:
+    evidence = yield from view.evidence(material, weights)
+    voice = np.where(view.adrift[:, None], view.signals.voice, evidence)
+    return replace(view, signals=replace(view.signals, voice=voice))
 
 
 def _blended(material: Material, views: Sequence[View], job: Job) -> Blend:
@@ -82,7 +84,7 @@ def _weightings(
     chosen: dict[str, Weighting] = {}
     for kind, ties in network.ties.items():
         needed = best + WORTHWHILE
-        for exponent in _EXPONENTS if np.ptp(ties.weight) else ():
+        for exponent in _EXPONENTS if (ties.weight != np.median(ties.weight)).mean() > _FEW else ():
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}
             gain = _blended(replace(material, network=network.weighted(tried)), views, job).gain
@@ -91,9 +93,9 @@ def _weightings(
     return chosen
 
 
-def _finished(material: Material, whole: View, blended: Blend) -> Fit:
+def _finished(material: Material, whole: View, blended: Blend, job: Job) -> Fit:
     weights, prior = blended.weights, material.examples.prior(whole.number)
-    evidence = whole.evidence(material, weights)
+    [evidence] = in_slices([whole.evidence(material, weights)], job, "Weighing the evidence")
     shift = _shift_to_prior(material, evidence)
 
     def weighed(name: str, values: Reals) -> Reals:
@@ -128,4 +130,4 @@ def _shift_to_prior(material: Material, evidence: Reals) -> Reals:
     for _ in range(50):
         shift += np.log(prior / (normalised(logs + shift).mean(axis=0) + 1e-9))
     # The labels alone may exceed a share, and then no shift would be enough.
-    return np.clip(shift - shift[examples.background], -3, 3)
+    return np.asarray(np.clip(shift - shift[examples.background], -3, 3))

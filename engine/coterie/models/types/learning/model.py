@@ -40,7 +40,7 @@ class Model:
 
     def doubted(self, logs: Reals) -> Reals:
         """Log probabilities, mixed with `doubt`: few labels cannot rule any type out."""
-        return np.log((1 - self.doubt.sum()) * normalised(logs) + self.doubt)
+        return np.asarray(np.log((1 - self.doubt.sum()) * normalised(logs) + self.doubt))
 
     def own_circle_weights(self) -> Reals:
         weights: Reals = self.term_weights.get("circle", 0.0) * self.circle_weights[0]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.evidence import Ties
@@ -84,6 +85,12 @@ def _with(matrix: Sparse, values: Reals) -> Sparse:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def _by_region(ties: Ties) -> Ties:
+    """In an order in which successive targets lie near each other, and so in the cache."""
+    order = np.argsort((ties.target >> 15).astype(np.uint16), kind="stable")
+    return Ties(ties.source[order], ties.target[order], ties.weight[order], ties.directed)
+
+
 @dataclass(frozen=True)
 class Listeners:
     """Some people, and their rows of each channel's matrix."""
@@ -109,6 +116,7 @@ class Network:
             for kind, own in ties.items()
             for direction in (("out", "in") if own.directed else ("both",))
         ]
+        ties = {kind: _by_region(own) for kind, own in ties.items()}
         return cls(people, ties, dict.fromkeys(ties, Weighting()), channels)
 
     def weighted(self, weightings: Mapping[str, Weighting]) -> "Network":
@@ -128,6 +136,14 @@ class Network:
     def degree(self) -> Reals:
         degree: Reals = self.degrees.sum(axis=0)
         return degree
+
+    @cached_property
+    def components(self) -> Wholes:
+        """(people,): the same number for all who can reach each other."""
+        first, *others = (c.matrix for c in self.channels)
+        # All the channels together hold each tie both ways, which spares SciPy a transposed copy.
+        _, numbers = connected_components(sum(others, first), connection="strong")
+        return np.asarray(numbers)
 
     def listeners(self, people: Wholes | slice) -> Listeners:
         """A slice stands for everyone."""

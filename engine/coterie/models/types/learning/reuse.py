@@ -1,5 +1,7 @@
 """Apply what an earlier run learned to the study as it is now, without refitting."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -12,11 +14,13 @@ from coterie.models.features import encode
 from coterie.models.types.arrays import Reals
 from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.learning import design
+from coterie.models.types.learning.adrift import adrift, anchored
 from coterie.models.types.learning.block_fitting import apply_blocks
 from coterie.models.types.learning.material import network_of, satisfiable
 from coterie.models.types.learning.model import Model, packed, stored_lists
+from coterie.models.types.learning.slices import finished
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
-from coterie.models.types.learning.terms import Signals, spread_labels
+from coterie.models.types.learning.terms import spread_labels
 from coterie.models.types.schema import Schema, matched
 from coterie.settings import Settings
 
@@ -41,18 +45,21 @@ def reapply(
         declared = satisfiable(declared_logs(data, schema))
         before = previous.people(properties=[SIGNALS, "typeEvidence"])
         before = people.join(before, on="id", how="left", maintain_order="left")
-        old, new = model.unpacked(before[SIGNALS]), before[SIGNALS].is_null().to_numpy()[:, None]
-        lag = old.voice - stored_lists(before["typeEvidence"], len(schema)).clip(-50)
+        lost = adrift(network, model.blocks, rows, declared)
         states = apply_blocks(network, model.blocks, rows @ model.block_weights, declared, job)
-        own, reached = evidence + model.verdict(states), spread_labels(network, declared)
-        said, voice = (
-            design.said_to_circle(rows, model.circle_weights),
-            np.where(new, own, old.voice),
+        signals = replace(
+            model.unpacked(before[SIGNALS]),
+            reached=finished(spread_labels(network, declared)),
+            states=anchored(states, model.blocks, lost),
+            features=design.said_to_circle(rows, model.circle_weights),
+            degree=network.degree,
+            circle_scale=circle_scale,
         )
+        own = evidence + model.verdict(signals.states)
+        lag = signals.voice - stored_lists(before["typeEvidence"], len(schema)).clip(-50)
+        voice = np.where(before[SIGNALS].is_null().to_numpy()[:, None], own, signals.voice)
         for _ in range(_ROUNDS):
-            signals = Signals(
-                voice, reached, states, old.identity, said, network.degree, circle_scale
-            )
+            signals = replace(signals, voice=np.where(lost[:, None], np.log(model.prior), voice))
             evidence = own + model.heard(network, network.listeners(slice(None)), signals, declared)
             voice = lag + model.doubted(evidence)
         people = people.with_columns(packed(signals).alias(SIGNALS))

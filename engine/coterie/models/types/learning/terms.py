@@ -8,6 +8,7 @@ import numpy as np
 from coterie.models.types.arrays import Reals, Wholes, normalised
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.network import Listeners, Network
+from coterie.models.types.learning.slices import Steps
 
 _STRAY = 0.1
 _FAINT = 0.02
@@ -30,7 +31,7 @@ class Term:
 
     def value(self, listeners: Listeners) -> Reals:
         """(listeners, K)."""
-        heard: Reals = sum(listeners.matrices[at] @ voice for at, voice in self.voices.items())
+        heard = np.asarray(sum(listeners.matrices[at] @ said for at, said in self.voices.items()))
         heard *= self.scale[listeners.people, None]
         return heard if self.floor is None else np.log1p(heard / self.floor)
 
@@ -127,13 +128,14 @@ def _passed_on(seeds: Reals, reached: Reals, root: Reals) -> Reals:
     return (seeds + reached) * (_SPREAD_REACH * root[:, None])
 
 
-def spread_labels(network: Network, declared: Reals) -> Reals:
+def spread_labels(network: Network, declared: Reals) -> Steps[Reals]:
     """(people, K): label spreading, which reaches further than the rounds do."""
     seeds, root = _seeds(known_types(declared), declared.shape[1]), damping(network.degree)
     reached = np.zeros_like(seeds)
-    for _ in range(_SPREAD_STEPS if network.channels else 0):
+    for step in range(_SPREAD_STEPS if network.channels else 0):
         said = _passed_on(seeds, reached, root)
         reached = root[:, None] * sum(channel.matrix @ said for channel in network.channels)
+        yield step / _SPREAD_STEPS
     return reached
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Reals, Wholes
+from coterie.models.types.arrays import Flags, Reals, Wholes
 from coterie.models.types.learning.blocks import Blocks
 from coterie.models.types.learning.material import Material
+from coterie.models.types.learning.slices import Steps
 from coterie.models.types.learning.terms import Signals, Usual, blocks_term, tie_terms
 
 _MOST_TYPES_WITH_BIASES = 8
@@ -27,6 +28,7 @@ class View:
     activity: Reals
     blocks: Blocks
     signals: Signals
+    adrift: Flags
 
     def terms(self, material: Material, people: Wholes | slice) -> Iterator[tuple[str, Reals]]:
         """Each term's value for these people."""
@@ -50,14 +52,16 @@ class View:
                 value += features @ self.circle[0] * signals.circle_scale[people, None]
             yield term.name, value
 
-    def evidence(self, material: Material, weights: Mapping[str, float]) -> Reals:
+    def evidence(self, material: Material, weights: Mapping[str, float]) -> Steps[Reals]:
         total = np.zeros_like(self.signals.voice)
-        for name, value in self.terms(material, slice(None)):
+        for done, (name, value) in enumerate(self.terms(material, slice(None))):
             total += weights[name] * value
+            yield done / len(weights)
         return total
 
 
 def constants(prior: Reals) -> dict[str, Reals]:
     """The terms that are the same for everyone."""
-    biases = np.eye(len(prior), dtype=np.float32) if len(prior) <= _MOST_TYPES_WITH_BIASES else []
+    count = len(prior) if len(prior) <= _MOST_TYPES_WITH_BIASES else 0
+    biases = np.eye(count, dtype=np.float32)
     return {"prior": np.log(prior)} | {f"bias:{k}": bias for k, bias in enumerate(biases)}
