@@ -58,6 +58,8 @@ class Stretch:
     sweeps: range
     thin: int
     jumps: float
+    births: int
+    searching: bool
 
 
 class Advanced(NamedTuple):
@@ -82,7 +84,15 @@ def advance(stretch: Stretch) -> Advanced:
     kept = np.arange(sweeps.start + -sweeps.start % stretch.thin, sweeps.stop, stretch.thin)
     draws = _room_for(chain, kept)
     state = chain.kinds, chain.network, chain.partition, stretch.prior, chain.rng
-    run(*state, draws, sweeps.start, sweeps.stop, float(stretch.jumps))
+    run(
+        *state,
+        draws,
+        sweeps.start,
+        sweeps.stop,
+        float(stretch.jumps),
+        stretch.births,
+        stretch.searching,
+    )
     return Advanced(chain, draws, {name: sums.copy() for name, sums in tallies.items()})
 
 

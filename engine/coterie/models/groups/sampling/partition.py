@@ -24,6 +24,8 @@ class PartitionPrior(NamedTuple):
 
     log_weight: Floats
     at_most: Floats
+    fewest: int
+    most: int
     equal_sizes: bool
 
 
@@ -38,7 +40,8 @@ def partition_prior(prior: GroupPrior, people: int) -> PartitionPrior:
             table[: groups + 1, groups] = namings + lgamma(groups) - lgamma(groups + people)
     log_weight = np.logaddexp.reduce(table, axis=1)
     at_most = np.exp(table[:-1] - log_weight[:-1, None]).cumsum(axis=1)
-    return PartitionPrior(log_weight, at_most / at_most[:, -1:], prior.equal_sizes)
+    at_most /= at_most[:, -1:].copy()
+    return PartitionPrior(log_weight, at_most, prior.fewest, prior.most, prior.equal_sizes)
 
 
 class Partition(NamedTuple):

@@ -19,10 +19,11 @@ from coterie.models.groups.sampling.sweep import Draws
 
 _STAGE = "Sampling groups"
 _LONGEST_CALL, _FIRST_ROUND = 0.4, 0.01
-_SETTLING_SWEEPS, _SEARCHING_SWEEPS, _FEWEST_SWEEPS = 40, 120, 200
+_SETTLING_SWEEPS, _SEARCHING_SWEEPS, _RELAXING_SWEEPS, _FEWEST_SWEEPS = 40, 80, 60, 200
 _SEARCHING_JUMPS, _JUMPS = 1.0, 0.2
 _DRAW_BYTES, _FEWEST_DRAWS, _MOST_DRAWS = 8 * 2**20, 128, 2**15
 _MOST_AT_START = 12
+_BIRTHS_TIMES_PEOPLE = 36
 
 
 class Chains:
@@ -37,6 +38,7 @@ class Chains:
         require_memory(3e9 * sweep_seconds(evidence, prior.most) * len(starts), "Sampling")
         self.evidence, self.prior, self.job, self.starts = evidence, prior, job, starts
         self.described = describe(evidence, np.repeat(np.arange(len(evidence)), copies))
+        self.partition_prior = partition_prior(prior, self.people)
         self.columns = parameter_columns(self.described)
         self.chains = [
             begin(evidence, self.described, prior.most, groups, job.rng(chain))
@@ -46,12 +48,13 @@ class Chains:
         self.capacity = min(max(room, 2 * _FEWEST_DRAWS), _MOST_DRAWS)
         self.sweeps, self.thin, self.seconds = 0, 1, 0.0
         self.groups = float(np.mean(starts))
+        self.births = 0 if evidence.ties else _BIRTHS_TIMES_PEOPLE // max(self.people, 4)
         self.kept: list[tuple[range, Draws, dict[str, Floats]]] = []
 
     @property
     def pace(self) -> float:
         """Estimated seconds for one sweep of one chain."""
-        return sweep_seconds(self.evidence, self.groups)
+        return sweep_seconds(self.evidence, self.groups) * (1 + self.births / 8)
 
     def warm_up(self) -> None:
         """Let the starting groups take shape, and then split and merge them freely.
@@ -63,14 +66,14 @@ class Chains:
         self._advance([partition_prior(p, self.people) for p in fixed], _SETTLING_SWEEPS, 0)
         free = partition_prior(GroupPrior(1, self.prior.most, equal_sizes=False), self.people)
         self._advance([free] * len(self.chains), _SEARCHING_SWEEPS, _SEARCHING_JUMPS)
+        self._advance([self.partition_prior] * len(self.chains), _RELAXING_SWEEPS, _SEARCHING_JUMPS)
         self.kept.clear()
 
     def extend(self, sweeps: int, expected_seconds: float | None = None) -> None:
         first = self.kept[0][0].start if self.kept else self.sweeps
         while self.sweeps + sweeps - first > self.capacity * self.thin:
             self.thin *= 2
-        priors = [partition_prior(self.prior, self.people)] * len(self.chains)
-        self._advance(priors, sweeps, _JUMPS, expected_seconds)
+        self._advance([self.partition_prior] * len(self.chains), sweeps, _JUMPS, expected_seconds)
         while self.kept[0][0].stop <= self.sweeps // 5:
             del self.kept[0]
         self.kept = [(span, _thinned(draws, self.thin), sums) for span, draws, sums in self.kept]
@@ -93,9 +96,12 @@ class Chains:
         while self.sweeps < end:
             self.job.progress(_STAGE, expected and min(self.seconds / expected, 1))
             pace = self.pace * (1 + jumps)
+            searching = self.sweeps < _SETTLING_SWEEPS + _SEARCHING_SWEEPS
             span = range(self.sweeps, min(end, self.sweeps + ceil(_LONGEST_CALL / pace)))
             stretches = [
-                Stretch(self.described, chain, prior, span, self.thin, jumps)
+                Stretch(
+                    self.described, chain, prior, span, self.thin, jumps, self.births, searching
+                )
                 for chain, prior in zip(self.chains, priors, strict=True)
             ]
             self._keep(span, self.job.map(advance, stretches))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coterie.models.groups.sampling import ties
+from coterie.models.groups.sampling.birth_death import births_and_deaths
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
 from coterie.models.groups.sampling.kinds.kind import CENTRE, UPDATE, Random
 from coterie.models.groups.sampling.native import inlined, inner, lean
@@ -57,11 +58,13 @@ def _regroup(kinds: Kinds, partition: Partition) -> int:
     return occupied
 
 
-@inlined
-def _move_groups(kinds: Kinds, partition: Partition, rng: Random, groups: int, start: bool) -> None:
+@inner
+def _move_groups(
+    kinds: Kinds, partition: Partition, rng: Random, groups: int, centre: bool
+) -> None:
     for group in range(groups):
         end, size = partition.ends[group], partition.sizes[group]
-        mode = CENTRE if start and size else UPDATE
+        mode = CENTRE if centre and size else UPDATE
         move(kinds, rng, group, partition.lists[0, end - size : end], mode)
 
 
@@ -79,9 +82,8 @@ def _draw_sizes(kinds: Kinds, partition: Partition, rng: Random, groups: int, eq
 def _draw_labels(
     kinds: Kinds, network: Network, partition: Partition, rng: Random, groups: int
 ) -> float:
-    """Return the new labels' fit."""
+    """From the scores. Return the new labels' fit."""
     labels, scores, chances = partition.labels, partition.scores, partition.chances
-    score(kinds, np.int64(0), groups, partition.everyone, scores)
     fit = 0.0
     for group in range(groups):
         log_size = log(kinds.groups[group, 0])
@@ -129,10 +131,14 @@ def run(
     first: int,
     end: int,
     jumps: float,
+    births: int,
+    searching: bool,
 ) -> None:
     """Do the sweeps first..end, and fill in the draws whose `sweep` is among them.
 
-    `jumps` is the mean number of splits and merges tried in a sweep.
+    `jumps` is the mean number of splits and merges tried in a sweep, and `births` the number of
+    births and deaths, which must be 0 with ties. While `searching`, parameters are now and then
+    reset to a central estimate, lest they bend to fit a poor partition. That is no valid move.
     """
     draw = 0
     if first == 0:
@@ -146,14 +152,18 @@ def run(
         groups, chance = occupied, rng.random()
         while prior.at_most[occupied, groups] <= chance:
             groups += 1
-        _move_groups(kinds, partition, rng, groups, np.bool_(False))
+        _move_groups(kinds, partition, rng, groups, searching and sweep % 4 == 0)
         _draw_sizes(kinds, partition, rng, groups, prior.equal_sizes)
         if len(network.reach):
             ties.set_affinities(network, rng, partition.labels, np.int64(0), groups, np.bool_(True))
         wanted = draw < len(draws.sweep) and draws.sweep[draw] == sweep
         if wanted:
             _record(kinds, network, partition, draws, draw)
+            draws.groups[draw], draws.occupied[draw] = groups, occupied
+        score(kinds, np.int64(0), groups, partition.everyone, partition.scores)
+        if births:
+            groups = births_and_deaths(kinds, partition, prior, rng, groups, births)
         fit = _draw_labels(kinds, network, partition, rng, groups)
         if wanted:
-            draws.groups[draw], draws.occupied[draw], draws.fit[draw] = groups, occupied, fit
+            draws.fit[draw] = fit
             draw += 1

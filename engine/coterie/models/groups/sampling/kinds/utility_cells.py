@@ -23,7 +23,7 @@ MADE, EXPOSURE, WEIGHT, OTHER, LEVEL, NEW_LEVEL, SHARED_ROWS = range(7)
 """Rows of the work table that come before the options'. The first two are personal planes."""
 
 _LOWEST, _HIGHEST = Utility.LOWEST, Utility.HIGHEST
-_ROOT_HALF, _ONE, _TWO_TO_52 = (int(np.float64(x).view(np.int64)) for x in (0.5**0.5, 1, 2**52))
+_ROOT_HALF, _ONE = (int(np.float64(value).view(np.int64)) for value in (0.5**0.5, 1))
 
 likely = inlined(likely_utility)
 
@@ -32,7 +32,8 @@ likely = inlined(likely_utility)
 def vector_log(value: float) -> float:
     """The log of a positive number to 1e-10. A call to the C library would not vectorise."""
     bits = np.float64(value).view(np.int64) + (_ONE - _ROOT_HALF)
-    exponent = np.int64((bits >> 52) | _TWO_TO_52).view(np.float64) - (2.0**52 + 1023)
+    # Read as the fraction of a number between 1 and 2, the exponent needs no integer conversion.
+    exponent = 2048 * np.int64((bits >> 52 << 41) | _ONE).view(np.float64) - (2048 + 1023)
     fraction = np.int64((bits & (2**52 - 1)) + _ROOT_HALF).view(np.float64)
     x = (fraction - 1) / (fraction + 1)
     y = x * x

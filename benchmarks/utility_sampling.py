@@ -1,0 +1,94 @@
+"""Effective samples a second under `utility`, beside NumPyro's NUTS on the same cores.
+
+Three equal groups, five options and twenty choices a person; one person has trials instead.
+Neither side's compilation or warm-up is timed. The parameters are the 15 tastes and 3 spreads,
+and ArviZ measures both sides' bulk effective sample size.
+"""
+
+import argparse
+from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from benchmarks.harness import measure, peer_python, print_table, run_peer
+from benchmarks.simulated_groups import Simulated, under_utility
+from coterie.job import Job
+from coterie.models.groups.evidence import Floats, GroupPrior
+from coterie.models.groups.sampling.sampler import Chains
+
+GROUPS, OPTIONS, ROWS, CHAINS, SWEEPS = 3, 5, 20, 2, 2000
+PEER = Path(__file__).parent / "peers" / "numpyro_utility.py"
+
+
+def simulate(people: int, seed: int) -> Simulated:
+    rng = np.random.default_rng(seed)
+    trials = ROWS * (np.arange(people) == 0)
+    return under_utility(rng, np.arange(people) % GROUPS, OPTIONS, ROWS - trials, trials)
+
+
+def in_true_order(world: Simulated, taste: Floats, spread: Floats) -> Floats:
+    """Each draw's parameters as one row, with its groups matched to the true ones by shares."""
+    orders = np.array(list(permutations(range(GROUPS))))
+    shares, true = (part / part.sum(-1, keepdims=True) for part in (taste, world.truth["taste"]))
+    best = orders[((shares[:, :, orders] - true) ** 2).sum(axis=(-1, -2)).argmin(axis=-1)]
+    both = np.concatenate([taste, spread[..., None]], axis=-1, dtype=np.float64)
+    return np.take_along_axis(both, best[..., None], axis=2).reshape(*spread.shape[:2], -1)
+
+
+def ours(world: Simulated) -> tuple[Floats, float]:
+    prior = GroupPrior(GROUPS, GROUPS, equal_sizes=True)
+    chains = Chains(world.evidence, prior, Job(threads=CHAINS), [GROUPS] * CHAINS)
+    chains.warm_up()
+    seconds = measure(lambda: chains.extend(SWEEPS)).seconds
+    rows = chains.draws().parameters
+    taste, spread = (rows[..., chains.columns[name]] for name in ("taste", "spread"))
+    return in_true_order(world, taste, spread), seconds
+
+
+def numpyro(world: Simulated, draws: int) -> tuple[Floats, float]:
+    python = peer_python("numpyro", ["numpyro==0.22.0", "jax==0.10.2"])
+    with TemporaryDirectory() as folder:
+        data, answer = Path(folder, "data.npz"), Path(folder, "draws.npz")
+        np.savez(data, **vars(world.evidence.utility), **world.truth)
+        seconds = run_peer(python, PEER, data, answer, CHAINS, draws).answer["seconds"]
+        with np.load(answer) as found:
+            return in_true_order(world, found["taste"], found["spread"]), seconds
+
+
+def compare(people: int, draws: int, seed: int) -> dict[str, object]:
+    world = simulate(people, seed)
+    runs = ours(world), numpyro(world, draws)
+    mine, theirs = (
+        array_stats.ess(trace, chain_axis=0, draw_axis=1) / seconds for trace, seconds in runs
+    )
+    gaps = abs(runs[0][0].mean(axis=(0, 1)) - runs[1][0].mean(axis=(0, 1)))
+    return {
+        "people": people,
+        "median": np.median(mine),
+        "NumPyro's": np.median(theirs),
+        "ratio": np.median(mine) / np.median(theirs),
+        "worst": mine.min(),
+        "NumPyro's worst": theirs.min(),
+        "ratio of worst": mine.min() / theirs.min(),
+        "largest gap in means, in sd": (gaps / runs[0][0].std(axis=(0, 1))).max(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=[300, 3000])
+    parser.add_argument("--draws", type=int, help="NumPyro's, after as many of warm-up")
+    parser.add_argument("--seed", type=int, default=0, help="of the simulated people")
+    chosen = parser.parse_args()
+    rows = [
+        compare(people, chosen.draws or (1000 if people <= 500 else 250), chosen.seed)
+        for people in chosen.people
+    ]
+    print_table("Effective samples a second", rows)
+
+
+if __name__ == "__main__":
+    main()
