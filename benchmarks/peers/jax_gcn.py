@@ -16,7 +16,7 @@ from jax.example_libraries import optimizers
 from scipy import sparse
 from scipy.special import log_softmax, softmax
 
-WIDTHS, DECAYS = (16, 64), (5e-5, 5e-4)
+WIDTHS, DECAYS = (16, 32), (5e-5, 5e-4)
 MOST_EPOCHS, CHECK_EVERY, PATIENCE = 200, 5, 20
 TEMPERATURES = np.geomspace(0.3, 3, 21)
 begin, update, weights_of = optimizers.adam(0.02)
