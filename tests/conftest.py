@@ -46,6 +46,9 @@ def suite_home(tmp_path_factory):
             if name.startswith(("NEO4J_", "COTERIE_STUDY", "COTERIE_SEED")):
                 patch.delenv(name)
         patch.setenv("COTERIE_HOME", kept or str(tmp_path_factory.mktemp("home")))
+        if not kept:
+            # These servers are small and short-lived, so Java's optimising compiler never pays.
+            patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
         home = Home.default()
         yield home
         if not kept:

@@ -46,7 +46,7 @@ def spawn_server(home: Home, library: Path, memory: Memory) -> int:
             stdout=log,
             stderr=log,
             start_new_session=True,
-            creationflags=subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     # If it stops before this process does, it leaves no zombie.
     Thread(target=server.wait, daemon=True).start()

@@ -40,7 +40,7 @@ def launched(home: Home, progress: Progress) -> Launch:
         home.write_launch(Launch(ports))
         if _comes_up(home, pid := java.spawn_server(home, library, memory)):
             return Launch(ports, pid)
-        if b"Address already in use" not in home.log.read_bytes():
+        if b"already in use" not in home.log.read_bytes():
             break
     failure = f"The local Neo4j did not start; its log is {home.log}."
     raise java.explain(failure, home.log.read_bytes())

@@ -48,6 +48,8 @@ def bring_up(home: Home, progress: Progress) -> Ports:
 
 def bring_down(home: Home) -> bool:
     """With the home locked, see to it that no server runs."""
+    # From here on, other commands wait for the lock instead of using a server that is going.
+    home.launch_file.unlink(missing_ok=True)
     if pid := process.find(home):
         process.terminate(pid)
     return pid is not None
