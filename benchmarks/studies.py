@@ -61,3 +61,26 @@ def declared(folder: Path, people: int, ties: int, types: int, shape: str = "eve
     settings = {"types": {"names": names, "ties": {"tie": tie_table(types).tolist()}}}
     (folder / "model.toml").write_text(tomli_w.dumps(settings))
     return folder
+
+
+def catalogue(folder: Path, people: int) -> Path:
+    """Five choices each among half as many options as people; eight groups have their favourites."""
+    rng, options = np.random.default_rng(0), people // 2
+    folder.mkdir(parents=True)
+    who = np.arange(5 * people) % people
+    option = ((options * rng.random(len(who)) ** 4).astype(np.int64) + who % 8 * 17) % options
+    choices = pl.DataFrame({"person": _ids(who), "option": "o" + pl.Series(option).cast(pl.String)})
+    choices.write_csv(folder / "choices.csv")
+    return folder
+
+
+def games(folder: Path, people: int) -> Path:
+    """Three games each, by people who differ in how often they cooperate."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    who = np.arange(3 * people) % people
+    chances = {"move": rng.random(people)[who], "partner_move": 0.5}
+    moves = {name: np.where(rng.random(len(who)) < p, "C", "D") for name, p in chances.items()}
+    pl.DataFrame({"person": _ids(who), **moves}).write_csv(folder / "games.csv")
+    (folder / "model.toml").write_text("[cooperation]\nu = -0.5\nv = 1.5\n")
+    return folder

@@ -48,7 +48,9 @@ MATCH (s:Coterie:Study) RETURN s.study LIMIT 1
 
 // name: unname-partner
 // The other player's games are theirs, so they stay, with the partner unnamed.
-MATCH (other:Coterie:Person)-[r:PLAYED]->(:Coterie:Person {study: $study, id: $person})
+MATCH (p:Coterie:Person {study: $study, id: $person})
+WITH p LIMIT 1
+MATCH (p)<-[r:PLAYED]-(other) WHERE other.study = $study
 MERGE (nobody:Coterie:UnnamedPartner {study: $study, name: 'unnamed partner'})
 CREATE (other)-[copy:PLAYED]->(nobody)
 SET copy = properties(r)

@@ -20,6 +20,23 @@ _TRIES = 12
 _WORTH_RETRYING = ("DeadlockDetected", "LockAcquisitionTimeout", "NotALeader", "LeaderSwitch")
 
 
+class _List(list[Any]):
+    __repr__ = object.__repr__
+
+
+class _Bytes(bytes):
+    __repr__ = object.__repr__
+
+
+def _unprinted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The driver prints every parameter for its log, on or off, which takes most of its time."""
+    kinds: dict[type, type] = {list: _List, bytes: _Bytes}
+    return {
+        name: kinds[type(value)](value) if type(value) in kinds else value
+        for name, value in values.items()
+    }
+
+
 class Database:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -45,7 +62,7 @@ class Database:
 
     def read(self, cypher: str, /, **values: Any) -> list[neo4j.Record]:
         with self.clear_errors(), self.session(write=False) as session:
-            return list(session.run(cypher, values))
+            return list(session.run(cypher, _unprinted(values)))
 
     def write(self, *queries: Query, guard: Query | None = None) -> list[neo4j.Record]:
         """One transaction, committed only if `guard` finds a row. Gives the last query's rows.
@@ -67,7 +84,7 @@ class Database:
         with self.session(write=True) as session, session.begin_transaction() as transaction:
             rows: list[neo4j.Record] = []
             for cypher, values in queries:
-                rows = list(transaction.run(cypher, dict(values)))
+                rows = list(transaction.run(cypher, _unprinted(values)))
             if guard and not list(transaction.run(guard[0], dict(guard[1]))):
                 raise DatabaseError(
                     "This command lost its lock on the study, and another has taken it. "
@@ -107,7 +124,10 @@ class Database:
                 "and run the command again."
             )
         if "OutOfMemory" in code or "MemoryLimit" in code:
-            return DatabaseError(f"{server} ran out of memory. Give it a larger heap.")
+            return DatabaseError(
+                f"{server} ran out of memory. Give it a larger heap; for the local one, "
+                "set COTERIE_DB_MEMORY and run `coterie db stop`."
+            )
         if code.endswith("AccessMode"):
             return DatabaseError("This query writes. Say --write to allow that.")
         return DatabaseError(f"{server} says: {text or code}")

@@ -27,8 +27,10 @@ def locked(database: Database, study: str) -> Iterator[None]:
     notice = Timer(1.5, log.info, [f"Waiting for another command on the study {study!r}."])
     notice.daemon = True
     try:
-        notice.start()
         with database.clear_errors():
+            # A server that has just started is slow to plan, which is not waiting for anyone.
+            session.run("EXPLAIN " + statement("lock"), study=study).consume()
+            notice.start()
             _acquire(session, study)
         notice.cancel()
         yield
