@@ -2,7 +2,8 @@
 
 Both get the same answers, number of classes, number of starts and cores. Coterie's time is the
 whole of `infer`, from the study's rows to its findings, with bootstrap intervals. StepMix's is
-`fit` alone, on a matrix that is already coded, with no intervals.
+`fit` alone, on a matrix that is already coded, with no intervals. On the large survey its starts
+are cut short at 50 iterations, in its favour: a start that is stuck would run for minutes.
 """
 
 import tempfile
@@ -18,8 +19,8 @@ from coterie.models import groups
 from coterie.settings import Settings
 from coterie.tables import Table
 
-# people, items, levels, classes, how alike the classes are, starts
-SURVEYS = ((1_200, 10, 3, 4, 2.0, 20), (100_000, 20, 4, 5, 1.0, 5))
+# people, items, levels, classes, how alike the classes are, starts, StepMix's iterations a start
+SURVEYS = ((1_200, 10, 3, 4, 2.0, 20, 1_000), (100_000, 20, 4, 5, 1.0, 4, 50))
 
 
 def survey(people: int, items: int, levels: int, classes: int, likeness: float) -> np.ndarray:
@@ -30,7 +31,7 @@ def survey(people: int, items: int, levels: int, classes: int, likeness: float) 
 
 
 def compare(
-    people: int, items: int, levels: int, classes: int, likeness: float, starts: int
+    people: int, items: int, levels: int, classes: int, likeness: float, starts: int, limit: int
 ) -> dict[str, object]:
     answers = survey(people, items, levels, classes, likeness)
     rows = pl.DataFrame(answers, [f"q{item}" for item in range(items)]).with_row_index("person")
@@ -41,7 +42,9 @@ def compare(
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "answers.npy"), answers)
         script = Path(__file__).parent / "peers" / "stepmix_classes.py"
-        theirs = run_peer(peer_python("stepmix", ["stepmix"]), script, path, classes, starts).answer
+        theirs = run_peer(
+            peer_python("stepmix", ["stepmix"]), script, path, classes, starts, limit
+        ).answer
     return {
         "survey": f"{people:,} × {items}, {classes} classes, {starts} starts",
         "Coterie (s)": ours.seconds,

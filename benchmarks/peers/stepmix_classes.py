@@ -1,4 +1,4 @@
-"""Fit latent classes with StepMix. Arguments: a .npy file of answers, classes, starts."""
+"""Fit latent classes with StepMix. Arguments: a .npy file, classes, starts, iterations a start."""
 
 import json
 import sys
@@ -7,8 +7,16 @@ import time
 import numpy as np
 from stepmix.stepmix import StepMix
 
-answers, classes, starts = np.load(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-model = StepMix(classes, measurement="categorical", n_init=starts, random_state=0, progress_bar=0)
+answers = np.load(sys.argv[1])
+classes, starts, iterations = map(int, sys.argv[2:])
+model = StepMix(
+    classes,
+    measurement="categorical",
+    n_init=starts,
+    max_iter=iterations,
+    random_state=0,
+    progress_bar=0,
+)
 began = time.perf_counter()
 model.fit(answers)
 seconds = time.perf_counter() - began

@@ -2,6 +2,7 @@
 // $person: a person's id
 // $top = 10: how many options
 MATCH (run:Coterie:Run {study: $study, model: 'groups', current: true, status: 'finished'})
+WHERE NOT EXISTS { (s:Coterie:Study {study: $study}) WHERE s.pending IS NOT NULL }
 MATCH (p:Coterie:Person {study: $study, id: $person})-[taste:HAS_TASTE]->(o:Option)
 WHERE NOT EXISTS { (p)-[:CHOSE]->(o) }
 RETURN o.name AS option, taste.mean AS taste, taste.sd AS sd, run.stale AS stale
