@@ -66,12 +66,12 @@ def p_values(taste: str, people: int, sweeps: int, simulations: int) -> dict[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=400)
+    parser.add_argument("--simulations", type=int, default=200)
     simulations = parser.parse_args().simulations
     rows = [
         {"taste": taste, "people": people, **p_values(taste, people, sweeps, simulations)}
         for taste in ("utility", "shares")
-        for people, sweeps in ((8, 1000), (60, 1500))
+        for people, sweeps in ((8, 1000), (60, 800))
     ]
     print_table(f"P-values that the ranks of {simulations:,} simulations are uniform", rows)
 

@@ -1,68 +1,101 @@
-"""Add, remove or replace a whole group, drawn from the prior, with everyone's group summed out.
+"""Moves with everyone's group summed out: a group is added, removed or replaced, or two trade size.
 
-Among a handful of people such a draw often fits, and the chain forgets its state at once. Among
-many it never does. After Stephens, "Bayesian analysis of mixture models with an unknown number
-of components" (2000), whose choice of a new size makes all but the likelihoods cancel.
+A new group is drawn from the prior. Among a handful of people such a draw often fits, and the
+chain forgets its state at once. Among many, only small groups come and go this way. After Stephens,
+"Bayesian analysis of mixture models with an unknown number of components" (2000).
 """
 
-from math import exp, log
+from math import exp, log, log1p
 
+from coterie.models.groups.evidence import Floats
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
 from coterie.models.groups.sampling.kinds.kind import UPDATE, Random
-from coterie.models.groups.sampling.native import inner
-from coterie.models.groups.sampling.partition import SPARE_SLOTS, Partition, PartitionPrior
+from coterie.models.groups.sampling.native import inlined, inner
+from coterie.models.groups.sampling.partition import Partition, PartitionPrior
 
-_REPLACE, _BIRTH, _DEATH = range(3)
+_BIRTH, _DEATH, _REPLACE = range(3)
+_HANDFUL, _NEWBORN = 36, 8
+
+
+@inner
+def _resize(table: Floats, likelihoods: Floats, sizes: Floats, rows: int, odds: float) -> bool:
+    """Take the proposed sizes if they raise the log-likelihood by more than −odds."""
+    ratio = 1.0
+    for person in range(likelihoods.shape[1]):
+        before, after = 0.0, 0.0
+        for group in range(rows):
+            before += table[group, 0] * likelihoods[group, person]
+            after += sizes[group] * likelihoods[group, person]
+        ratio *= after / before
+        if not 1e-50 < ratio < 1e50:
+            odds, ratio = odds + log(ratio), 1.0
+    if not odds + log(ratio) > 0:
+        return False
+    for group in range(rows):
+        table[group, 0] = sizes[group]
+    return True
+
+
+@inlined
+def _trade(table: Floats, partition: Partition, rng: Random, groups: int) -> None:
+    """A random step in the log of two sizes' ratio. Labels alone would take far smaller ones."""
+    sizes, one = partition.chances, int(groups * rng.random())
+    other = (one + 1 + int((groups - 1) * rng.random())) % groups
+    for group in range(groups):
+        sizes[group] = table[group, 0]
+    both, raised = sizes[one] + sizes[other], sizes[one] * exp(rng.standard_normal())
+    scale = both / (raised + sizes[other])
+    sizes[one], sizes[other] = scale * raised, scale * sizes[other]
+    odds = log(sizes[one] * sizes[other] / (table[one, 0] * table[other, 0]))
+    _resize(table, partition.scores, sizes, groups, odds + rng.standard_exponential())
+
+
+@inlined
+def _renew(
+    kinds: Kinds, partition: Partition, prior: PartitionPrior, rng: Random, groups: int
+) -> int:
+    """A new group waits in the slot after the last. Return how many groups there now are."""
+    table, scores, sizes = kinds.groups, partition.scores, partition.chances
+    people = len(partition.labels)
+    step = int((3 if people <= _HANDFUL else 2) * rng.random())
+    step = _REPLACE if prior.fewest == prior.most and people <= _HANDFUL else step
+    after = groups + (step == _BIRTH) - (step == _DEATH)
+    if not prior.fewest <= after <= prior.most or (prior.equal_sizes and people > _HANDFUL):
+        return groups
+    gone = groups if step == _BIRTH else int(groups * rng.random())
+    table[groups, 0] = 0.0
+    # A newborn's size is Beta(1, shape), where its prior would be Beta(1, fewer).
+    fewer, odds = min(groups, after), rng.standard_exponential()
+    shape, size = max(fewer, people / _NEWBORN), table[gone, 0]
+    if step == _BIRTH:
+        size = 1 / after if prior.equal_sizes else 1 - exp(-rng.standard_exponential() / shape)
+    if not prior.equal_sizes and step != _REPLACE:
+        odds += (after - groups) * (log(fewer / shape) + (fewer - shape) * log1p(-size))
+    factor = 1.0 if step == _REPLACE else 1 - size if step == _BIRTH else 1 / (1 - size)
+    for group in range(groups):
+        sizes[group] = 0.0 if group == gone else factor * table[group, 0]
+    if step != _DEATH:
+        sizes[groups] = size
+        move(kinds, rng, groups, partition.everyone[:0], UPDATE)
+        score(kinds, groups, groups + 1, partition.everyone, scores)
+        for person in range(people):
+            scores[groups, person] = exp(min(scores[groups, person] - scores[-1, person], 400.0))
+    last = groups - (step == _DEATH)
+    if not _resize(table, scores, sizes, last + 1, odds):
+        return groups
+    copy_group(table, last, gone)
+    for person in range(people):
+        scores[gone, person] = scores[last, person]
+    return after
 
 
 @inner
 def births_and_deaths(
     kinds: Kinds, partition: Partition, prior: PartitionPrior, rng: Random, groups: int, tries: int
 ) -> int:
-    """Keep the scores of the groups up to date, and return how many groups there now are."""
-    scores, people = partition.scores, len(partition.labels)
-    new = len(scores) - SPARE_SLOTS
-    top, table = scores[new + 1], kinds.groups
-    for person in range(people):
-        top[person] = scores[0, person]
-        for group in range(groups):
-            top[person] = max(top[person], scores[group, person])
-        for group in range(groups):
-            scores[group, person] = exp(scores[group, person] - top[person])
-
+    """The scores must be likelihoods. Keep them up to date, and return the number of groups."""
     for _ in range(tries):
-        step = int(3 * rng.random()) if prior.fewest < prior.most else _REPLACE
-        after = groups + (step == _BIRTH) - (step == _DEATH)
-        if not prior.fewest <= after <= prior.most:
-            continue
-        gone = groups if step == _BIRTH else int(groups * rng.random())
-        lost = 0.0 if step == _BIRTH else table[gone, 0]
-        gained = lost if step == _REPLACE else 0.0
-        if step == _BIRTH:
-            gained = 1 / after if prior.equal_sizes else 1 - rng.random() ** (1 / groups)
-        if step != _DEATH:
-            move(kinds, rng, new, partition.everyone[:0], UPDATE)
-            score(kinds, new, new + 1, partition.everyone, scores)
-        factor, ratio = 1.0 if step == _REPLACE else (1 - gained) / (1 - lost), 1.0
-        for person in range(people):
-            others = 0.0
-            for group in range(groups):
-                others += 0.0 if group == gone else table[group, 0] * scores[group, person]
-            before = others + (lost * scores[gone, person] if lost else 0.0)
-            scores[new, person] = (
-                exp(min(scores[new, person] - top[person], 500.0)) if gained else 0
-            )
-            ratio *= (factor * others + gained * scores[new, person]) / before
-        if rng.random() < ratio:
-            for group in range(groups):
-                table[group, 0] *= factor
-            table[new, 0] = gained
-            source, groups = after if step == _DEATH else new, after
-            copy_group(table, source, gone)
-            for person in range(people):
-                scores[gone, person] = scores[source, person]
-
-    for person in range(people):
-        for group in range(groups):
-            scores[group, person] = log(scores[group, person]) + top[person]
+        groups = _renew(kinds, partition, prior, rng, groups)
+        if groups > 1 and not prior.equal_sizes and len(partition.labels) > _HANDFUL:
+            _trade(kinds.groups, partition, rng, groups)
     return groups

@@ -4,41 +4,53 @@ Runs are planned in these estimated seconds of one core, never by the clock, so 
 does not depend on the machine.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from coterie.models.groups.evidence import Evidence, GroupPrior
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 # Past this, the sweeps that a run may do are too few to expect convergence.
 _LONGEST_SWEEP = 2.5e-3
-_USUAL_GROUPS = 5
+_USUAL_GROUPS, _BIRTHS_SCORED, _PARAMETER = 5, 3, 25
 
 
 def sweep_seconds(evidence: Evidence, groups: float) -> float:
-    """The figures are nanoseconds for each person, cell or parameter."""
-    weights = evidence.weights
-    people, parameters = weights.sum(), 1
-    total = 300 + people * (15 + 10 * groups)
-    sparse = (
-        (evidence.answers and evidence.answers.given, 2, 1),
-        (evidence.tags and evidence.tags.held, 2, 1),
-        (evidence.shares and evidence.shares.counts, 15, 5),
-        (evidence.rewards and evidence.rewards.hits, 120, 20),
-        (evidence.rewards and evidence.rewards.losses, 120, 20),
-        (evidence.ties and evidence.ties.linked, 6, 2),
-    )
-    for rows, each, each_group in sparse:
-        if rows is not None:
-            total += (weights @ np.diff(rows.indptr)) * (each + each_group * groups)
-            parameters += 0 if evidence.ties and rows is evidence.ties.linked else rows.shape[1]
-    if evidence.shares:
-        total += 3 * weights @ evidence.shares.counts.sum(axis=1)
+    """The figures are nanoseconds: for a person, for a cell, and for a cell in each group."""
+    weights, people = evidence.weights, evidence.weights.sum()
+    scored = groups + (0 if evidence.ties else _BIRTHS_SCORED)
+
+    def sparse(rows: csr_array, each: float, each_group: float) -> float:
+        cells = weights @ np.diff(rows.indptr)
+        return float(cells * (each + each_group * scored) + _PARAMETER * rows.shape[1] * scored)
+
+    def dense(columns: int, each: float, each_group: float) -> float:
+        return float(columns * (people * (each + each_group * scored) + 2 * _PARAMETER * scored))
+
+    total = 1000 + people * (25 + 15 * groups)
+    if evidence.answers:
+        total += sparse(evidence.answers.given, 2, 1)
+    if evidence.tags:
+        total += sparse(evidence.tags.held, 2, 1)
     if evidence.numbers:
-        total += people * evidence.numbers.values.shape[1] * (5 + 2 * groups)
-        parameters += 2 * evidence.numbers.values.shape[1]
+        total += dense(evidence.numbers.values.shape[1], 5, 2)
     if evidence.utility:
-        total += people * evidence.utility.chosen.shape[1] * (80 + 6 * groups)
-        parameters += 3 * evidence.utility.chosen.shape[1]
-    return 1e-9 * float(total + 60 * parameters * groups)
+        total += dense(evidence.utility.chosen.shape[1], 100, 7)
+    if evidence.shares:
+        total += sparse(evidence.shares.counts, 10, 3) + 1500 * scored
+        total += 3 * weights @ evidence.shares.counts.sum(axis=1)
+    if evidence.rewards:
+        total += sum(
+            sparse(rows, 60, 8) for rows in (evidence.rewards.hits, evidence.rewards.losses)
+        )
+    if evidence.ties:
+        total += evidence.ties.linked.nnz * (6 + 2 * groups)
+    return 1e-9 * float(total)
 
 
 def affordable(evidence: Evidence, prior: GroupPrior) -> bool:

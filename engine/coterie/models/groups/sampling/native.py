@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from coterie.models.compiled import Function, kernel
+
+ZERO = cast("int", np.int64(0))
+"""For a plain 0 as an argument, numba would compile the kernel that takes it a second time."""
 
 
 def lean(function: Function) -> Function:

@@ -64,11 +64,14 @@ class Partition(NamedTuple):
 
 def partition_of(labels: Integers, slots: int) -> Partition:
     people = len(labels)
-    shapes = (3, people), people, slots, slots, slots
     return Partition(
-        labels.astype(np.int64),
-        np.arange(people),
-        *(np.zeros(shape, np.int64) for shape in shapes),
-        np.zeros((slots, people)),
-        np.zeros(slots),
+        labels=labels.astype(np.int64),
+        everyone=np.arange(people),
+        lists=np.zeros((3, people), np.int64),
+        trial=np.zeros(people, np.int64),
+        sizes=np.zeros(slots, np.int64),
+        renamed=np.zeros(slots, np.int64),
+        ends=np.zeros(slots, np.int64),
+        scores=np.zeros((slots, people)),
+        chances=np.zeros(slots),
     )

@@ -21,9 +21,9 @@ _STAGE = "Sampling groups"
 _LONGEST_CALL, _FIRST_ROUND = 0.4, 0.01
 _SETTLING_SWEEPS, _SEARCHING_SWEEPS, _RELAXING_SWEEPS, _FEWEST_SWEEPS = 40, 80, 60, 200
 _SEARCHING_JUMPS, _JUMPS = 1.0, 0.2
-_DRAW_BYTES, _FEWEST_DRAWS, _MOST_DRAWS = 8 * 2**20, 128, 2**15
+_DRAW_BYTES, _FEWEST_DRAWS, _MOST_DRAWS = 8 * 2**20, 256, 2**15
 _MOST_AT_START = 12
-_BIRTHS_TIMES_PEOPLE = 36
+_BIRTHS = 6
 
 
 class Chains:
@@ -34,8 +34,8 @@ class Chains:
     ) -> None:
         copies = evidence.weights.astype(np.int64)
         self.people, self.first_copy = int(copies.sum()), np.cumsum(copies) - copies
-        # A chain's arrays take a few bytes for each nanosecond of a sweep.
-        require_memory(3e9 * sweep_seconds(evidence, prior.most) * len(starts), "Sampling")
+        # A chain and its draws take a few bytes for each nanosecond of a sweep.
+        require_memory(8e9 * sweep_seconds(evidence, prior.most) * len(starts), "Sampling")
         self.evidence, self.prior, self.job, self.starts = evidence, prior, job, starts
         self.described = describe(evidence, np.repeat(np.arange(len(evidence)), copies))
         self.partition_prior = partition_prior(prior, self.people)
@@ -45,16 +45,15 @@ class Chains:
             for chain, groups in enumerate(starts)
         ]
         room = _DRAW_BYTES // bytes_of_a_draw(self.chains[0])
-        self.capacity = min(max(room, 2 * _FEWEST_DRAWS), _MOST_DRAWS)
+        self.capacity = min(max(room, _FEWEST_DRAWS), _MOST_DRAWS)
         self.sweeps, self.thin, self.seconds = 0, 1, 0.0
         self.groups = float(np.mean(starts))
-        self.births = 0 if evidence.ties else _BIRTHS_TIMES_PEOPLE // max(self.people, 4)
         self.kept: list[tuple[range, Draws, dict[str, Floats]]] = []
 
     @property
     def pace(self) -> float:
         """Estimated seconds for one sweep of one chain."""
-        return sweep_seconds(self.evidence, self.groups) * (1 + self.births / 8)
+        return sweep_seconds(self.evidence, self.groups)
 
     def warm_up(self) -> None:
         """Let the starting groups take shape, and then split and merge them freely.
@@ -99,9 +98,7 @@ class Chains:
             searching = self.sweeps < _SETTLING_SWEEPS + _SEARCHING_SWEEPS
             span = range(self.sweeps, min(end, self.sweeps + ceil(_LONGEST_CALL / pace)))
             stretches = [
-                Stretch(
-                    self.described, chain, prior, span, self.thin, jumps, self.births, searching
-                )
+                Stretch(self.described, chain, prior, span, self.thin, jumps, _BIRTHS, searching)
                 for chain, prior in zip(self.chains, priors, strict=True)
             ]
             self._keep(span, self.job.map(advance, stretches))
@@ -119,10 +116,10 @@ class Chains:
 
 def _thinned(draws: Draws, thin: int) -> Draws:
     wanted = draws.sweep[0] % thin == 0
-    return draws if wanted.all() else Draws(*(part[:, wanted] for part in draws))
+    return draws if wanted.all() else Draws._make(part[:, wanted] for part in draws)
 
 
-def starting_groups(evidence: Evidence, prior: GroupPrior, chains: int) -> list[int]:
+def _starting_groups(evidence: Evidence, prior: GroupPrior, chains: int) -> list[int]:
     """From few groups to many. Ties seldom split a single group, so with them none starts low."""
     many = min(prior.most, max(_MOST_AT_START, 2 * prior.fewest))
     few = prior.fewest if evidence.ties is None else max(prior.fewest, (2 * many + 2) // 3)
@@ -130,7 +127,7 @@ def starting_groups(evidence: Evidence, prior: GroupPrior, chains: int) -> list[
 
 
 def sample(evidence: Evidence, prior: GroupPrior, job: Job, chains: int = 4) -> Posterior:
-    running = Chains(evidence, prior, job, starting_groups(evidence, prior, chains))
+    running = Chains(evidence, prior, job, _starting_groups(evidence, prior, chains))
     running.warm_up()
     running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
     while True:

@@ -57,7 +57,7 @@ def _deal(
             move(kinds, rng, left + side, line[side, : sizes[left + side]], CENTRE)
         score(kinds, left, right + 1, batch, partition.scores)
         if len(network.reach):
-            ties.set_affinities(network, rng, trial, left, right + 1, np.bool_(False))
+            ties.set_affinities(network, rng, trial, left, right + 1, CENTRE)
             for side in range(left, right + 1):
                 for place in range(len(batch)):
                     of_ties = ties.log_likelihood(network, trial, batch[place], side)

@@ -24,7 +24,7 @@ def summarise(
 ) -> Posterior:
     """`draws` has an axis of chains in front, and `means` the personal values by kind."""
     (chains, length), most = draws.fit.shape, draws.parameters.shape[2]
-    pooled = Draws(*(part.reshape(chains * length, *part.shape[2:]) for part in draws))
+    pooled = Draws._make(part.reshape(chains * length, *part.shape[2:]) for part in draws)
     people, groups = pooled.labels.shape[1], int(pooled.groups.max())
     group_count = np.bincount(pooled.groups, minlength=most + 1)[1:] / len(pooled.fit)
     occupied = np.bincount(pooled.occupied, minlength=most + 1)[1:] / len(pooled.fit)

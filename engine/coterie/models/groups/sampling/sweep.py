@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coterie.models.groups.evidence import Floats
 from coterie.models.groups.sampling import ties
 from coterie.models.groups.sampling.birth_death import births_and_deaths
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
-from coterie.models.groups.sampling.kinds.kind import CENTRE, UPDATE, Random
-from coterie.models.groups.sampling.native import inlined, inner, lean
+from coterie.models.groups.sampling.kinds.kind import CENTRE, DRAW, UPDATE, Random
+from coterie.models.groups.sampling.native import ZERO, inlined, inner, lean
 from coterie.models.groups.sampling.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.models.groups.sampling.split_merge import split_or_merge
 from coterie.models.groups.sampling.ties import Network
@@ -59,13 +60,10 @@ def _regroup(kinds: Kinds, partition: Partition) -> int:
 
 
 @inner
-def _move_groups(
-    kinds: Kinds, partition: Partition, rng: Random, groups: int, centre: bool
-) -> None:
+def _move_groups(kinds: Kinds, partition: Partition, rng: Random, groups: int, mode: int) -> None:
     for group in range(groups):
         end, size = partition.ends[group], partition.sizes[group]
-        mode = CENTRE if centre and size else UPDATE
-        move(kinds, rng, group, partition.lists[0, end - size : end], mode)
+        move(kinds, rng, group, partition.lists[0, end - size : end], mode if size else UPDATE)
 
 
 @inlined
@@ -79,33 +77,56 @@ def _draw_sizes(kinds: Kinds, partition: Partition, rng: Random, groups: int, eq
 
 
 @inlined
-def _draw_labels(
-    kinds: Kinds, network: Network, partition: Partition, rng: Random, groups: int
-) -> float:
-    """From the scores. Return the new labels' fit."""
-    labels, scores, chances = partition.labels, partition.scores, partition.chances
-    fit = 0.0
+def _to_likelihoods(scores: Floats, person: int, groups: int) -> None:
+    """Relative to the person's best score, which is kept in the last row."""
+    top = -np.inf
     for group in range(groups):
-        log_size = log(kinds.groups[group, 0])
+        top = max(top, scores[group, person])
+    for group in range(groups):
+        gap = scores[group, person] - top
+        scores[group, person] = 1.0 if gap == 0 else exp(gap) if gap > -400 else 0.0
+    scores[-1, person] = top
+
+
+@inlined
+def _draw_label(kinds: Kinds, partition: Partition, rng: Random, person: int, groups: int) -> int:
+    total, label = 0.0, 0
+    for group in range(groups):
+        total += kinds.groups[group, 0] * partition.scores[group, person]
+        partition.chances[group] = total
+    total *= rng.random()
+    for group in range(groups - 1):
+        label += partition.chances[group] <= total
+    return label
+
+
+@inlined
+def _draw_labels(
+    kinds: Kinds,
+    network: Network,
+    partition: Partition,
+    prior: PartitionPrior,
+    rng: Random,
+    groups: int,
+    births: int,
+) -> float:
+    """Return the new labels' fit. With ties, each person's chances await the one before."""
+    labels, scores, tied, fit = partition.labels, partition.scores, len(network.reach) > 0, 0.0
+    score(kinds, ZERO, groups, partition.everyone, scores)
+    if not tied:
         for person in range(len(labels)):
-            scores[group, person] += log_size
+            _to_likelihoods(scores, person, groups)
+        groups = births_and_deaths(kinds, partition, prior, rng, groups, births)
     for person in range(len(labels)):
-        top, total, new = -np.inf, 0.0, 0
-        for group in range(groups):
-            if len(network.reach):
+        if tied:
+            for group in range(groups):
                 scores[group, person] += ties.log_likelihood(network, labels, person, group)
-            top = max(top, scores[group, person])
-        for group in range(groups):
-            gap = scores[group, person] - top
-            total += 1.0 if gap == 0 else exp(gap) if gap > -30 else 0.0
-            chances[group] = total
-        total *= rng.random()
-        for group in range(groups - 1):
-            new += chances[group] <= total
-        if len(network.reach) and new != labels[person]:
-            ties.shift(network, person, labels[person], new, groups)
-        labels[person] = new
-        fit += scores[new, person]
+            _to_likelihoods(scores, person, groups)
+        label = _draw_label(kinds, partition, rng, person, groups)
+        if tied and label != labels[person]:
+            ties.shift(network, person, labels[person], label, groups)
+        labels[person] = label
+        fit += scores[-1, person] + log(kinds.groups[label, 0] * scores[label, person])
     return fit
 
 
@@ -137,13 +158,13 @@ def run(
     """Do the sweeps first..end, and fill in the draws whose `sweep` is among them.
 
     `jumps` is the mean number of splits and merges tried in a sweep, and `births` the number of
-    births and deaths, which must be 0 with ties. While `searching`, parameters are now and then
+    births and deaths, which ties rule out. While `searching`, parameters are now and then
     reset to a central estimate, lest they bend to fit a poor partition. That is no valid move.
     """
     draw = 0
     if first == 0:
         _regroup(kinds, partition)
-        _move_groups(kinds, partition, rng, len(kinds.groups) - SPARE_SLOTS, np.bool_(True))
+        _move_groups(kinds, partition, rng, len(kinds.groups) - SPARE_SLOTS, CENTRE)
     for sweep in range(first, end):
         occupied = _regroup(kinds, partition)
         for _ in range(int(jumps + rng.random())):
@@ -152,18 +173,17 @@ def run(
         groups, chance = occupied, rng.random()
         while prior.at_most[occupied, groups] <= chance:
             groups += 1
-        _move_groups(kinds, partition, rng, groups, searching and sweep % 4 == 0)
+        _move_groups(
+            kinds, partition, rng, groups, CENTRE if searching and sweep % 4 == 0 else UPDATE
+        )
         _draw_sizes(kinds, partition, rng, groups, prior.equal_sizes)
         if len(network.reach):
-            ties.set_affinities(network, rng, partition.labels, np.int64(0), groups, np.bool_(True))
+            ties.set_affinities(network, rng, partition.labels, ZERO, groups, DRAW)
         wanted = draw < len(draws.sweep) and draws.sweep[draw] == sweep
         if wanted:
             _record(kinds, network, partition, draws, draw)
             draws.groups[draw], draws.occupied[draw] = groups, occupied
-        score(kinds, np.int64(0), groups, partition.everyone, partition.scores)
-        if births:
-            groups = births_and_deaths(kinds, partition, prior, rng, groups, births)
-        fit = _draw_labels(kinds, network, partition, rng, groups)
+        fit = _draw_labels(kinds, network, partition, prior, rng, groups, births)
         if wanted:
             draws.fit[draw] = fit
             draw += 1

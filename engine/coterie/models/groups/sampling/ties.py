@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.models.groups.evidence import Floats, Ties
-from coterie.models.groups.sampling.kinds.kind import Integers, Random
-from coterie.models.groups.sampling.native import inlined, inner
+from coterie.models.groups.sampling.kinds.kind import DRAW, Integers, Random
+from coterie.models.groups.sampling.native import ZERO, inlined, inner
 
 _STRENGTH = Ties.STRENGTH
 
@@ -70,7 +70,7 @@ def _shape_and_rate(network: Network, one: int, other: int) -> tuple[float, floa
 @inner
 def log_evidence(network: Network, labels: Integers) -> float:
     """Of the ties given the groups, with affinities integrated out."""
-    _tally(network, labels, np.int64(0), len(network.load))
+    _tally(network, labels, ZERO, len(network.load))
     total = 0.0
     for one in range(len(network.load)):
         for other in range(one + 1):
@@ -83,14 +83,14 @@ def log_evidence(network: Network, labels: Integers) -> float:
 
 @inner
 def set_affinities(
-    network: Network, rng: Random, labels: Integers, lowest: int, end: int, draw: bool
+    network: Network, rng: Random, labels: Integers, lowest: int, end: int, mode: int
 ) -> None:
     """Draw those of the groups lowest..end with every group before `end`, or take their means."""
     _tally(network, labels, lowest, end)
     for one in range(lowest, end):
         for other in range(one + 1):
             shape, rate = _shape_and_rate(network, one, other)
-            value = max(rng.standard_gamma(shape) if draw else shape, 1e-30) / rate
+            value = max(rng.standard_gamma(shape) if mode == DRAW else shape, 1e-30) / rate
             network.affinity[one, other] = network.affinity[other, one] = value
             network.log_affinity[one, other] = network.log_affinity[other, one] = log(value)
     for one in range(lowest, end):

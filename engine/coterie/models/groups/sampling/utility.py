@@ -108,7 +108,7 @@ def _integrate(
     outer: Floats,
     inner: Floats,
 ) -> _Integrals:
-    """Axes are (utility node, exposure node, case, option), of which arguments have the last two."""
+    """Axes are (utility node, exposure node, case, option); arguments have the last two."""
     made = chosen.sum(axis=1, keepdims=True)
     total = taste.sum(axis=1, keepdims=True) + spread
     for _ in range(4):
