@@ -19,8 +19,8 @@ Method = Literal["auto", "exact", "propagation", "sampling", "pgmpy"]
 
 
 class TypesSettings(Section):
-    bundled: Literal["socionics"] | None = Field(None, alias="schema")
-    names: list[Name] | None = Field(None, min_length=1)
+    bundled: Literal["socionics"] | None = Field(default=None, alias="schema")
+    names: list[Name] | None = Field(default=None, min_length=1)
     prior: list[NonNegativeFloat] | None = None
     background: Name | None = None
     relations: list[list[Name]] | None = None
@@ -29,7 +29,8 @@ class TypesSettings(Section):
     ties: dict[Name, list[list[NonNegativeFloat]]] = Field(default_factory=dict)
     method: Method = "auto"
     joint: bool = False
-    tolerance: float = Field(1e-4, ge=1e-6, lt=1)
+    reuse: bool = False
+    tolerance: float = Field(default=1e-4, ge=1e-6, lt=1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

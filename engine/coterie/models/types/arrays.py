@@ -28,3 +28,28 @@ def starts_of_runs(keys: NDArray[Any]) -> Wholes:
     first = np.ones(len(keys), np.bool_)
     np.not_equal(keys[1:], keys[:-1], out=first[1:])
     return np.flatnonzero(first)
+
+
+def offsets(lengths: Wholes) -> Wholes:
+    """Where runs of these lengths begin when laid end to end, and lastly where they end."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def ranges(starts: Wholes, lengths: Wholes) -> Wholes:
+    """`start, start + 1, ...` for each start and length, end to end."""
+    places = offsets(lengths)
+    return np.arange(places[-1]) + np.repeat(starts - places[:-1], lengths)
+
+
+def grouped(labels: Wholes, count: int) -> tuple[Wholes, Wholes]:
+    """The places of the items in order of their labels, and where each label's run begins."""
+    narrow = labels.astype(np.uint16) if count < 2**16 else labels  # NumPy radix-sorts those
+    return np.argsort(narrow, kind="stable"), offsets(np.bincount(labels, minlength=count))
+
+
+def likeliest(chances: Reals) -> Wholes:
+    """The place of each row's largest chance; of several equal but for rounding, the first."""
+    best: Wholes = (chances >= chances.max(axis=-1, keepdims=True) - 1e-9).argmax(axis=-1)
+    return best

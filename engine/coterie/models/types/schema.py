@@ -105,6 +105,11 @@ class Schema:
     def values(self, variable: str) -> list[str]:
         return list(dict.fromkeys(self.variables[variable]))
 
+    def holders(self, variable: str) -> Reals:
+        """(K, values): 1 where the type has the value."""
+        own, values = np.array(self.variables[variable]), np.array(self.values(variable))
+        return np.asarray(own[:, None] == values, np.float64)
+
     def types_with(self, variable: str, value: str) -> Flags:
         """(K,): the types whose variable has this value. Both match in any letter case."""
         if len(self.variables) == 1 and matched(variable, self.variables) is None:
@@ -124,6 +129,12 @@ class Schema:
                 "Set `relations` or `schema` under [types] in model.toml."
             )
         return self.relation_names.index(named(relation, self.relation_names, "relation"))
+
+    def inverse_relations(self) -> Wholes | None:
+        """Each relation as read from the other end, if the table always gives the same one."""
+        inverses = np.empty(len(self.relation_names), np.int32)
+        inverses[self.relations] = self.relations.T
+        return inverses if np.array_equal(inverses[self.relations], self.relations.T) else None
 
 
 def declared_names(settings: TypesSettings) -> Sequence[str] | None:

@@ -1,0 +1,1 @@
+"""The ways to solve a network. `solve` chooses among them for each component."""

@@ -1,0 +1,1 @@
+"""What can be asked of a finished run: a pair, a supposition, a reason, what to find out."""

@@ -1,0 +1,119 @@
+"""What to find out next: the sum, over everyone, of what an answer would tell about their type."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from coterie.models.types import learning
+from coterie.models.types.arrays import Reals
+from coterie.models.types.questions.facts import Facts
+from coterie.models.types.questions.messages import strengths
+from coterie.models.types.questions.reader import Reader
+from coterie.models.types.questions.surroundings import Surroundings
+
+_EVERY_PAIR_UP_TO = 12
+_CANDIDATES_A_PLACE = 3
+_LINKS = 300
+_COLUMNS = {"ask": pl.String, "person": pl.String, "other": pl.String, "information": pl.Float64}
+
+Row = tuple[str, str, str | None, float]
+
+
+def suggest(reader: Reader, top: int) -> pl.DataFrame:
+    """Rows of `ask, person, other, information`; `ask` is type or relation. Information is in nats."""
+    if reader.record.run.get("learned") and not reader.record.run["linkedPairs"]:
+        best = learning.information(reader.record, top).head(top)
+        return (
+            best.with_columns(ask=pl.lit("type"), other=None)
+            .select(*_COLUMNS)
+            .cast(pl.Schema(_COLUMNS))
+        )
+    everyone = reader.everyone
+    unsure = everyone.data.ids.filter(everyone.marginals.max(axis=1) < 1).to_list()
+    has_relations = bool(reader.schema.relation_names)
+    if len(unsure) <= _EVERY_PAIR_UP_TO:
+        pairs = list(combinations(unsure, 2)) if has_relations else []
+        rows = list(_informations(_around(reader, unsure), unsure, pairs)) if unsure else []
+    else:
+        people, pairs = _candidates(everyone, _CANDIDATES_A_PLACE * top, top * has_relations)
+        rows = [row for one in people for row in _informations(_around(reader, [one]), [one], [])]
+        rows += [row for two in pairs for row in _informations(_around(reader, two), [], [two])]
+    table = pl.DataFrame(rows, _COLUMNS, orient="row").filter(pl.col("information") > 1e-9)
+    return table.sort(-pl.col("information").round(9), "person", "other").head(top)
+
+
+def _around(reader: Reader, people: Sequence[str]) -> Surroundings:
+    """There are many candidates, so only a small exact component is inferred again."""
+    run = reader.record.run
+    whole = run["stale"] or run["linkedPairs"] <= _LINKS
+    near = reader.components_of(people) if whole else reader.near(people, _LINKS)
+    return (
+        near
+        if near.people["typeMethod"].is_in(["exact", "pgmpy"]).all()
+        else replace(near, aim=None)
+    )
+
+
+def _entropy(chances: Reals) -> Reals:
+    entropy: Reals = -(chances * np.log(np.maximum(chances, 1e-300))).sum(axis=-1)
+    return entropy
+
+
+def _candidates(
+    everyone: Surroundings, people: int, pairs: int
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """By a rough guess: one's own doubt, and that of those within three links, fading by link."""
+    network, ids, doubt = everyone.network, everyone.data.ids, _entropy(everyone.marginals)
+    fading = strengths(network) ** 2
+    first, second, open_ = network.first, network.second, doubt / np.log(network.types)
+    reach, forth, back = np.ones(len(doubt)), 0 * fading, 0 * fading
+    for _ in range(3):
+        forth, back = (
+            fading * open_[first] * (reach[first] - back),
+            fading * open_[second] * (reach[second] - forth),
+        )
+        reach = 1 + np.bincount(second, forth, len(doubt)) + np.bincount(first, back, len(doubt))
+    guess = doubt * reach
+    best = np.argsort(-guess, kind="stable")[: min(people, np.count_nonzero(guess))]
+    edges = np.argsort(-np.minimum(guess[first], guess[second]), kind="stable")[:pairs]
+    ends = zip(ids.gather(first[edges]), ids.gather(second[edges]), strict=True)
+    return ids.gather(best).to_list(), list(ends)
+
+
+def _informations(
+    near: Surroundings, people: Sequence[str], pairs: Sequence[tuple[str, str]]
+) -> Iterator[Row]:
+    schema = near.schema
+    clamped = list(dict.fromkeys([*people, *(source for source, _ in pairs)]))
+    chances = dict(zip(clamped, near.marginals[near.data.numbers(clamped)], strict=True))
+    outcomes = _outcomes(near, [Facts().with_each_type(one, chances[one]) for one in clamped])
+    by_person = dict(zip(clamped, outcomes, strict=True))
+    for person in people:
+        yield "type", person, None, _information(chances[person], by_person[person])
+    odds = []
+    for source, target in pairs:
+        possible = chances[source] > 0
+        joint = chances[source][possible, None] * by_person[source][:, near.number(target)]
+        odds.append(np.bincount(schema.relations[possible].ravel(), joint.ravel()))
+    cases = [
+        [Facts().with_relation(*pair, schema.relation_names[r]) for r in np.flatnonzero(own)]
+        for pair, own in zip(pairs, odds, strict=True)
+    ]
+    for pair, own, outcome in zip(pairs, odds, _outcomes(near, cases), strict=True):
+        yield "relation", *pair, _information(own, outcome)
+
+
+def _outcomes(near: Surroundings, questions: Sequence[Sequence[Facts]]) -> list[Reals]:
+    """For each question, everyone's marginals after each answer; 0 after an impossible one."""
+    marginals = np.nan_to_num(near.under([case for cases in questions for case in cases]))
+    return np.split(marginals, np.cumsum([len(cases) for cases in questions], dtype=int))[:-1]
+
+
+def _information(chances: Reals, outcomes: Reals) -> float:
+    weights = chances[chances > 0] * outcomes.any(axis=(1, 2))
+    weights /= weights.sum()
+    before = _entropy(np.tensordot(weights, outcomes, 1)).sum()
+    return float(before - weights @ _entropy(outcomes).sum(axis=1))

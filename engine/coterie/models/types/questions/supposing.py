@@ -1,0 +1,53 @@
+"""A person's marginal, or a pair's joint one, under supposed facts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from coterie.errors import InputError
+from coterie.models.types import learning
+from coterie.models.types.arrays import Reals
+from coterie.models.types.questions.facts import Facts
+from coterie.models.types.questions.reader import Reader
+from coterie.models.types.questions.surroundings import Surroundings
+
+
+def marginals_given(reader: Reader, people: Sequence[str], facts: Facts) -> Reals:
+    """(people, K)."""
+    near = _surroundings(reader, people, facts)
+    return _marginals(near, facts)[near.data.numbers(people)]
+
+
+def joint_given(reader: Reader, source: str, target: str, facts: Facts) -> Reals:
+    """(K, K): the source's marginal, times the target's under each of the source's types."""
+    if source == target:
+        raise InputError(f"A pair needs two people, and {source!r} was given twice.")
+    near = _surroundings(reader, [source, target], facts)
+    as_stored = not facts.people() and not reader.record.run["stale"]
+    chances = (near.marginals if as_stored else _marginals(near, facts))[near.number(source)]
+    each = near.under(facts.with_each_type(source, chances))[:, near.number(target)]
+    joint = np.zeros((len(chances), len(chances)))
+    joint[chances > 0] = chances[chances > 0, None] * np.nan_to_num(each)
+    return joint / joint.sum()
+
+
+def _marginals(near: Surroundings, facts: Facts) -> Reals:
+    marginals: Reals = near.under([facts])[0]
+    if np.isnan(marginals).any():
+        people = ", ".join(dict.fromkeys(facts.people())) or "these people"
+        raise InputError(f"What is supposed of {people} contradicts facts that are certain.")
+    return marginals
+
+
+def _surroundings(reader: Reader, people: Sequence[str], facts: Facts) -> Surroundings:
+    """Supposed types also change what learned ties tell the people asked about."""
+    near = reader.around([*people, *facts.people()])
+    if not (facts.types and reader.record.run.get("learned")):
+        return near
+    supposed: dict[str, Reals] = {}
+    for person, types in facts.types:
+        supposed[person] = supposed.get(person, np.ones(len(types))) * types
+    logs = near.logs.copy()
+    logs[near.data.numbers(people)] += learning.supposed_evidence(reader.record, people, supposed)
+    return replace(near, logs=logs)

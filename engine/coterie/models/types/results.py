@@ -1,0 +1,166 @@
+"""A finished run of types, and the tables and answers that it gives."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.models.types import learning, views
+from coterie.models.types.arrays import Reals
+from coterie.models.types.properties import RELATES_TO, matrix
+from coterie.models.types.questions.explaining import explain
+from coterie.models.types.questions.facts import Facts
+from coterie.models.types.questions.reader import Reader
+from coterie.models.types.questions.suggesting import suggest
+from coterie.models.types.questions.supposing import joint_given, marginals_given
+from coterie.models.types.schema import Schema
+from coterie.result import Result, Section, Selection
+
+
+class TypesResult(Result):
+    model = "types"
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.record)
+
+    @property
+    def schema(self) -> Schema:
+        return self._reader.schema
+
+    @property
+    def types(self) -> pl.DataFrame:
+        """`person, variable, value, probability`, for every type and attribute value."""
+        schema, people = self.schema, self.record.people(properties=["typeProbabilities"])
+        holders = np.hstack([schema.holders(variable) for variable in schema.variables])
+        chances = matrix(people["typeProbabilities"], len(schema)) @ holders
+        claims = [(name, value) for name in schema.variables for value in schema.values(name)]
+        values = pl.DataFrame(claims, ["variable", "value"], orient="row")
+        return _long(people.select(person="id"), values, chances)
+
+    @property
+    def relations(self) -> pl.DataFrame:
+        """`source, target, relation, probability`, for each pair with a belief."""
+        count = self._relation_count()
+        links = self.record.links(RELATES_TO).sort("start", "end")
+        pairs = links.select(source="start", target="end")
+        return self._relation_rows(pairs, matrix(links["probabilities"], count))
+
+    @property
+    def assignment(self) -> pl.DataFrame:
+        """`person, type`: the jointly most probable types."""
+        if "assignmentExact" not in self.run:
+            raise InputError("This run has no assignment. Run `coterie infer types --joint`.")
+        people = self.record.people(properties=["typeInAssignment"])
+        return people.select(person="id", type="typeInAssignment")
+
+    @property
+    def learned(self) -> pl.DataFrame:
+        """What was learned from the people whose type is known."""
+        return learning.learned_table(self.record)
+
+    def ranking(self, type: str | None = None, top: int | None = None) -> pl.DataFrame:
+        """`person, probability` of a type, highest first, without those whose type is known.
+
+        With two types and a background, the type to rank by default is the other one.
+        """
+        schema = self.schema
+        if type is None and not (len(schema) == 2 and schema.background is not None):
+            raise InputError(f"Say which type to rank by, as in --type {schema.names[-1]!r}.")
+        number = int(schema.background == 0) if type is None else schema.number(type)
+        people = self.record.people(properties=["typeProbabilities", "typeKnown"])
+        chances = matrix(people["typeProbabilities"], len(schema))
+        # Probabilities that round to 1 are told apart by what is left for the other types.
+        left = np.delete(chances, number, axis=1).sum(axis=1)
+        ranked = people.with_columns(probability=chances[:, number], left=left).filter(
+            typeKnown=False
+        )
+        ranked = ranked.sort("probability", "left", "id", descending=[True, False, False])
+        return ranked.select(person="id", probability="probability")[:top]
+
+    def relation(self, source: str, target: str, given: Sequence[str] = ()) -> Reals:
+        """The chance of each relation of source to target, in the order of `run["relations"]`."""
+        count, facts = self._relation_count(), Facts.parse(given, self.schema)
+        if not given and (stored := self._stored_relation(source, target)) is not None:
+            return stored
+        joint = joint_given(self._reader, source, target, facts)
+        return np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
+
+    def marginal(self, person: str, given: Sequence[str] = ()) -> Reals:
+        """The chance of each of a person's types, in the order of `run["types"]`."""
+        if given:
+            return np.asarray(
+                marginals_given(self._reader, [person], Facts.parse(given, self.schema))[0]
+            )
+        stored = self.record.people([person], ["typeProbabilities"])["typeProbabilities"]
+        return np.asarray(stored[0], np.float64)
+
+    def contributions(self, person: str) -> pl.DataFrame:
+        """Every row of `explain`. The effects add up to the log odds of the two likeliest types."""
+        return explain(self._reader, person).rows
+
+    def _select(self, name: str, selection: Selection) -> pl.DataFrame:
+        if name == "ranking":
+            return self.ranking(selection.type, selection.top)
+        if name == "relations" and selection.pairs:
+            pairs = list(dict.fromkeys(map(tuple, selection.pairs)))
+            chances = np.array([self.relation(*pair) for pair in pairs])
+            return self._relation_rows(
+                pl.DataFrame(pairs, ["source", "target"], orient="row"), chances
+            )
+        return super()._select(name, selection)
+
+    def _relation_count(self) -> int:
+        if not self.schema.relation_names:
+            raise InputError(
+                "No relations are declared. Set `relations` or `schema` under [types]."
+            )
+        return len(self.schema.relation_names)
+
+    def _relation_rows(self, pairs: pl.DataFrame, chances: Reals) -> pl.DataFrame:
+        return _long(pairs, pl.DataFrame({"relation": self.schema.relation_names}), chances)
+
+    def _stored_relation(self, source: str, target: str) -> Reals | None:
+        links = self.record.links(RELATES_TO, [source])
+        if len(forward := links.filter(start=source, end=target)):
+            return np.asarray(forward["probabilities"][0], np.float64)
+        inverses = self.schema.inverse_relations()
+        if inverses is not None and len(backward := links.filter(start=target, end=source)):
+            return np.asarray(backward["probabilities"][0], np.float64)[inverses]
+        return None
+
+    def summary(self) -> list[Section]:
+        return views.summary(self.record, self.schema)
+
+    def show(
+        self, person: str, other: str | None = None, given: Sequence[str] = ()
+    ) -> list[Section]:
+        people = [person] if other is None else [person, other]
+        stored = self.record.people(people, ["typeProbabilities", "typeKnown", "typeMethod"])
+        before = matrix(stored["typeProbabilities"], len(self.schema))
+        facts = Facts.parse(given, self.schema)
+        after = marginals_given(self._reader, people, facts) if given else before
+        if other is None:
+            sections = views.person(
+                self.schema, stored.row(0, named=True), before[0], after[0], given
+            )
+            return sections if given else [*sections, *views.links(self.record, person)]
+        sections = [views.side_by_side(self.schema, people, after, given)]
+        if self.schema.relation_names:
+            was = self.relation(person, other)
+            now = self.relation(person, other, given) if given else was
+            sections.insert(0, views.pair(self.schema, people, was, now, given))
+        return sections
+
+    def explain(self, person: str) -> list[Section]:
+        return views.explanation(self.schema, person, explain(self._reader, person))
+
+    def suggest(self, top: int = 10) -> pl.DataFrame:
+        return suggest(self._reader, top)
+
+
+def _long(subjects: pl.DataFrame, values: pl.DataFrame, chances: Reals) -> pl.DataFrame:
+    rows = subjects.join(values, how="cross", maintain_order="left_right")
+    return rows.with_columns(probability=np.minimum(chances.ravel(), 1))
