@@ -58,7 +58,12 @@ def test_effects_explain_a_sampled_membership(after_choosing, person):
     effects = after_choosing.explanation(person)
     believed = after_choosing.memberships.filter(person=person)["probability"].max()
     assert effects["effect"].sum() == pytest.approx(believed)
-    assert effects.filter(kind="rest")["effect"].abs().sum() < 0.03
+    # Among six people each helps to define their group. All else is what a twin would get.
+    rows = pl.read_csv(DEMOS / "rare-preference" / "choices.csv").filter(person=person)
+    group = after_choosing.record.people([person])["group"].item()
+    twin = after_choosing.place(dataset(choices=rows)).filter(group=group)["probability"].item()
+    traced = effects.filter(pl.col("kind") != "rest")["effect"].sum()
+    assert traced == pytest.approx(twin, abs=1e-4)
 
 
 def test_two_clean_groups_keep_their_names_when_a_newcomer_comes():
