@@ -5,6 +5,8 @@ within 1e-3 of `converged`.
 """
 
 import json
+import os
+import subprocess
 import sys
 import time
 
@@ -32,6 +34,7 @@ def propagator(logs, first, second, tables):
 
 
 def main(source, target):
+    idle = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
     saved = np.load(source)
     state, sweep, marginals = propagator(*(saved[k] for k in ("logs", "first", "second", "tables")))
     converged = saved["converged"]
@@ -42,7 +45,11 @@ def main(source, target):
         state = jax.block_until_ready(sweep(state))
         times.append(time.perf_counter() - began)
     np.save(target, marginals(state))
-    print(json.dumps({"seconds": float(np.median(times)) * len(times), "sweeps": len(times)}))
+    print(
+        json.dumps(
+            {"seconds": float(np.median(times)) * len(times), "sweeps": len(times), "idle": idle}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -175,7 +175,7 @@ def _notices(data: Dataset, schema: Schema, report: Report) -> list[str]:
         )
     if not report.sampling_settled:
         notices.append(
-            f"The sampler's chains still differ, with a standard error of up to {report.error:.2g}, "
+            f"The sampler's chains still differ, by a standard error of {report.error:.2g}, "
             "for the people whose typeMethod is sampling."
         )
     looped = pl.col("source") == pl.col("target")

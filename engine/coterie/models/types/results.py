@@ -138,7 +138,9 @@ class TypesResult(Result):
         self, person: str, other: str | None = None, given: Sequence[str] = ()
     ) -> list[Section]:
         people = [person] if other is None else [person, other]
-        stored = self.record.people(people, ["typeProbabilities", "typeKnown", "typeMethod"])
+        stored = self.record.people(
+            people, ["typeProbabilities", "typeKnown", "typeMethod", "typeNeighbours"]
+        )
         before = matrix(stored["typeProbabilities"], len(self.schema))
         facts = Facts.parse(given, self.schema)
         after = marginals_given(self._reader, people, facts) if given else before

@@ -54,8 +54,10 @@ def summary(record: Record, schema: Schema) -> list[Section]:
         )
         text.append(f"The joint assignment is {best}.")
     if run["people"] <= _MOST_PEOPLE:
-        people = record.people(properties=["type", "typeProbability"])
-        rows = people.select(person="id", likeliest="type", probability="typeProbability")
+        people = record.people(properties=["typeProbabilities", "typeProbability"])
+        best = [_best(schema.names, np.array(own)) for own in people["typeProbabilities"]]
+        rows = people.select(person="id", likeliest=pl.Series(best), probability="typeProbability")
+        text.append(f"A blind guess is right {_percent(schema.prior.max())} of the time.")
         rows = rows.sort(-pl.col("probability").round(9), "person")
         return [Section("Types", text, rows, "probability", try_next=["show", rows["person"][0]])]
     types = record.nodes("Type")
@@ -105,6 +107,11 @@ def _supposing(given: Sequence[str]) -> list[str]:
     return [f"Supposing {' and '.join(given)}. Nothing is stored."] if given else []
 
 
+def _best(names: Sequence[str], chances: Reals) -> str:
+    level = int((chances > chances.max() - 1e-9).sum()) - 1
+    return names[likeliest(chances)] + f" or {_counted(level, 'other')}" * bool(level)
+
+
 def _lead(names: Sequence[str], chances: Reals) -> str:
     best = likeliest(chances)
     level = [name for name, p in zip(names, chances, strict=True) if p > chances[best] - 1e-9]
@@ -119,7 +126,9 @@ def _lead(names: Sequence[str], chances: Reals) -> str:
 def _rest(rows: pl.DataFrame, chances: Reals) -> list[str]:
     left = 1 - float(rows["probability"].to_numpy().sum())
     return (
-        [f"The others share {_percent(left)}."] if left > 1e-6 and len(rows) < len(chances) else []
+        [f"Those not listed share {_percent(left)}."]
+        if left > 1e-6 and len(rows) < len(chances)
+        else []
     )
 
 
@@ -129,7 +138,8 @@ def person(
     who = stored["id"]
     rows = _chances("type", schema.names, before, after, _MOST_TYPES, bool(given))
     how = "Known." if stored["typeKnown"] else f"Inferred {_HOW[stored['typeMethod']]}."
-    text = [" ".join([*(_supposing(given) or [how]), *_rest(rows, after)])]
+    told = [how] if stored["typeKnown"] or stored["typeNeighbours"] else []
+    text = [*(_supposing(given) or told), *_rest(rows, after)]
     title = f"Type of {who}: {_lead(schema.names, after)}"
     sections = [Section(title, text, rows, "probability", try_next=["explain", who])]
     attributes = []
@@ -199,14 +209,16 @@ def explanation(schema: Schema, who: str, why: Explanation) -> list[Section]:
     if np.isinf(total):
         text = f"An infinite effect rules {schema.names[why.rival]} out."
     elif len(rows):
-        text = f"Effects are log odds, and add up to {total:+.3f}"
+        text = (
+            f"Effects are log odds, plus for {schema.names[why.best]}, and add up to {total:+.3f}"
+        )
         text += f": {np.exp(total):,.3g} to 1." if total < 6.9 else "."
     title = f"Why {who} is {best} rather than {rival}"
     sections = [Section(title, [text], rows, signed_bars="effect", try_next=["suggest"])]
     if len(why.chain):
         known = why.chain.row(-1, named=True)
         lead = f"It ends at {known['person']}, who is known to be {known['type']}."
-        lead += " Strength is how much of a certainty carries that far."
+        lead += " Strength: how much of a certainty crosses the chain up to each person."
         sections.append(
             Section("The strongest chain to a known type", [lead], why.chain, "strength")
         )

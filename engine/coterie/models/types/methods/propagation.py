@@ -177,7 +177,7 @@ def _aligned(rows: int, width: int) -> Reals:
 
 
 def _shortcuts(factors: Factors, width: int, maximise: bool) -> sweeps.Shortcuts:
-    """A term of two values needs only its basis, whatever its scale; others, a table of their own."""
+    """A term of two values needs only its basis, whatever its scale; others need a table."""
     bases, depths, basis = factors.bases, factors.depths(), factors.basis[factors.starts[:-1]]
     moderate = (depths <= _DEEPEST_SHORTCUT) & (not maximise)
     two_valued = ((bases == 0) | (bases == bases.min(axis=(1, 2), keepdims=True))).all(axis=(1, 2))

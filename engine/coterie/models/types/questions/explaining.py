@@ -90,7 +90,7 @@ def _weighted(claim: str, weight: float | None) -> str:
 
 
 def _neighbours(near: Surroundings, person: str) -> tuple[pl.DataFrame, Reals]:
-    """Each one's message. Where inference is exact and cheap: what leaving their link out changes."""
+    """Each one's message; where inference is exact, what leaving their link out changes."""
     network, own = near.network, near.number(person)
     senders = np.concatenate([network.first, network.second])
     arriving = np.roll(senders, network.edges) == own
@@ -162,9 +162,11 @@ def _learned_steps(reader: Reader, start: str, own: pl.DataFrame) -> Steps:
     def steps(person: str) -> Iterator[tuple[str, float, bool]]:
         rows = own if person == start else learning.contributions(reader.record, person)
         rows = rows.filter(source="neighbour")
-        pull = np.tanh(np.ptp(matrix(rows["effect"], len(reader.schema)), axis=1) / 2)
-        known = reader.record.people(rows["name"].to_list(), ["typeKnown"])["typeKnown"]
-        return zip(rows["name"], pull, known, strict=True)
+        found = reader.record.people([person, *rows["name"]], ["type", "typeKnown"])
+        logs = matrix(rows["effect"], len(reader.schema))
+        # Only a neighbour who speaks for the person's likeliest type is a step.
+        pull = np.tanh(logs[:, reader.schema.number(found["type"][0])] - logs.mean(axis=1))
+        return zip(rows["name"], pull, found["typeKnown"][1:], strict=True)
 
     return steps
 

@@ -44,7 +44,7 @@ class Reader:
         self._properties += ["typeEvidence"] * ("learned" in record.run)
 
     def around(self, people: Sequence[str], links: int = _MOST_LINKS) -> Surroundings:
-        """Enough for an answer as good as the run's own, with about so many links if that will do."""
+        """Enough for an answer as good as the run's own: about so many links, if that will do."""
         run = self.record.run
         methods = self.record.people(people, ["typeMethod"])["typeMethod"]
         small = run["people"] + run["linkedPairs"] <= SMALL_STUDY
@@ -75,7 +75,7 @@ class Reader:
         return self.everyone.among(inside)
 
     def near(self, people: Sequence[str], links: int = _MOST_LINKS) -> Surroundings:
-        """Step outward, through those with the fewest neighbours first, until the links are spent."""
+        """Step outward, through those with fewest neighbours first, until the links are spent."""
         read = pl.Series(sorted(set(people)))
         for step in range(_MOST_STEPS):
             kinds = self._kinds if self.record.run["linkedPairs"] else self._kinds[:1]

@@ -23,7 +23,7 @@ Row = tuple[str, str, str | None, float]
 
 
 def suggest(reader: Reader, top: int) -> pl.DataFrame:
-    """Rows of `ask, person, other, information`; `ask` is type or relation. Information is in nats."""
+    """Rows of `ask, person, other, information`; `ask` is type or relation. In nats."""
     if reader.record.run.get("learned") and not reader.record.run["linkedPairs"]:
         best = learning.information(reader.record, top).head(top)
         return (

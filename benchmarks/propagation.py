@@ -1,0 +1,61 @@
+"""Loopy propagation to 1e-3 beside PGMax. `--small` only checks that the script runs.
+
+Both sides are timed for their sweeps alone. "From rows" is Coterie's whole inference.
+"""
+
+import sys
+import tracemalloc
+
+import numpy as np
+
+from benchmarks.harness import MEGABYTE, measure, peer_python, print_table
+from benchmarks.networks import Study, ask_peer, random_pairs, related, tied
+from coterie.job import Job
+from coterie.models.types import infer
+from coterie.models.types.inference import problem_of
+from coterie.models.types.methods.propagation import Propagation, propagate
+from coterie.models.types.methods.solution import Aim
+
+PGMAX = ["pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2"]
+
+
+def compare(name: str, study: Study) -> dict[str, object]:
+    data, settings = study
+    job, aim = Job(), Aim("propagation", 1e-3)
+    network = problem_of(data, settings, job).network
+    converged = propagate(network, Aim("propagation", 1e-6), job).marginals
+    prepared = [Propagation(network, aim, job) for _ in range(5)]
+    runs = [measure(propagation.run) for propagation in prepared]
+    seconds = min(run.seconds for run in runs)
+    settings = settings.overridden("types", {"method": "propagation", "tolerance": 1e-3})
+    whole = measure(lambda: infer(data, settings, job), 3)
+    tracemalloc.start()
+    infer(data, settings, job)
+    memory = tracemalloc.get_traced_memory()[1] / MEGABYTE
+    tracemalloc.stop()
+    python = peer_python("pgmax", PGMAX)
+    peer, theirs = ask_peer(python, "pgmax_types.py", network, converged=converged)
+    return {
+        "work": name,
+        "Coterie s": seconds,
+        "PGMax s": peer.answer["seconds"],
+        "ratio": peer.answer["seconds"] / seconds,
+        "from rows s": whole.seconds,
+        "sweeps": f"{len(runs[0].answer[0])} and {peer.answer['sweeps']}",
+        "our error": float(np.abs(prepared[0].marginals() - converged).max()),
+        "their error": float(np.abs(theirs - converged).max()),
+        "our arrays MB": memory,
+        "their rise MB": peer.peak - peer.answer["idle"],
+    }
+
+
+def main() -> None:
+    scale = 20 if "--small" in sys.argv else 1
+    sixteen = related(random_pairs(10_000 // scale, 30_000 // scale))
+    two = tied(random_pairs(100_000 // scale, 500_000 // scale), 2)
+    rows = [compare("16 types, relation beliefs", sixteen), compare("2 types, ties", two)]
+    print_table("Loopy propagation", rows)
+
+
+if __name__ == "__main__":
+    main()
