@@ -78,7 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--labels", type=int, default=320, help="the most to pick")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     karate = labelled.from_networkx("karate club", nx.karate_club_graph(), "club")
     for network in [labelled.from_folder(folder) for folder in options.folders] or [karate]:

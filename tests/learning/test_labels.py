@@ -56,3 +56,9 @@ def test_names_are_no_reason_to_learn():
     beliefs = pl.DataFrame({"person": ["a"], "variable": "type", "value": "x"})
     result = coterie.infer("types", people=people, beliefs=beliefs, names=["x", "y"])
     assert "learned" not in result.run
+
+
+def test_ties_of_weight_zero_leave_the_shares_of_the_labels():
+    ties = PLANTED.frames["ties"].with_columns(weight=0.0)
+    result = PLANTED.knowing(np.arange(40), ["a"] * 30 + ["b"] * 10).having(ties=ties).infer()
+    assert column(result)[40:, 0] == pytest.approx(0.75, abs=0.02)

@@ -9,7 +9,6 @@ Arrays have states first, so that sums over states run along memory.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln
 
 from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.learning.network import Network
@@ -60,7 +59,7 @@ class Blocks:
 
     @property
     def type_counts(self) -> Reals:
-        return self.belongs.T @ self.counts @ self.belongs
+        return np.asarray(self.belongs.T @ self.counts @ self.belongs)
 
     def log_activity(self, degrees: Reals) -> Reals:
         """(S, people): the log likelihood of the numbers of ties, but for a common factor."""
@@ -70,6 +69,8 @@ class Blocks:
         return logs + none[:, None]
 
     def log_common_factor(self, degrees: Reals) -> float:
+        from scipy.special import gammaln  # slow to import, and only fitting needs it
+
         r = self.dispersion[:, None]
         return float((gammaln(degrees + r) - gammaln(r)).sum())
 

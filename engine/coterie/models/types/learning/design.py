@@ -1,8 +1,9 @@
 """What is known of each person alone, as the rows of a regression."""
 
+from statistics import NormalDist
+
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
 
 from coterie.models.features import Features
 from coterie.models.types.arrays import Reals
@@ -10,6 +11,7 @@ from coterie.models.types.learning.network import Network, Sparse
 
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 CURVES = 4
+_NORMAL_SCORES = [NormalDist().inv_cdf(level) for level in LEVELS]
 _CONSTANT = 0.25
 _ENTRIES_AT_ONCE = 10_000_000
 
@@ -33,7 +35,7 @@ def curves(numbers: Reals, knots: Reals) -> Reals:
         if len(values) > 1:
             levels = np.bincount(level, LEVELS) / np.bincount(level)
             rank = np.interp(numbers[:, place], values, levels)
-            rows[:, place, 0] = ndtri(rank)
+            rows[:, place, 0] = np.interp(rank, LEVELS, _NORMAL_SCORES)
             for wave in range(2, CURVES + 1):
                 rows[:, place, wave - 1] = np.cos(np.pi * wave * rank) / wave
     return np.nan_to_num(rows, copy=False).reshape(len(numbers), -1)

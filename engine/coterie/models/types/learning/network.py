@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.evidence import Ties
@@ -140,6 +139,9 @@ class Network:
     @cached_property
     def components(self) -> Wholes:
         """(people,): the same number for all who can reach each other."""
+        # Slow to import, and questions about one person never need it.
+        from scipy.sparse.csgraph import connected_components
+
         first, *others = (c.matrix for c in self.channels)
         # All the channels together hold each tie both ways, which spares SciPy a transposed copy.
         _, numbers = connected_components(sum(others, first), connection="strong")
