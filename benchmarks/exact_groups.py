@@ -79,7 +79,7 @@ def _of_ties(ties: Ties, labels: NDArray[np.int64]) -> float:
     return float(np.exp(sum(gammaln(a) - a * np.log(b) + constant for a, b in blocks.values())))
 
 
-def exact(evidence: Evidence, prior: GroupPrior, samples: int = 200_000) -> Exact:
+def exact(evidence: Evidence, prior: GroupPrior, samples: int) -> Exact:
     people, (logs, own) = len(evidence), _from_the_prior(evidence, samples)
     values = np.stack([own, own**2, own / own.sum(axis=2, keepdims=True)], axis=1)
     marginal, moments = {}, {}

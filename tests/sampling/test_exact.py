@@ -68,7 +68,7 @@ def evidence_of(*kinds):
     ids=lambda value: "+".join(value) if isinstance(value, list) else "",
 )
 def test_each_move_keeps_the_exact_posterior(kinds, prior, monkeypatch):
-    chances = exact(evidence_of(*kinds), prior).chances
+    chances = exact(evidence_of(*kinds), prior, 600_000 if "utility" in kinds else 200_000).chances
     for jumps, births in (0, 0), (3, 0), (0, 6):
         monkeypatch.setattr(sampler, "_JUMPS", jumps)
         monkeypatch.setattr(sampler, "_BIRTHS", births)
@@ -88,7 +88,7 @@ def test_a_default_run_is_precise():
     together = [(one == other).mean() for one, other in combinations(found.labels, 2)]
     assert found.converged
     assert found.diagnostics["monteCarloError"] < 0.004
-    chances, moments = exact(evidence, prior)
+    chances, moments = exact(evidence, prior, 600_000)
     assert np.array(found.utilities) == pytest.approx(np.array(from_moments(moments)), abs=0.01)
     assert [*together, *found.group_count, *found.occupied] == pytest.approx(chances, abs=0.015)
 
