@@ -64,7 +64,7 @@ def declared(folder: Path, people: int, ties: int, types: int, shape: str = "eve
 
 
 def catalogue(folder: Path, people: int) -> Path:
-    """Five choices each among half as many options as people; eight groups have their favourites."""
+    """Five choices each among half as many options as people; eight groups have favourites."""
     rng, options = np.random.default_rng(0), people // 2
     folder.mkdir(parents=True)
     who = np.arange(5 * people) % people

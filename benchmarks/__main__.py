@@ -1,0 +1,32 @@
+"""Every benchmark in turn, each in a process of its own.
+
+python -m benchmarks [NAME]...
+"""
+
+import subprocess
+import sys
+
+NAMES = [
+    "propagation",
+    "exact",
+    "classic_groups",
+    "utility_sampling",
+    "latent_classes",
+    "learning",
+    "store",
+    "suggestions",
+    "cooperation",
+    "calibration",
+    "files",
+    "report",
+    "width",
+    "scale",
+    "learning_scale",
+]
+
+failed = [
+    name
+    for name in sys.argv[1:] or NAMES
+    if subprocess.call([sys.executable, "-m", f"benchmarks.{name}"])
+]
+sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)
