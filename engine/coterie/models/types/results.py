@@ -14,7 +14,7 @@ from coterie.models.types.questions.explaining import explain
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.suggesting import suggest
-from coterie.models.types.questions.supposing import joint_given, marginals_given
+from coterie.models.types.questions.supposing import joints_given, marginals_given
 from coterie.models.types.schema import Schema
 from coterie.result import Result, Section, Selection
 
@@ -82,11 +82,18 @@ class TypesResult(Result):
 
     def relation(self, source: str, target: str, given: Sequence[str] = ()) -> Reals:
         """The chance of each relation of source to target, in the order of `run["relations"]`."""
+        return self._relations_of(source, [target], given)[target]
+
+    def _relations_of(
+        self, source: str, targets: Sequence[str], given: Sequence[str] = ()
+    ) -> dict[str, Reals]:
         count, facts = self._relation_count(), Facts.parse(given, self.schema)
-        if not given and (stored := self._stored_relation(source, target)) is not None:
-            return stored
-        joint = joint_given(self._reader, source, target, facts)
-        return np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
+        found = {} if given else self._stored_relations(source, targets)
+        if others := [target for target in targets if target not in found]:
+            joints = joints_given(self._reader, source, others, facts)
+            for target, joint in zip(others, joints, strict=True):
+                found[target] = np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
+        return found
 
     def marginal(self, person: str, given: Sequence[str] = ()) -> Reals:
         """The chance of each of a person's types, in the order of `run["types"]`."""
@@ -105,8 +112,12 @@ class TypesResult(Result):
         if name == "ranking":
             return self.ranking(selection.type, selection.top)
         if name == "relations" and selection.pairs:
-            pairs = list(dict.fromkeys(map(tuple, selection.pairs)))
-            chances = np.array([self.relation(*pair) for pair in pairs])
+            pairs = list(dict.fromkeys((source, target) for source, target in selection.pairs))
+            found = {
+                source: self._relations_of(source, [b for a, b in pairs if a == source])
+                for source in dict(pairs)
+            }
+            chances = np.array([found[source][target] for source, target in pairs])
             return self._relation_rows(
                 pl.DataFrame(pairs, ["source", "target"], orient="row"), chances
             )
@@ -122,14 +133,16 @@ class TypesResult(Result):
     def _relation_rows(self, pairs: pl.DataFrame, chances: Reals) -> pl.DataFrame:
         return _long(pairs, pl.DataFrame({"relation": self.schema.relation_names}), chances)
 
-    def _stored_relation(self, source: str, target: str) -> Reals | None:
-        links = self.record.links(RELATES_TO, [source])
-        if len(forward := links.filter(start=source, end=target)):
-            return np.asarray(forward["probabilities"][0], np.float64)
-        inverses = self.schema.inverse_relations()
-        if inverses is not None and len(backward := links.filter(start=target, end=source)):
-            return np.asarray(backward["probabilities"][0], np.float64)[inverses]
-        return None
+    def _stored_relations(self, source: str, targets: Sequence[str]) -> dict[str, Reals]:
+        links = self.record.links(RELATES_TO, [source]).select("start", "end", "probabilities")
+        links = links.filter(pl.any_horizontal(pl.col("start", "end").is_in(list(targets))))
+        inverses, found = self.schema.inverse_relations(), {}
+        for start, end, chances in links.iter_rows():
+            if start == source:
+                found[end] = np.array(chances)
+            elif inverses is not None:
+                found[start] = np.array(chances)[inverses]
+        return found
 
     def summary(self) -> list[Section]:
         return views.summary(self.record, self.schema)

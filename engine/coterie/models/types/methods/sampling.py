@@ -20,7 +20,7 @@ from coterie.models.types.network import Network
 
 CHAINS = 8
 WANTED_ERROR = 0.004
-_TUNING_ROUNDS, _LEAST_SCANS, _MOST_LEVELS = 5, 1000, 40
+_TUNING_ROUNDS, _LEAST_SCANS, _MOST_LEVELS = 5, 300, 40
 _ANNEALED = 12.0  # how much colder than the posterior the search for the likeliest goes
 _PENALTY = 800.0  # nats past all other weights; the exponential of its negative is exactly 0
 _NANOSECONDS_AT_ONCE, _NANOSECONDS_IN_ALL = 3e8, 6e10
@@ -71,9 +71,8 @@ class _Sampler:
     ) -> None:
         self._target, self._never = _target(network)
         self._best, self._maximise, self._budget, self._job = fitting, maximise, budget, job
-        self._level_cost = 2 * network.edges * (network.types + 12) / 2 + len(network) * (
-            8 * network.types + 60
-        )
+        count = network.types
+        self._level_cost = 1.5 * network.edges * (count + 12) + len(network) * (12 * count + 90)
         if self._level_cost * _MOST_LEVELS > 4 * _NANOSECONDS_AT_ONCE:
             raise LimitError(
                 f"A component of {len(network):,} people and {network.edges:,} links is too "

@@ -43,12 +43,15 @@ class Reader:
         ]
         self._properties += ["typeEvidence"] * ("learned" in record.run)
 
+    @property
+    def is_small(self) -> bool:
+        return bool(self.record.run["people"] + self.record.run["linkedPairs"] <= SMALL_STUDY)
+
     def around(self, people: Sequence[str], links: int = _MOST_LINKS) -> Surroundings:
         """Enough for an answer as good as the run's own: about so many links, if that will do."""
         run = self.record.run
         methods = self.record.people(people, ["typeMethod"])["typeMethod"]
-        small = run["people"] + run["linkedPairs"] <= SMALL_STUDY
-        if run["linkedPairs"] and (small or run["stale"]):
+        if run["linkedPairs"] and (self.is_small or run["stale"]):
             return self.components_of(people)
         near = self.near(people, links)
         if (methods != "propagation").all() and near.aim is None and _reaches_rim(near, people):

@@ -19,17 +19,20 @@ def marginals_given(reader: Reader, people: Sequence[str], facts: Facts) -> Real
     return _marginals(near, facts)[near.data.numbers(people)]
 
 
-def joint_given(reader: Reader, source: str, target: str, facts: Facts) -> Reals:
-    """(K, K): the source's marginal, times the target's under each of the source's types."""
-    if source == target:
+def joints_given(reader: Reader, source: str, targets: Sequence[str], facts: Facts) -> Reals:
+    """(targets, K, K): the source's marginal, times a target's under each of the source's types."""
+    if source in targets:
         raise InputError(f"A pair needs two people, and {source!r} was given twice.")
-    near = _surroundings(reader, [source, target], facts)
+    if len(targets) > 1 and not reader.is_small:
+        return np.concatenate([joints_given(reader, source, [one], facts) for one in targets])
+    near = _surroundings(reader, [source, *targets], facts)
     as_stored = not facts.people() and not reader.record.run["stale"]
     chances = (near.marginals if as_stored else _marginals(near, facts))[near.number(source)]
-    each = near.under(facts.with_each_type(source, chances))[:, near.number(target)]
-    joint = np.zeros((len(chances), len(chances)))
-    joint[chances > 0] = chances[chances > 0, None] * np.nan_to_num(each)
-    return joint / joint.sum()
+    each = near.under(facts.with_each_type(source, chances))[:, near.data.numbers(targets)]
+    joints = np.zeros((len(targets), len(chances), len(chances)))
+    joints[:, chances > 0] = chances[chances > 0, None] * np.nan_to_num(each).swapaxes(0, 1)
+    joints /= joints.sum(axis=(1, 2), keepdims=True)
+    return joints
 
 
 def _marginals(near: Surroundings, facts: Facts) -> Reals:

@@ -1,0 +1,193 @@
+import itertools
+import random
+
+import numpy as np
+import pytest
+from enumeration import ALIKE, TWO, Case, Enumeration, alike_or_not, cases, marginals
+from hypothesis import HealthCheck, given, settings
+
+from coterie.errors import InputError, LimitError, ModelError
+from coterie.job import Job
+from coterie.models.types import socionics, to_networkx, to_pgmpy
+from coterie.models.types.methods import exact
+from coterie.settings import Settings
+
+SOCIONICS = {"names": list(socionics.NAMES), "relations": socionics.relations()}
+
+
+def examples(count):
+    quiet = list(HealthCheck)
+    return settings(
+        max_examples=count, deadline=None, derandomize=True, suppress_health_check=quiet
+    )
+
+
+def agrees(case, within, **options):
+    truth = Enumeration(case)
+    if not truth.possible:
+        with pytest.raises(ModelError, match="cannot all hold"):
+            case.infer(**options)
+        return None
+    result = case.infer(**options)
+    assert marginals(result) == pytest.approx(truth.marginals(), abs=within)
+    for *claim, chance in result.relations.iter_rows():
+        assert chance == pytest.approx(truth.relation(*claim), abs=within)
+    if options.get("joint"):
+        best = truth.log_weight(result.assignment["type"])
+        assert best == pytest.approx(truth.logs.max(), abs=within * 100)
+    return result
+
+
+def clique(size, count, weight):
+    rng, schema = random.Random(size), alike_or_not(count)
+    people = [f"p{number:02}" for number in range(size)]
+    beliefs = [(p, "type", rng.choice(schema["names"]), rng.uniform(1, 3)) for p in people]
+    return Case(
+        schema, beliefs, [(*two, "same", weight) for two in itertools.combinations(people, 2)]
+    )
+
+
+def loopy(size, weight, links=4):
+    rng = random.Random(size)
+    beliefs = [(f"p{n}", "type", rng.choice("abc"), 3.0) for n in range(0, size, 3)]
+    pairs = [rng.sample(range(size), 2) for _ in range(links * size)]
+    return Case(alike_or_not(3), beliefs, [(f"p{a}", f"p{b}", "same", weight) for a, b in pairs])
+
+
+@examples(80)
+@given(cases())
+def test_exact_inference_agrees_with_enumeration(case):
+    agrees(case, 1e-9, joint=True)
+
+
+@examples(25)
+@given(cases())
+def test_so_does_its_compiled_form_in_many_slices(case):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exact, "STEPS_TO_START_NUMBA", 0)
+        patch.setattr(exact, "_NANOSECONDS_AT_ONCE", 150)
+        agrees(case, 1e-9, joint=True, method="exact")
+
+
+@examples(60)
+@given(cases(tree=True))
+def test_propagation_is_exact_on_trees(case):
+    agrees(case, 1e-4, joint=True, method="propagation", tolerance=1e-6)
+
+
+@examples(12)
+@given(cases())
+def test_sampling_agrees_with_enumeration(case):
+    agrees(case, 0.02, method="sampling")
+
+
+@examples(12)
+@given(cases())
+def test_pgmpy_agrees_with_enumeration_or_refuses_extreme_weights(case):
+    try:
+        agrees(case, 1e-5, method="pgmpy")
+    except ModelError as error:
+        assert "range of pgmpy" in str(error)
+        assert any(row[-1] in (1e-90, 1e70) for row in case.beliefs + case.relations)
+
+
+@pytest.mark.parametrize("weight", [1.6, 1e6, None])
+def test_sampling_mixes_in_a_clique_however_strong(weight):
+    agrees(clique(8, 4, weight), 0.02, method="sampling")
+
+
+def test_sampling_mixes_with_certain_socionic_relations():
+    links = [("a", "b", "supervisor", None), ("c", "d", "requester", None)]
+    links += [("b", "c", "duality", 9.0), ("a", "d", "mirror", 20.0)]
+    beliefs = [("a", "type", "TeSi", 8.0), ("d", "type", "NiFe", 5.0)]
+    agrees(Case(SOCIONICS, beliefs, links), 0.02, method="sampling")
+
+
+def test_a_dense_core_is_sampled_and_its_tail_is_summed_out():
+    case = clique(15, 4, 50.0)
+    tail = ["p00", *(f"t{number:03}" for number in range(300))]
+    case.relations += [(*two, "same", None) for two in itertools.pairwise(tail)]
+    case.beliefs.append((tail[-1], "type", "b", 7.0))
+    result = case.infer(joint=True)
+    # All are alike, so each type weighs as much as the product of everyone's beliefs in it.
+    weights = np.array([np.prod([b[3] for b in case.beliefs if b[2] == t]) for t in "abcd"])
+    assert result.run["method"] == "sampling"
+    assert np.abs(marginals(result) - weights / weights.sum()).max() < 0.02
+    assert set(result.assignment["type"]) == {"abcd"[weights.argmax()]}
+
+
+def test_a_cost_past_the_limit_is_refused_before_it_is_spent():
+    people = itertools.combinations(map(str, range(30)), 2)
+    case = Case(SOCIONICS, [], [(*two, "duality", 1.01) for two in people])
+    with pytest.raises(LimitError, match="30 people"):
+        case.infer(method="exact")
+    assert case.infer().run["method"] == "sampling"
+
+
+@pytest.mark.parametrize("method", ["exact", "propagation", "sampling", "pgmpy"])
+def test_a_type_ruled_out_in_a_loop_is_exactly_zero(method):
+    case = clique(3, 3, 2.0)
+    case.beliefs.append(("p00", "type", "b", 0.0))
+    found = marginals(case.infer(method=method))
+    assert found[0, 1] == 0 and np.isfinite(found).all() and found[1:].min() > 0
+
+
+@pytest.mark.parametrize("method", ["auto", "propagation"])
+def test_a_hub_weighs_thousands_of_neighbours(method):
+    beliefs = [(f"p{n}", "type", "xy"[n > 2500], 1e9) for n in range(5001)]
+    case = Case(ALIKE, beliefs, [], [("hub", person, "tie", None) for person, *_ in beliefs])
+    assert case.infer(method=method).marginal("hub") == pytest.approx([2 / 3, 1 / 3], abs=1e-3)
+
+
+def test_the_result_depends_on_neither_threads_nor_row_order():
+    case = loopy(12_000, 1.3)
+    first = case.infer(Job(threads=1))
+    random.Random(0).shuffle(case.relations)
+    second = case.infer(Job(threads=2))
+    assert "propagation" in first.run["methods"] and first.run["converged"]
+    assert np.array_equal(marginals(first), marginals(second))
+    assert first.relations.equals(second.relations)
+
+
+@pytest.mark.parametrize(("weight", "warm"), [(1.15, True), (5.0, False)])
+def test_a_rerun_starts_warm_only_where_no_old_belief_can_survive(weight, warm):
+    case = loopy(600, weight)
+    before = case.infer()
+    case.beliefs = case.beliefs[2:]
+    again = case.infer(previous=before)
+    assert again.run["warmStart"] == warm
+    assert np.abs(marginals(again) - marginals(case.infer())).max() < 2e-4
+
+
+@pytest.mark.parametrize("pairs", [["ab"], ["ba"], ["ab", "ba"]])
+def test_an_undirected_tie_counts_once(pairs):
+    case = Case(ALIKE, [("b", "type", "x", None)], [], [(*two, "tie", None) for two in pairs])
+    assert case.infer().marginal("a") == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_types_named_by_numbers_are_names():
+    result = Case({"names": [2, 1, 0]}, [("a", "type", "2", None), ("b", "type", "0", 2.0)]).infer()
+    assert result.types.filter(person="a", value="2")["probability"].item() == 1
+
+
+def test_an_odd_loop_of_opposites_clashes_without_any_label():
+    links = [(*two, "other", None) for two in [("Ann", "Ben"), ("Ben", "Cy"), ("Cy", "Ann")]]
+    links += [(f"A{n}", f"AA{n}", "same", None) for n in range(40)]
+    with pytest.raises(ModelError, match="of Cy to Ann is other") as refusal:
+        Case(TWO, [], links).infer(method="propagation")
+    assert "AA" not in str(refusal.value)
+
+
+def test_a_misspelt_relation_is_refused_with_a_suggestion():
+    with pytest.raises(InputError, match="Did you mean 'duality'"):
+        Case({"schema": "socionics"}, [], [("a", "b", "dualty", 2.0)]).infer()
+
+
+def test_exports_hold_the_same_model_and_rows():
+    from pgmpy.inference import VariableElimination
+
+    case = clique(4, 3, 2.0)
+    network = to_pgmpy(case.data(), Settings.of({"types": case.settings}))
+    weights = VariableElimination(network).query(["p01"], show_progress=False).values
+    assert weights / weights.sum() == pytest.approx(Enumeration(case).marginals()[1])
+    assert to_networkx(case.data())["p00"]["p01"][0] == {"relation": "same", "weight": 2.0}

@@ -1,0 +1,134 @@
+import itertools
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from enumeration import Case, Enumeration, alike_or_not
+
+import coterie
+from coterie.errors import InputError
+from coterie.models.types.questions import reader
+
+DEMO = Path(coterie.__file__).parent / "demos" / "socionics"
+FILES = [DEMO / name for name in ("beliefs.csv", "relations.csv", "model.toml")]
+CASE = Case(
+    {
+        "names": list("abc"),
+        "relations": [list("sbl"), list("lsb"), list("bls")],
+        "prior": [3, 2, 1],
+    },
+    [("p", "type", "a", 4.0), ("k", "type", "b", None), ("t", "type", "c", 2.0)],
+    [(*pair, "b", 5.0) for pair in ("pq", "qr", "rp", "sk")] + [("r", "s", "s", 9.0)],
+)
+
+
+def plus(case, beliefs=(), relations=()):
+    return replace(case, beliefs=[*case.beliefs, *beliefs], relations=[*case.relations, *relations])
+
+
+def test_any_pair_comes_from_the_joint_marginal():
+    truth, pairs = Enumeration(CASE), list(itertools.permutations("pqskt", 2))
+    for *claim, chance in CASE.infer().table("relations", pairs=pairs).iter_rows():
+        assert chance == pytest.approx(truth.relation(*claim))
+
+
+def test_what_if_agrees_with_enumeration():
+    truth = Enumeration(plus(CASE, [("s", "type", "c", None)], [("t", "q", "l", None)]))
+    result, given = CASE.infer(), ["s:Type=C", "t, q:relation=l"]
+    assert result.marginal("p", given) == pytest.approx(truth.marginals()[1])
+    assert result.relation("p", "t", given)[1] == pytest.approx(truth.relation("p", "t", "b"))
+    assert "before" in result.show("p", "t", given)[0].rows.columns
+    with pytest.raises(InputError, match="contradicts"):
+        result.show("p", given=["k:type=a"])
+
+
+def test_effects_add_up_and_each_is_what_leaving_it_out_changes():
+    result = CASE.infer()
+    rival, best = np.argsort(result.marginal("r"))[-2:]
+
+    def odds(case):
+        return np.subtract(*np.log(Enumeration(case).marginals()[3, [best, rival]]))
+
+    rows = result.contributions("r")
+    assert rows["effect"].sum() == pytest.approx(odds(CASE))
+    for other in "pqs":
+        kept = [row for row in CASE.relations if {*row[:2]} != {"r", other}]
+        without = odds(replace(CASE, relations=kept))
+        assert rows.filter(name=other)["effect"].item() == pytest.approx(odds(CASE) - without)
+    assert result.explain("p")[1].rows["person"].to_list() == ["p", "r", "s", "k"]
+
+
+def test_suggestions_are_mutual_information_with_everyone():
+    truth = Enumeration(CASE)
+    relation = np.unique(truth.table, return_inverse=True)[1]
+    table = CASE.infer().suggest(100)
+    assert set(table["ask"]) == {"type", "relation"}
+    for _, person, other, information in table.iter_rows():
+        answer = relation[truth.of[person], truth.of[other]] if other else truth.of[person]
+        total = 0
+        for own in truth.all:
+            joint = np.bincount(3 * answer + own, truth.chances, 9).reshape(3, 3)
+            apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+            total += (joint[joint > 0] * np.log(joint[joint > 0] / apart[joint > 0])).sum()
+        assert information == pytest.approx(total, abs=1e-8)
+
+
+def test_a_large_study_is_answered_from_the_surroundings(monkeypatch):
+    monkeypatch.setattr(reader, "SMALL_STUDY", 0)
+    rng = random.Random(0)
+    beliefs = [
+        (str(n), "type", rng.choice("abc"), rng.choice([3.0, None])) for n in range(9, 2000, 9)
+    ]
+    pairs = [(0, 1), (1, 2), *(rng.sample(range(2000), 2) for _ in range(6000))]
+    case = Case(alike_or_not(3), beliefs, [(str(a), str(b), "same", 1.8) for a, b in pairs])
+    result, again = case.infer(), plus(case, [("0", "type", "b", None)]).infer()
+    for person in "12":
+        assert result.marginal(person, ["0:type=b"]) == pytest.approx(
+            again.marginal(person), abs=3e-3
+        )
+    assert abs(again.marginal("1")[1] - result.marginal("1")[1]) > 0.05
+    assert result.contributions("1").filter(source="loops")["effect"].abs().sum() < 1e-3
+    assert "everyone" not in vars(result._reader)
+    assert len(result.suggest(2)) == 2
+
+
+def test_the_published_example_needs_no_numba():
+    script = (
+        f"import coterie, sys; r = coterie.infer('types', *{list(map(str, FILES))});"
+        "print(r.marginal('Itu')[7], 'numba' in sys.modules)"
+    )
+    chance, compiled = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert compiled == "False"
+    # Itu and Lev stand apart from the rest, so the published figure holds with all seven beliefs.
+    assert float(chance) == pytest.approx(0.13804, abs=1e-5)
+
+
+def test_saved_queries_and_stored_answers(study):
+    study.ingest(*FILES)
+    result = study.infer("types")
+    types, relations = result.types.filter(variable="type"), result.relations
+    own = types.filter(person="Itu").sort("probability", descending=True)
+    asked = study.query("person-types", person="Itu")
+    assert asked["probability"].to_list() == pytest.approx(own["probability"].to_list())
+    best = study.query("types").filter(person="Itu").row(0)
+    assert best[1:3] == ("NeTi", pytest.approx(own["probability"][0]))
+    ranked = study.query("likely-of-type", type="NeTi", top=2)["person"]
+    assert ranked.to_list() == study.export("ranking", type="NeTi", top=2)["person"].to_list()
+    expected = study.query("type-counts").filter(type="NeTi")["expected"].item()
+    assert expected == pytest.approx(types.filter(value="NeTi")["probability"].sum())
+    pair = study.query("relations-of", person="Lev").row(0)
+    most = relations.filter(source="Lev")["probability"].max()
+    assert (*pair[:2], pair[3]) == ("Lev", "Itu", pytest.approx(most))
+    duals = relations.filter(relation="duality")["probability"].sort(descending=True).to_list()
+    found = study.query("pairs-in-relation", relation="duality")["probability"]
+    assert found.to_list() == pytest.approx(duals)
+    given = ["Lev:type=SiFe"]
+    assert study.result("types").marginal("Itu", given) == pytest.approx(
+        result.marginal("Itu", given)
+    )
+    assert "Supposing" in repr(study.show("Itu", given=given))
+    assert "Lev" in repr(study.explain("Itu"))
