@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--simulations", type=int, default=200)
     simulations = parser.parse_args().simulations
     rows = [
-        {"taste": taste, "people": people, **p_values(taste, people, sweeps, simulations)}
+        {"model": taste, "people": people, **p_values(taste, people, sweeps, simulations)}
         for taste in ("utility", "shares")
         for people, sweeps in ((8, 1000), (60, 800))
     ]
