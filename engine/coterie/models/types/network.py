@@ -55,11 +55,13 @@ class Network:
         parts += [_tie_terms(ties[k], schema.ties[k], bases) for k in ties if k in schema.ties]
         parts = [part for part in parts if len(part.keys)] or parts[:1]
         terms = (
-            parts[0] if len(parts) == 1 else _Terms(*map(np.concatenate, zip(*parts, strict=True)))
+            parts[0]
+            if len(parts) == 1
+            else _Terms._make(map(np.concatenate, zip(*parts, strict=True)))
         )
         if (terms.keys[1:] < terms.keys[:-1]).any():
             order = np.argsort(terms.keys)
-            terms = _Terms(*(column[order] for column in terms))
+            terms = _Terms._make(column[order] for column in terms)
         starts = starts_of_runs(terms.keys)
         factors, factor = shared_factors(bases, len(schema), starts, terms.basis, terms.scale)
         # A pair typed both ways is read forward.

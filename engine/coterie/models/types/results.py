@@ -92,7 +92,8 @@ class TypesResult(Result):
         if others := [target for target in targets if target not in found]:
             joints = joints_given(self._reader, source, others, facts)
             for target, joint in zip(others, joints, strict=True):
-                found[target] = np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
+                chances = np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
+                found[target] = chances.astype(float)
         return found
 
     def marginal(self, person: str, given: Sequence[str] = ()) -> Reals:

@@ -79,7 +79,9 @@ class Schema:
         relation_names = tuple(dict.fromkeys(name for row in table for name in row))
         place = {name: number for number, name in enumerate(relation_names)}
         prior = np.array(settings.prior or [1.0] * count)
-        ties = {kind: np.array(rows, np.float64) for kind, rows in settings.ties.items()}
+        ties: dict[str, Reals] = {
+            kind: np.array(rows, float) for kind, rows in settings.ties.items()
+        }
         directed = frozenset(matched(kind, ties) or kind for kind in settings.directed)
         for kind, weights in ties.items():
             if kind not in directed and not np.array_equal(weights, weights.T):

@@ -55,8 +55,8 @@ def summary(record: Record, schema: Schema) -> list[Section]:
         text.append(f"The joint assignment is {best}.")
     if run["people"] <= _MOST_PEOPLE:
         people = record.people(properties=["typeProbabilities", "typeProbability"])
-        best = [_best(schema.names, np.array(own)) for own in people["typeProbabilities"]]
-        rows = people.select(person="id", likeliest=pl.Series(best), probability="typeProbability")
+        leads = [_best(schema.names, np.array(own)) for own in people["typeProbabilities"]]
+        rows = people.select(person="id", likeliest=pl.Series(leads), probability="typeProbability")
         text.append(f"A blind guess is right {_percent(schema.prior.max())} of the time.")
         rows = rows.sort(-pl.col("probability").round(9), "person")
         return [Section("Types", text, rows, "probability", try_next=["show", rows["person"][0]])]
@@ -109,11 +109,11 @@ def _supposing(given: Sequence[str]) -> list[str]:
 
 def _best(names: Sequence[str], chances: Reals) -> str:
     level = int((chances > chances.max() - 1e-9).sum()) - 1
-    return names[likeliest(chances)] + f" or {_counted(level, 'other')}" * bool(level)
+    return names[int(likeliest(chances))] + f" or {_counted(level, 'other')}" * bool(level)
 
 
 def _lead(names: Sequence[str], chances: Reals) -> str:
-    best = likeliest(chances)
+    best = int(likeliest(chances))
     level = [name for name, p in zip(names, chances, strict=True) if p > chances[best] - 1e-9]
     if len(level) == len(names):
         return "all are equally likely"
@@ -199,9 +199,9 @@ def explanation(schema: Schema, who: str, why: Explanation) -> list[Section]:
         for place in (why.best, why.rival)
     )
     rows = why.rows.sort(-pl.col("effect").abs().round(9), "source", "name", "detail")
-    shown = min((rows["effect"].abs() >= 5e-4).sum(), _MOST_REASONS)
-    rest, rows = rows[int(shown) :], rows[: int(shown)]
-    if abs(rest["effect"].sum()) >= 5e-4:
+    shown = min(int((rows["effect"].abs() >= 5e-4).sum()), _MOST_REASONS)
+    rest, rows = rows[shown:], rows[:shown]
+    if abs(float(rest["effect"].sum())) >= 5e-4:
         others = ("the rest", None, _counted(len(rest), "smaller effect"), rest["effect"].sum())
         rows = pl.concat([rows, pl.DataFrame([others], rows.schema, orient="row")])
     total = float(why.rows["effect"].sum())

@@ -68,7 +68,7 @@ def pass_rows(
     low = np.searchsorted(buckets.row_starts, begin + 1) - 1
     high = np.searchsorted(buckets.row_starts, end)
     for turn in range(high - low):
-        bucket = high - 1 - turn if downward else low + turn
+        bucket = int(high - 1 - turn if downward else low + turn)
         origin = buckets.row_starts[bucket]
         width = buckets.scope_starts[bucket + 1] - buckets.scope_starts[bucket]
         parent = buckets.scopes[buckets.scope_starts[bucket]] if width == 1 else -1

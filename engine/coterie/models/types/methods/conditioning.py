@@ -18,7 +18,7 @@ def conditioned(network: Network, fixed: Wholes) -> tuple[Network, Flags]:
     free = fixed < 0
     kept = free[network.first] & free[network.second]
     logs = network.logs.astype(np.float64)
-    if cut := network.edges - np.count_nonzero(kept):
+    if cut := network.edges - int(np.count_nonzero(kept)):
         edges = network.first[~kept], network.second[~kept], network.factor[~kept]
         sized(_absorb, 3 * cut * network.types)(*edges, network.factors, fixed, logs)
         network = network.with_edges(kept)

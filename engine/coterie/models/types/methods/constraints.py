@@ -57,10 +57,10 @@ def settle(network: Network, liking: Reals, job: Job) -> tuple[Network, Wholes]:
     if not (anything := possible.any(axis=1)).all():
         raise ClashError(np.flatnonzero(~anything)[:1])
     fitting = np.where(possible, liking, -np.inf).argmax(axis=1)
-    hard = np.isinf(network.factors.depths())
+    hard = np.isinf(network.factors.depths())[network.factor]
     if not hard.any():
         return network, fitting
-    bound = network.with_edges(hard[network.factor])
+    bound = network.with_edges(hard)
     people = np.flatnonzero(bound.degrees())
     bound = bound.among(bound.degrees() > 0)
     search = _start(possible[people])

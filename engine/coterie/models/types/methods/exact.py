@@ -93,7 +93,7 @@ class Elimination:
 
     def _pass(self, downward: bool) -> None:
         slices = list(zip(self._cuts[:-1], self._cuts[1:], strict=True))
-        for done, rows in enumerate(reversed(slices) if downward else slices, 1):
+        for done, (begin, end) in enumerate(reversed(slices) if downward else slices, 1):
             arrays = self._buckets, self._factors, self._tables, self._readings
-            self._loop(*arrays, *rows, downward, self._maximise)
+            self._loop(*arrays, begin, end, downward, self._maximise)
             self._job.progress("Exact inference", (downward + done / len(slices)) / 2)

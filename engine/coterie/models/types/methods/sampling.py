@@ -58,7 +58,7 @@ class _Done:
 
 
 def _run(task: _Task) -> _Done:
-    states, tally = task.states.copy(), Tally(*(array.copy() for array in task.blank))
+    states, tally = task.states.copy(), Tally._make(array.copy() for array in task.blank)
     moved = scan(task.target, states, task.colds, task.clusters, task.scans, tally, task.rng)
     return _Done(states, tally, moved)
 

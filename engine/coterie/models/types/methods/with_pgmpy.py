@@ -65,7 +65,7 @@ def solve_with_pgmpy(network: Network, log_total: float) -> Solution:
         belief = next(b for b in holding[people[0]] if people[-1] in b.variables)
         kept = [belief.variables.index(person) for person in people]
         summed: Reals = np.einsum(belief.values, list(range(belief.values.ndim)), kept)
-        return summed / summed.sum()
+        return np.asarray(summed / summed.sum())
 
     place, relations, chances = network.readings()
     for edge in np.flatnonzero(place >= 0):

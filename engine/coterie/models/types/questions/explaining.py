@@ -173,7 +173,8 @@ def _learned_steps(reader: Reader, start: str, own: pl.DataFrame) -> Steps:
 
 def _strongest(start: str, steps: Steps, most_visits: int) -> list[tuple[str, float]]:
     """Dijkstra's search for the path to a known person whose strengths have the largest product."""
-    waiting, before = [(-1.0, False, start, start)], {}
+    waiting = [(-1.0, False, start, start)]
+    before: dict[str, tuple[str, float]] = {}
     while waiting:
         strength, unknown, person, previous = heapq.heappop(waiting)
         is_known = not unknown and person != start

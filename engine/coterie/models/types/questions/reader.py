@@ -33,7 +33,9 @@ class Reader:
         self.schema = Schema.with_names(record.settings.types, record.run["types"])
         own = record.settings.types
         self._aim = Aim("auto" if own.method == "pgmpy" else own.method, own.tolerance)
-        self._kinds: list[Kind] = ["beliefs", "relations", *(["ties"] if self.schema.ties else [])]
+        self._kinds: list[Kind] = ["beliefs", "relations"]
+        if self.schema.ties:
+            self._kinds.append("ties")
         self._properties = [
             "type",
             "typeProbabilities",

@@ -75,7 +75,11 @@ def _candidates(
             fading * open_[first] * (reach[first] - back),
             fading * open_[second] * (reach[second] - forth),
         )
-        reach = 1 + np.bincount(second, forth, len(doubt)) + np.bincount(first, back, len(doubt))
+        reach = (
+            np.ones(len(doubt))
+            + np.bincount(second, forth, len(doubt))
+            + np.bincount(first, back, len(doubt))
+        )
     guess = doubt * reach
     best = np.argsort(-guess, kind="stable")[: min(people, np.count_nonzero(guess))]
     edges = np.argsort(-np.minimum(guess[first], guess[second]), kind="stable")[:pairs]
@@ -93,11 +97,11 @@ def _informations(
     by_person = dict(zip(clamped, outcomes, strict=True))
     for person in people:
         yield "type", person, None, _information(chances[person], by_person[person])
-    odds = []
+    odds: list[Reals] = []
     for source, target in pairs:
         possible = chances[source] > 0
         joint = chances[source][possible, None] * by_person[source][:, near.number(target)]
-        odds.append(np.bincount(schema.relations[possible].ravel(), joint.ravel()))
+        odds.append(np.bincount(schema.relations[possible].ravel(), joint.ravel()).astype(float))
     cases = [
         [Facts().with_relation(*pair, schema.relation_names[r]) for r in np.flatnonzero(own)]
         for pair, own in zip(pairs, odds, strict=True)

@@ -62,8 +62,8 @@ class Surroundings:
         return Network.of(logs, data.relations, merged_ties(data, self.schema), self.schema)
 
     def among(self, inside: Flags) -> "Surroundings":
-        kept = {"people": self.people.filter(inside), "logs": self.logs[inside]}
-        return replace(self, data=restricted(self.data, inside), rim=self.rim[inside], **kept)
+        data, people = restricted(self.data, inside), self.people.filter(inside)
+        return replace(self, data=data, people=people, logs=self.logs[inside], rim=self.rim[inside])
 
     def under(self, cases: Sequence[Facts]) -> Reals:
         """(cases, people, K): the marginals under each case, or NaN if its facts cannot hold."""
