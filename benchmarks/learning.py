@@ -3,8 +3,7 @@
 python -m benchmarks.learning [FOLDER]
 
 The folder holds a study in input/ and the hidden types in truth.csv. Without one, a network of
-22,000 people is planted. Neither side's time includes reading files or importing libraries, and
-the network's time leaves out its compilation.
+22,000 people is planted. Neither side's time includes reading files or importing libraries.
 """
 
 import argparse
@@ -22,7 +21,7 @@ from coterie.models.scores import measures
 
 
 def _by_gcn(network: labelled.Labelled) -> tuple[np.ndarray, float, float]:
-    data, python = network.data, peer_python("jax", ["jax==0.4.38", "scipy"])
+    data, python = network.data, peer_python("gcn", ["scipy>=1.15"])
     features, known = encode(data, network.settings.features), data.beliefs["person"].to_numpy()
     with tempfile.TemporaryDirectory() as scratch:
         given, found = Path(scratch, "given.npz"), Path(scratch, "found.npy")
@@ -35,7 +34,7 @@ def _by_gcn(network: labelled.Labelled) -> tuple[np.ndarray, float, float]:
             labels=network.truth[known],
             types=len(network.names),
         )
-        done = run_peer(python, Path(__file__).parent / "peers" / "jax_gcn.py", given, found)
+        done = run_peer(python, Path(__file__).parent / "peers" / "scipy_gcn.py", given, found)
         return np.load(found), done.answer["seconds"], done.peak
 
 
@@ -47,7 +46,7 @@ def main() -> None:
     ours = measure(lambda: types.infer(network.data, network.settings, Job()), repeats=2)
     sides = {
         "Coterie": (ours.answer.people["typeProbabilities"].to_numpy(), ours.seconds, ours.peak),
-        "GCN in JAX": _by_gcn(network),
+        "tuned GCN": _by_gcn(network),
     }
     unknown = network.unknown
     rows = [

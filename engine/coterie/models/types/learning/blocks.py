@@ -66,7 +66,8 @@ class Blocks:
         r = self.dispersion[:, None]
         none = (r * np.log(r / (self.means + r))).sum(axis=0).astype(np.float32)
         logs: Reals = np.log(self.means / (self.means + r)).T.astype(np.float32) @ degrees
-        return logs + none[:, None]
+        logs += none[:, None]
+        return logs
 
     def log_common_factor(self, degrees: Reals) -> float:
         from scipy.special import gammaln  # slow to import, and only fitting needs it
