@@ -1,11 +1,12 @@
 """A study stored in a released format opens whole. The files in formats/ are never edited.
 
 Each holds every node and relationship of a small study with a run of each model, and the answers
-that the release gave. Running this file with a study's name prints one for a new format.
+that the release gave. Running this file with a study's name prints one, to be packed with xz.
 """
 
 import base64
 import json
+import lzma
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -72,9 +73,9 @@ def restore(study, graph):
     )
 
 
-@pytest.mark.parametrize("name", ["1.json"])
+@pytest.mark.parametrize("name", ["1.json.xz"])
 def test_a_released_format_opens_whole(study, name):
-    text = (Path(__file__).parent / "formats" / name).read_text("utf-8")
+    text = lzma.decompress((Path(__file__).parent / "formats" / name).read_bytes())
     graph = json.loads(text, object_hook=decoded)
     restore(study, graph)
     found = answers(study)
@@ -83,7 +84,7 @@ def test_a_released_format_opens_whole(study, name):
         assert_frame_equal(frame, pl.DataFrame(expected, frame.schema), check_row_order=False)
     study.infer("types", joint=True)
     assert_frame_equal(study.export("types"), found["types"])
-    study.ingest(ties=pl.DataFrame({"source": ["ann"], "target": ["gone"]}))
+    study.ingest(ties=pl.DataFrame({"source": ["ann"], "target": ["gone"]}), append=True)
     assert "gone" not in study.dataset().ids
 
 

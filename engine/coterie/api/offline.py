@@ -83,8 +83,7 @@ def _prepared(
     options: ReadOptions | None,
     keywords: dict[str, Any],
 ) -> tuple[Dataset, Settings]:
-    # `relations` and `ties` are also settings of types, which are a list and a mapping of tables.
-    frames = {k: v for k, v in keywords.items() if k in KINDS and not _is_setting(k, v)}
+    frames = {k: v for k, v in keywords.items() if _is_table(k, v)}
     overrides = {key: value for key, value in keywords.items() if key not in frames}
     given = None if settings is None else settings_from(settings)
 
@@ -95,5 +94,6 @@ def _prepared(
     return Dataset.from_tables(inputs.tables), resolve(inputs.settings)
 
 
-def _is_setting(key: str, value: Any) -> bool:
-    return (key, type(value)) in (("relations", list), ("ties", dict))
+def _is_table(key: str, value: Any) -> bool:
+    # `relations` and `ties` are also settings of types: a list, and a mapping of tables.
+    return key in KINDS and (key, type(value)) not in (("relations", list), ("ties", dict))

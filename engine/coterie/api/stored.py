@@ -192,8 +192,9 @@ class StoredStudy:
 def studies(*, env_file: str | Path | None = None, progress: Progress = silent) -> pl.DataFrame:
     """Every study in the database."""
     rows = list_studies(locate(Path(env_file) if env_file else None, progress))
-    schema = {"study": pl.String, "people": pl.Int64, "files": pl.Int64, "results": pl.List(str)}
-    frame = pl.DataFrame(rows, {**schema, "changed": _MOMENT, "status": pl.String})
+    schema: dict[str, Any] = {"study": pl.String, "people": pl.Int64, "files": pl.Int64}
+    schema |= {"results": pl.List(pl.String), "changed": _MOMENT, "status": pl.String}
+    frame = pl.DataFrame(rows, schema)
     return frame.with_columns(pl.col("results").list.join(", "))
 
 
