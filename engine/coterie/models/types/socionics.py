@@ -1,5 +1,6 @@
 """The bundled schema. Socionics has no scientific support; it is here as a rich example."""
 
+from functools import cache
 from itertools import product
 
 # A type is its leading element, then its creative one. An element is a letter and an attitude.
@@ -27,6 +28,7 @@ _RULES = dict(
 )
 
 
+@cache
 def relations() -> list[list[str]]:
     """The relation of each type, by row, to each type, by column."""
     partners = ({_partner(name, *rule): r for r, rule in _RULES.items()} for name in NAMES)
