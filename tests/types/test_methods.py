@@ -1,5 +1,7 @@
 import itertools
+import multiprocessing
 import random
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from coterie.errors import InputError, LimitError, ModelError
 from coterie.job import Job
 from coterie.models.types import socionics, to_networkx, to_pgmpy
-from coterie.models.types.methods import exact
+from coterie.models.types.methods import exact, solve
 from coterie.settings import Settings
 
 SOCIONICS = {"names": list(socionics.NAMES), "relations": socionics.relations()}
@@ -191,3 +193,13 @@ def test_exports_hold_the_same_model_and_rows():
     weights = VariableElimination(network).query(["p01"], show_progress=False).values
     assert weights / weights.sum() == pytest.approx(Enumeration(case).marginals()[1])
     assert to_networkx(case.data())["p00"]["p01"][0] == {"relation": "same", "weight": 2.0}
+
+
+def test_components_and_chains_give_the_same_in_other_processes(monkeypatch):
+    monkeypatch.setattr(solve, "_NANOSECONDS_A_BATCH", 1)
+    case = clique(14, 4, 1.1)
+    case.relations += [(f"a{n}", f"b{n}", "same", 2.0 + n) for n in range(4)]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cluster:
+        apart = case.infer(Job(cluster=cluster))
+    assert apart.run["method"] == "exact+sampling"
+    assert apart.relations.equals(case.infer().relations)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from coterie.models.types import learning
-from coterie.models.types.arrays import Reals, likeliest, log
+from coterie.models.types.arrays import Reals, likeliest, log, normalised
 from coterie.models.types.evidence import belief_logs
 from coterie.models.types.properties import matrix
 from coterie.models.types.questions.facts import Facts
@@ -134,12 +134,13 @@ def _is_mutual(schema: Schema, name: str, is_tie: bool) -> bool:
 def _chain(
     reader: Reader, near: Surroundings, person: str, learned: pl.DataFrame | None
 ) -> pl.DataFrame:
-    """Along declared links, else along the learned ties that said most."""
+    """A chain that backs the answer, by declared links or else learned ties; failing that, any."""
     path: list[tuple[str, float]] = []
     if reader.record.run["knownPeople"] and not near.people["typeKnown"][near.number(person)]:
-        path = _strongest(person, _declared_steps(near), len(near.data))
+        path = _strongest(person, _declared_steps(near, backing_only=True), len(near.data))
         if not path and learned is not None:
             path = _strongest(person, _learned_steps(reader, person, learned), _LEARNED_STEPS)
+        path = path or _strongest(person, _declared_steps(near, backing_only=False), len(near.data))
     steps = pl.DataFrame(path, {"person": pl.String, "strength": pl.Float64}, orient="row")
     types = reader.record.people(steps["person"].to_list(), ["type"])["type"] if path else None
     return steps.select("person", type=types, strength="strength")
@@ -149,12 +150,16 @@ Steps = Callable[[str], Iterator[tuple[str, float, bool]]]
 """A person's neighbours, each with the strength of the link and whether their type is known."""
 
 
-def _declared_steps(near: Surroundings) -> Steps:
+def _declared_steps(near: Surroundings, *, backing_only: bool) -> Steps:
     ids, known, network = near.data.ids.to_list(), near.people["typeKnown"].to_list(), near.network
+    senders = np.concatenate([network.first, network.second])
+    receivers, said = np.roll(senders, network.edges), normalised(near.messages.sent)
+    backing = said[np.arange(len(said)), likeliest(near.marginals)[receivers]] > 1 / network.types
+    backing |= not backing_only
+    links = np.stack([receivers, senders], axis=1)[backing].tolist()
     steps: dict[str, list[tuple[str, float, bool]]] = {}
-    for *ends, strength in zip(network.first, network.second, strengths(network), strict=True):
-        for one, other in (ends, ends[::-1]):
-            steps.setdefault(ids[one], []).append((ids[other], strength, known[other]))
+    for (one, other), strength in zip(links, np.tile(strengths(network), 2)[backing], strict=True):
+        steps.setdefault(ids[one], []).append((ids[other], strength, known[other]))
     return lambda person: iter(steps.get(person, ()))
 
 
@@ -164,7 +169,6 @@ def _learned_steps(reader: Reader, start: str, own: pl.DataFrame) -> Steps:
         rows = rows.filter(source="neighbour")
         found = reader.record.people([person, *rows["name"]], ["type", "typeKnown"])
         logs = matrix(rows["effect"], len(reader.schema))
-        # Only a neighbour who speaks for the person's likeliest type is a step.
         pull = np.tanh(logs[:, reader.schema.number(found["type"][0])] - logs.mean(axis=1))
         return zip(rows["name"], pull, found["typeKnown"][1:], strict=True)
 
