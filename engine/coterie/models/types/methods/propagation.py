@@ -66,6 +66,7 @@ class Propagation:
         self._like = (0,) * width
         colours = sweeps.colour(network.first, network.second, len(network))
         self._order, classes = grouped(colours, sweeps.COLOURS)
+        self._last_colour = classes[-2]
         self._rank = np.empty(len(network), np.int64)
         self._rank[self._order] = np.arange(len(network))
         self._graph = graph_of(network, self._order)
@@ -104,7 +105,9 @@ class Propagation:
     def _sweep(self, pool: ThreadPoolExecutor, state: sweeps.State, step: float) -> float:
         def renew(run: tuple[int, int]) -> float:
             arrays = self._graph.slots, self._factors, self._shortcuts, state
-            return sweeps.sweep(*arrays, *run, step, self._aim.maximise, self._like)
+            # Those of the last colour may be neighbours, so they go one by one.
+            together = 32 if run[0] < self._last_colour else 1
+            return sweeps.sweep(*arrays, *run, together, step, self._aim.maximise, self._like)
 
         change = 0.0
         for own, *others in self._stages:

@@ -32,7 +32,8 @@ from coterie.models.types.network import Readings
 COLOURS = 63
 # Stands for the log of 0 in messages, which must be finite to be taken out of a belief again.
 _NEVER = -1e30
-_SLOTS_AHEAD = 16
+_BLOCK = 64
+_FULL = (0,) * 8
 Like = tuple[int, ...]
 
 
@@ -77,12 +78,12 @@ def colour(first: Wholes, second: Wholes, size: int) -> Wholes:
 
 
 @kernel
-def _rows(factors: Factors, side: int, cavity: Reals, rows: Reals, like: Like) -> Any:
+def _rows(factors: Factors, side: int, cavities: Reals, start: int, rows: Reals, like: Like) -> Any:
     """Set each type's row to its log table plus its cavity; return the largest of each column."""
     count, top = factors.bases.shape[1], spread(_NEVER, like)
     begin, end = factors.starts[side >> 1], factors.starts[(side >> 1) + 1]
     for own in range(count):
-        row = spread(cavity[own], like)
+        row = spread(cavities[start + own], like)
         for term in range(begin, end):
             base = load(factors.bases, (factors.basis[term] ^ (side & 1)) * count + own, like)
             row += spread(factors.scale[term], like) * base
@@ -99,57 +100,77 @@ def sweep(
     state: State,
     begin: int,
     end: int,
+    together: int,
     step: float,
     maximise: bool,
     like: Like,
 ) -> float:
     """Renew these people's beliefs and move their messages by `step` of the way to new ones.
 
-    Returns the largest change of a probability.
+    People go `together` at a time, and their messages in blocks, one short loop after another:
+    that fills the machine's vectors however few the types. Returns the largest change of a
+    probability.
     """
     ends, logs, beliefs, marginals, messages, sent = state
     tables, table, floor = shortcuts
     width, count = len(like), factors.bases.shape[1]
-    scratch, rows = np.empty(width, np.float32), np.empty((count, width), np.float32)
-    change, last = spread(0, like), len(slots) - 1
-    for person in range(begin, end):
-        summed = widened(load(logs, person, like))
-        for slot in range(ends[person], ends[person + 1]):
-            summed += widened(load(messages, slot, like))
-        belief = narrowed(summed - largest(summed))
-        weights = exp2(belief)
-        marginal, before = weights / total(weights), load(marginals, person, like)
-        change = larger(change, larger(marginal - before, before - marginal))
-        store(beliefs, person, belief)
-        store(marginals, person, marginal)
-        for slot in range(ends[person], ends[person + 1] if step else 0):
-            prefetch(sent, slots[min(slot + _SLOTS_AHEAD, last), BACK], like)
-            side, back = slots[slot, SIDE], slots[slot, BACK]
-            cavity = belief - load(messages, slot, like)
-            cavity -= largest(cavity)
-            if table[side >> 1] >= 0:
-                weights = exp2(cavity)
-                store(scratch, 0, weights)
-                row = (table[side >> 1] ^ (side & 1)) * width
-                even = odd = spread(0, like)
-                for own in range(0, width, 2):
-                    even += spread(scratch[own], like) * load(tables, row + own, like)
-                    odd += spread(scratch[own + 1], like) * load(tables, row + own + 1, like)
-                raised = even + odd
-                message = log2(raised + spread(floor[side >> 1], like) * (total(weights) - raised))
-            else:
-                store(scratch, 0, cavity)
-                message = _rows(factors, side, scratch, rows, like)
-                if not maximise:
-                    weights = spread(0, like)
-                    for own in range(count):
-                        weights += exp2(load(rows, own, like) - message)
-                    message += log2(weights)
-                message -= largest(message)
-            if step < 1:
-                kept = spread(1 - step, like) * load(sent, back, like)
-                message = kept + spread(step, like) * message
-            store(sent, back, message)
+    cavities, block = np.zeros(_BLOCK * width, np.float32), np.zeros(_BLOCK * width, np.float32)
+    rows, change = np.empty((count, width), np.float32), spread(0, like)
+    for low in range(begin, end, together):
+        high = min(low + together, end)
+        for person in range(low, high):
+            summed = widened(load(logs, person, like))
+            for slot in range(ends[person], ends[person + 1]):
+                summed += widened(load(messages, slot, like))
+            belief = narrowed(summed - largest(summed))
+            weights = exp2(belief)
+            marginal, before = weights / total(weights), load(marginals, person, like)
+            change = larger(change, larger(marginal - before, before - marginal))
+            store(beliefs, person, belief)
+            store(marginals, person, marginal)
+        person = low
+        for start in range(ends[low], ends[high] if step else 0, _BLOCK):
+            # Indices known not to be negative spare numba its checks for counting from the end.
+            size, origin = min(_BLOCK, ends[high] - start), max(start, 0)
+            for at in range(size):
+                person = max(person, 0)
+                person += origin + at == ends[person + 1]
+                while origin + at == ends[person + 1]:  # past anyone with no edges
+                    person += 1
+                prefetch(sent, slots[origin + at, BACK], like)
+                cavity = load(beliefs, person, like) - load(messages, origin + at, like)
+                store(cavities, at, cavity - largest(cavity))
+            for at in range((size * width + 7) // 8):
+                store(block, at, exp2(load(cavities, at, _FULL)))
+            for at in range(size):
+                side = max(slots[origin + at, SIDE], 0)
+                if table[side >> 1] >= 0:
+                    row = (table[side >> 1] ^ (side & 1)) * width
+                    even = odd = spread(0, like)
+                    for own in range(0, width, 2):
+                        cell = at * width + own
+                        even += spread(block[cell], like) * load(tables, row + own, like)
+                        odd += spread(block[cell + 1], like) * load(tables, row + own + 1, like)
+                    raised = even + odd
+                    rest = total(load(block, at, like)) - raised
+                    store(block, at, raised + spread(floor[side >> 1], like) * rest)
+            for at in range((size * width + 7) // 8):
+                store(block, at, log2(load(block, at, _FULL)))
+            for at in range(size):
+                side, back = max(slots[origin + at, SIDE], 0), slots[origin + at, BACK]
+                message = load(block, at, like)
+                if table[side >> 1] < 0:
+                    message = _rows(factors, side, cavities, at * width, rows, like)
+                    if not maximise:
+                        weights = spread(0, like)
+                        for own in range(count):
+                            weights += exp2(load(rows, own, like) - message)
+                        message += log2(weights)
+                    message -= largest(message)
+                if step < 1:
+                    kept = spread(1 - step, like) * load(sent, back, like)
+                    message = kept + spread(step, like) * message
+                store(sent, back, message)
     return float(first(largest(change)))
 
 
@@ -172,7 +193,7 @@ def read_relations(
         one, other = rank[graph.slots[back, NEIGHBOUR]], rank[graph.slots[slot, NEIGHBOUR]]
         store(scratch, 0, load(state.beliefs, one, like) - load(state.messages, slot, like))
         theirs = load(state.beliefs, other, like) - load(state.messages, back, like)
-        top = largest(_rows(factors, graph.slots[slot, SIDE], scratch, rows, like) + theirs)
+        top = largest(_rows(factors, graph.slots[slot, SIDE], scratch, 0, rows, like) + theirs)
         for own in range(count):
             store(rows, own, exp2(load(rows, own, like) + theirs - top))
         for own in range(count):
