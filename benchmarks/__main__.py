@@ -19,6 +19,7 @@ NAMES = [
     "calibration",
     "files",
     "report",
+    "shapes",
     "width",
     "scale",
     "learning_scale",

@@ -24,6 +24,13 @@ def compare(name: str, study: Study) -> dict[str, object]:
     job, aim = Job(), Aim("propagation", 1e-3)
     network = problem_of(data, settings, job).network
     converged = propagate(network, Aim("propagation", 1e-6), job).marginals
+    # PGMax is stopped as soon as it is within 1e-3, so Coterie is also timed when stopped so.
+    enough = next(
+        aim
+        for aim in (Aim("propagation", 10.0**-digits) for digits in (1, 1.5, 2, 2.5, 3, 4))
+        if np.abs(propagate(network, aim, job).marginals - converged).max() <= 1e-3
+    )
+    stopped = min(measure(Propagation(network, enough, job).run).seconds for _ in range(5))
     prepared = [Propagation(network, aim, job) for _ in range(5)]
     runs = [measure(propagation.run) for propagation in prepared]
     seconds = min(run.seconds for run in runs)
@@ -40,6 +47,8 @@ def compare(name: str, study: Study) -> dict[str, object]:
         "Coterie s": seconds,
         "PGMax s": peer.answer["seconds"],
         "ratio": peer.answer["seconds"] / seconds,
+        "stopped alike s": stopped,
+        "its ratio": peer.answer["seconds"] / stopped,
         "from rows s": whole.seconds,
         "sweeps": f"{len(runs[0].answer[0])} and {peer.answer['sweeps']}",
         "our error": float(np.abs(prepared[0].marginals() - converged).max()),

@@ -40,10 +40,11 @@ def stages(folder: Path) -> list[dict[str, object]]:
     ours = measure(lambda: study.ingest(folder))
     rows = [_row("ingest", ours.seconds, usual.seconds, "")]
 
-    usual_rows, data = measure(recipe.extract), measure(study.dataset)
+    data = measure(study.dataset, repeats=2)
+    usual = measure(lambda: len(recipe.extract()[1]), repeats=2)
     pairs = data.answer.relations.select("source", "target").n_unique()
-    agreement = f"{pairs:,} and {len(usual_rows.answer[1]):,} pairs"
-    rows.append(_row("extract", data.seconds, usual_rows.seconds, agreement))
+    agreement = f"{pairs:,} and {usual.answer:,} pairs"
+    rows.append(_row("extract", data.seconds, usual.seconds, agreement))
 
     result = study.infer("types", dry_run=True)
     record, ids = result.record, data.answer.ids.to_list()

@@ -14,7 +14,7 @@ def _ids(numbers: np.ndarray) -> pl.Series:
 
 
 def pairs(rng: np.random.Generator, people: int, count: int, shape: str = "even") -> pl.DataFrame:
-    """Distinct ends for `count` links: even, power-law, one hub, or many triangles."""
+    """About `count` links: even, power-law, one hub, or many triangles."""
     source = rng.permutation(count) % people
     target = (source + rng.integers(1, people, count)) % people
     if shape == "power-law":
@@ -24,7 +24,9 @@ def pairs(rng: np.random.Generator, people: int, count: int, shape: str = "even"
     elif shape == "triangles":
         source = np.arange(people - people % 3)
         target = source - source % 3 + (source + 1) % 3
-    apart = source != target
+    # Each pair once, so that peers need not know how Coterie merges repeated ties.
+    key = np.minimum(source, target) * people + np.maximum(source, target)
+    apart = pl.Series(key).is_first_distinct().to_numpy() & (source != target)
     return pl.DataFrame({"source": _ids(source[apart]), "target": _ids(target[apart])})
 
 
@@ -38,9 +40,10 @@ def socionics(folder: Path, people: int, beliefs: int) -> Path:
     """Sixteen types, and a weighted belief about the relation of each of many pairs."""
     rng = np.random.default_rng(0)
     folder.mkdir(parents=True)
-    relations = pairs(rng, people, beliefs).with_columns(
-        relation=pl.Series(rng.choice(_RELATIONS, beliefs)),
-        weight=pl.Series(rng.uniform(1.5, 4, beliefs).round(2)),
+    relations = pairs(rng, people, beliefs)
+    relations = relations.with_columns(
+        relation=pl.Series(rng.choice(_RELATIONS, len(relations))),
+        weight=pl.Series(rng.uniform(1.5, 4, len(relations)).round(2)),
     )
     relations.write_csv(folder / "relations.csv")
     _beliefs(rng, people, ["NeTi", "SiFe", "TeSi", "FiNe"]).write_csv(folder / "beliefs.csv")

@@ -106,7 +106,7 @@ def test_saved_queries_answer_as_on_an_ingested_study(graph, study):
     ingested.ingest(settings={"types": TYPES}, **SAME_AS_FILES)
     ingested.infer("types")
     study.infer("types", settings=settings())
-    examples, compared = {"person": "5", "type": "fraud"}, 0
+    examples, compared = {"person": "5", "type": "fraud", "relation": "none"}, 0
     for name, saved in saved_queries().items():
         if saved.model == "types":
             values = {key: examples[key] for key in saved.parameters if key in examples}

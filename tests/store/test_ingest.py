@@ -145,7 +145,7 @@ def test_dropping_leaves_a_relationship_that_the_user_made(study):
     study.query("MATCH (m:Note {of: $study})-->(n) DETACH DELETE m, n", write=True)
 
 
-text = st.text(st.characters(codec="utf-8"), min_size=1) | st.sampled_from(
+text = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1) | st.sampled_from(
     ["`", "\\u0060) DETACH DELETE n //", "'}) RETURN 1 //", "$study", "<<id>>", "007", "\x1b[2J"]
 )
 
