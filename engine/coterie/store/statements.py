@@ -10,7 +10,7 @@ CYPHER = files("coterie.cypher")
 
 @cache
 def _statements() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for file in (CYPHER / "store").iterdir():
         _, *parts = re.split(r"^// name: (\S+)\n", file.read_text("utf-8"), flags=re.MULTILINE)
         found |= dict(zip(parts[::2], parts[1::2], strict=True))
