@@ -95,7 +95,7 @@ class InPlace(Population):
     def fingerprint(self) -> str:
         """Counts of people and relationships, and who has which label."""
         graph, ours = self.graph, self.state.link_types
-        types = [source.type for source in (*graph.ties, *graph.choices)]
+        types = [ties.type for ties in graph.ties] + [choices.type for choices in graph.choices]
         counts = [f"COUNT {{ (:{self.labels}) }} AS people"] + [
             f"COUNT {{ (:{self.labels})-[:{quoted(type_)}]->() }} AS c{i}"
             for i, type_ in enumerate(types)

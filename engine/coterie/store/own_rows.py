@@ -94,7 +94,7 @@ class OwnRows:
         ties = self._shared(source, source.through) if source.through else self._direct(source)
         self._require(len(ties) > 0, f"No {source.type} relationship ties two {self.graph.label}")
         loops = ties["source"] == ties["target"]
-        self._tell(loops.sum(), f"{source.type} relationships from a person to themselves")
+        self._tell(int(loops.sum()), f"{source.type} relationships from a person to themselves")
         ties, roster = ties.filter(~loops), self.roster
         if not self.whole:
             nodes = pl.concat([ties["source"], ties["target"]]).unique().sort()
@@ -175,7 +175,8 @@ class OwnRows:
             return
         columns = zip(records[0].keys(), zip(*records, strict=True), strict=True)
         frame = pl.DataFrame(_texts(pl.Series(name, cells, pl.Object)) for name, cells in columns)
-        for table in read(**{kind: frame}).tables:
+        by_kind: dict[str, Any] = {kind: frame}
+        for table in read(**by_kind).tables:
             ours = pl.col(PERSON_COLUMNS[table.kind]).is_in(self.roster["id"].implode())
             named = (
                 pl.all_horizontal(ours.fill_null(True)) if self.whole else pl.any_horizontal(ours)
