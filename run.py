@@ -30,7 +30,10 @@ def install(extras):
     if not any(PROGRAMS.glob("pip*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr):
+    # Most of what is installed is never imported, so compiling it all would only cost time.
+    if subprocess.call(
+        [*pip, "--no-compile", "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr
+    ):
         sys.exit("The installation failed; pip gives the cause above.")
     receipt.write_text(wanted)
 

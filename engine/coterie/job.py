@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
+from coterie.errors import InputError
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -25,7 +27,10 @@ def silent(stage: str, done: float | None) -> None:
 
 def _cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("COTERIE_THREADS") or usable or 1)
+    wanted = os.environ.get("COTERIE_THREADS") or str(usable or 1)
+    if not wanted.isdecimal() or int(wanted) < 1:
+        raise InputError(f"COTERIE_THREADS must be a whole number from 1 up, not {wanted!r}.")
+    return int(wanted)
 
 
 @dataclass(frozen=True)

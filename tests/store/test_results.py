@@ -126,3 +126,12 @@ def test_a_record_never_answers_from_a_later_run(study):
 def test_a_result_may_not_overwrite_a_person_s_name(study):
     with pytest.raises(InputError, match="'name'"):
         write(study, Findings({}, pl.DataFrame({"id": IDS, "name": "x"})))
+
+
+def test_a_study_whose_write_can_never_finish_can_still_be_dropped(study, monkeypatch):
+    monkeypatch.setattr(journal, "_SMALL_ROWS", 0)
+    unstorable = pl.DataFrame({"id": IDS, "gaps": [[1.0, None]] * len(IDS)})
+    with pytest.raises(DatabaseError, match="null"):
+        write(study, Findings({}, unstorable))
+    assert study.drop()
+    assert study.query("MATCH (n {study: $study}) RETURN n").is_empty()

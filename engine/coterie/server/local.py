@@ -48,8 +48,17 @@ def bring_up(home: Home, progress: Progress) -> Ports:
 
 def bring_down(home: Home) -> bool:
     """With the home locked, see to it that no server runs."""
+    launch = running(home)
     # From here on, other commands wait for the lock instead of using a server that is going.
     home.launch_file.unlink(missing_ok=True)
     if pid := process.find(home):
-        process.terminate(pid)
+        # After a failed write, a clean stop would write part of it to the log a second time,
+        # and recovery may never get past that. A log that is merely cut short does no harm.
+        process.terminate(pid, at_once=launch is not None and _has_failed(home, launch))
     return pid is not None
+
+
+def _has_failed(home: Home, launch: Launch) -> bool:
+    from coterie.store.database import database_at
+
+    return home.password_file.exists() and database_at(home.connection(launch.ports)).has_failed()

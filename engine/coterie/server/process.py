@@ -45,10 +45,12 @@ def find(home: Home) -> int | None:
     return next((pid for pid in psutil.pids() if serves(pid, home)), None)
 
 
-def terminate(pid: int) -> None:
-    """Return once the server has saved its state and let go of its files."""
+def terminate(pid: int, *, at_once: bool = False) -> None:
+    """Return once the server has let go of its files. Unless `at_once`, it saves its state."""
     with suppress(psutil.NoSuchProcess):
-        if sys.platform != "win32" or subprocess.call(
+        if at_once:
+            psutil.Process(pid).kill()
+        elif sys.platform != "win32" or subprocess.call(
             [sys.executable, "-c", _PRESS_CTRL_C, str(pid)]
         ):
             psutil.Process(pid).terminate()

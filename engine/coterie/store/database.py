@@ -92,6 +92,15 @@ class Database:
                 )
             return rows
 
+    def has_failed(self) -> bool:
+        """Whether the server answers, but its database has given up, as after a full disk."""
+        try:
+            with self.session(write=True) as session:
+                session.run("RETURN 1").consume()
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            return isinstance(error, exceptions.DatabaseError | exceptions.TransientError)
+        return False
+
     @contextmanager
     def clear_errors(self) -> Iterator[None]:
         try:
@@ -118,10 +127,11 @@ class Database:
                 f"Cannot reach {server}. Check that it is running and that NEO4J_URI is right, "
                 "then run the command again: what it had begun is finished or undone first."
             )
-        if "No space left" in text or code.endswith(("TransactionLogError", "CommitFailed")):
+        gave_up = "No space left" in text or "critical error" in text
+        if gave_up or code.endswith(("TransactionLogError", "CommitFailed")):
             return DatabaseError(
                 f"{server} could not write; its disk may be full. Free some space, restart it "
-                "and run the command again."
+                "(the local one: `coterie db stop`), and run the command again."
             )
         if "OutOfMemory" in code or "MemoryLimit" in code:
             return DatabaseError(

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import polars as pl
@@ -113,12 +113,12 @@ class Store:
             )
 
     @contextmanager
-    def _writer(self) -> Iterator[Writer]:
+    def _writer(self, *, recover: bool = True) -> Iterator[Writer]:
         with locked(self.database, self.study):
             writer = Writer(self.database, self.study, self.progress)
             if (state := writer.state()).study:
                 writer.begin()
-                if state.pending:
+                if state.pending and recover:
                     log.info(f"Clearing up after an interrupted command on {self.study!r}.")
                     self._complete(writer)
             yield writer
@@ -145,7 +145,11 @@ class Store:
         """Delete the study and all that it wrote. False if there was none."""
         if not (state := read_state(self.database, self.study)).study:
             return False
-        with self._writer() as writer:
+        with self._writer(recover=False) as writer:
+            if writer.state().study:
+                # A write that the server keeps refusing must not make the study undeletable.
+                with suppress(DatabaseError):
+                    self._complete(writer)
             if writer.state().study:
                 writer.commit(update(pending="drop"))
                 self._complete(writer)

@@ -1,5 +1,6 @@
 """A network in pgmpy's terms, and inference by pgmpy's junction tree."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +49,9 @@ def markov_network(
 
 def solve_with_pgmpy(network: Network, log_total: float) -> Solution:
     """For a connected network, which is all that pgmpy's junction tree takes."""
-    from pgmpy.inference import BeliefPropagation
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        # pgmpy warns of its own use of its own deprecated names.
+        from pgmpy.inference import BeliefPropagation
 
     model = markov_network(network, range(len(network)), range(network.types), log_total)
     with np.errstate(all="ignore"):
