@@ -36,7 +36,7 @@ _TABLES = {"types": "types", "groups": "memberships", "cooperation": "cooperatio
 
 
 def _slowest_query(study: coterie.Study, model: str) -> float:
-    examples = {"person": "p0", "other": "p1", "type": "t0", "group": "G1"}
+    examples = {"person": "p0", "relation": "none", "type": "t0", "group": "G1"}
     seconds = []
     for name, query in saved_queries().items():
         if query.model == model:

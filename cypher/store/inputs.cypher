@@ -68,8 +68,8 @@ RETURN collect(id(n)) AS node, collect(n.name) AS name, collect(coalesce(n.varia
 
 // name: rows
 UNWIND $nodes AS node
-MATCH (p)-[r:<<type>>]->(q) WHERE id(p) = node
-WITH collect(node) AS start, collect(id(q)) AS end, collect(r) AS rs
+MATCH (p)-[r:<<type>>]->(q) WHERE id(<<anchor>>) = node
+WITH collect(id(p)) AS start, collect(id(q)) AS end, collect(r) AS rs
 RETURN start, end<<properties>>
 
 // name: rows-around
@@ -79,9 +79,6 @@ WITH collect(DISTINCT r) AS rs
 RETURN [r IN rs | coalesce(endNode(r).variable, 'type')] AS variable,
        [r IN rs | startNode(r).id] AS start,
        [r IN rs | coalesce(endNode(r).id, CASE WHEN NOT endNode(r):UnnamedPartner THEN endNode(r).name END)] AS end<<properties>>
-
-// name: any-rows
-RETURN <<counts>>
 
 // name: listings
 UNWIND $nodes AS node

@@ -45,19 +45,20 @@ class Ingested(Population):
         return self._roster_where(statement("in-range"), first=first, last=last)
 
     def has(self, kind: Kind) -> bool:
-        return any(file["kind"] == kind and file["rows"] for file in self.files())
+        return bool(_in_use([kind], self.files()))
 
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
         if around is None:
             return self.dataset_of(self.roster(), kinds)
         centre, files = self.require(around), self.files()
         tables = [Table.of("people", "", centre.select(person="id"))]
-        for kind in self._in_use(kinds):
+        for kind in _in_use(kinds, files):
             tables.append(Table.of(kind, "", self._rows_around(kind, centre, files)))
         return Dataset.from_tables(tables)
 
     def dataset_of(self, roster: pl.DataFrame, kinds: Sequence[Kind]) -> Dataset:
-        files, kinds = self.files(), self._in_use(kinds)
+        files = self.files()
+        kinds = _in_use(kinds, files)
         frames = {kind: self._rows(kind, roster, files, origin=kind == "games") for kind in kinds}
         if "games" in frames:
             frames["games"] = _in_file_order(frames["games"], files).drop(*_ORIGIN)
@@ -74,12 +75,6 @@ class Ingested(Population):
         nodes = roster["node"].alias("nodes")
         rows["people"] = read_paged(self.database, statement("listings"), schema, nodes, {})
         return [_table(file, rows) for file in files]
-
-    def _in_use(self, kinds: Sequence[Kind]) -> list[Kind]:
-        """Leave out the kinds of which the whole database has no row, which it counts at once."""
-        counts = ", ".join(f"COUNT {{ ()-[:{layout.type}]->() }}" for layout in ROWS.values())
-        found = self.database.read(statement("any-rows", counts=counts))[0]
-        return [kind for kind, count in zip(ROWS, found, strict=True) if count and kind in kinds]
 
     def _rows(
         self, kind: Kind, roster: pl.DataFrame, files: Sequence[File], *, origin: bool
@@ -98,16 +93,19 @@ class Ingested(Population):
                 page = page.with_columns(named["name"].gather(end).alias(layout.end))
                 if kind == "beliefs":
                     page = page.with_columns(named["variable"].gather(end))
-            if kind != "games":
-                # The end is unknown where a user has drawn such a relationship to another node.
-                page = page.drop_nulls(layout.end)
+            # An end is unknown where a user has drawn such a relationship to another node.
+            page = page.drop_nulls(
+                [layout.start] if kind == "games" else [layout.start, layout.end]
+            )
             return page.select(*COLUMNS[kind], pl.exclude(*COLUMNS[kind]))
 
+        # Beliefs are few beside ties, so they are found sooner from their types than from people.
+        anchor, nodes = ("q", named) if kind == "beliefs" and named is not None else ("p", roster)
         return read_paged(
             self.database,
-            statement("rows", type=layout.type, properties=as_columns(properties)),
+            statement("rows", type=layout.type, anchor=anchor, properties=as_columns(properties)),
             {layout.start: pl.Int64, layout.end: pl.Int64, **schema},
-            roster["node"].sort().alias("nodes"),
+            nodes["node"].sort().alias("nodes"),
             {},
             shape=shape,
             progress=self.progress,
@@ -149,6 +147,12 @@ class _Numbering:
     def __call__(self, nodes: pl.Series) -> pl.Series:
         places = self._places.take(nodes.to_numpy() - self._lowest, mode="clip")
         return pl.Series(nodes.name, places).replace(-1, None)
+
+
+def _in_use(kinds: Sequence[Kind], files: Sequence[File]) -> list[Kind]:
+    """Looking for rows of a kind that no file gave would still walk everyone's relationships."""
+    given = {"features" if f["kind"] == "people" else f["kind"] for f in files if f["rows"]}
+    return [kind for kind in kinds if kind in given]
 
 
 def _properties(
