@@ -43,19 +43,21 @@ class Run:
         def run(state: State) -> Record:
             people = self.store.population(state, self.given)
             previous = self.store.record(state, self.model)
-            return self._infer(people, self._settings(state), previous, tell_size=True)
+            return self._infer(people, self._settings(state), previous, Stopwatch(), tell_size=True)
 
         return self.store.consistently(run)
 
     def written(self) -> Record:
         with self.store.writing() as writer:
             state = writer.state()
-            people, previous = self.store.population(state), self.store.record(state, self.model)
+            people, watch = self.store.population(state), Stopwatch()
             settings, fingerprint = self._settings(state), people.fingerprint()
+            people = people.fixed()
+            previous = self.store.record(state, self.model, people)
             if shards := self._shards(people, settings):
                 record = self._infer_sharded(shards, settings, previous)
             else:
-                record = self._infer(people, settings, previous)
+                record = self._infer(people, settings, previous, watch)
             write_run(writer, people, record, previous, fingerprint)
             # After a sharded run the rows are in Neo4j alone, so questions must go there.
             return (self.store.record(writer.state(), self.model) if shards else None) or record
@@ -68,10 +70,11 @@ class Run:
         people: Population,
         settings: Settings,
         previous: Record | None,
+        watch: Stopwatch,
         *,
         tell_size: bool = False,
     ) -> MemoryRecord:
-        package, watch = model_named(self.model), Stopwatch()
+        package = model_named(self.model)
         data = people.dataset(package.KINDS)
         needed = require_room(self.model, data, settings)
         if tell_size:

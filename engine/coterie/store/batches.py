@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from threading import Event
 from typing import Any, TypeVar
 
@@ -14,10 +14,11 @@ from coterie.store.database import Database, Query
 
 Answer = TypeVar("Answer")
 
-BATCH_ROWS = 20_000
+BATCH_ROWS = 8_000
 _BATCH_BYTES = 4_000_000
 PAGE_NODES = 10_000
 LANES = 2
+_SAMPLED_LINKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ class Sheet:
     def steps(self, cypher: str, lane: int | None = None, **values: Any) -> list[Step]:
         """Batches in one lane, or in turn across the lanes, which must then share no node."""
         row_bytes = self._rows.estimated_size() / max(self._height, 1)
-        size = max(1, min(BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1))))
+        most = max(1, min(BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1))))
+        # Equal batches, and as many for each lane, so that no lane is left to finish alone.
+        lanes = LANES if lane is None and self._height > most else 1
+        size = _shared_out(self._height, lanes * _shared_out(self._height, lanes * most))
         return [
             Step(
                 cypher,
@@ -83,6 +87,10 @@ class Sheet:
             )
             for batch, first in enumerate(range(0, self._height, size))
         ]
+
+
+def _shared_out(rows: int, parts: int) -> int:
+    return max(1, -(-rows // parts))
 
 
 def _even_width(column: pl.Series) -> int:
@@ -100,18 +108,21 @@ def link_phases(
 ) -> Iterator[list[Step]]:
     """Phases in which the two lanes share no node, since writing a relationship locks its ends.
 
-    Nodes fall into four blocks. The ends of a link lie in a pair of blocks, and each phase
-    takes pairs that have no block in common.
+    Nodes fall into four runs that hold equally many ends; neighbours in a run share pages of the
+    store. The first phase takes the links within each half, and the others those across.
     """
     if len(links) <= BATCH_ROWS:
         if len(links):
             yield steps_of(Sheet(links), 0)
         return
-    start, end = (pl.col(column).hash() % 4 for column in ("start", "end"))
-    phase = start.xor(end)
-    lane = pl.when(phase < 2).then(start // 2).otherwise(pl.min_horizontal(start, end) % 2)
+    some = links.gather_every(1 + len(links) // _SAMPLED_LINKS)
+    ends = pl.concat([some["start"], some["end"]]).sort()
+    cuts = [pl.lit(ends[len(ends) * quarter // 4]) for quarter in (1, 2, 3)]
+    start, end = (pl.sum_horizontal(pl.col(c) >= cut for cut in cuts) for c in ("start", "end"))
+    phase = start.xor(end).clip(1) - 1
+    lane = pl.when(phase == 0).then(start // 2).otherwise(pl.min_horizontal(start, end))
     slots = links.select((phase * LANES + lane).cast(pl.UInt8)).to_series()
-    for first in range(0, 4 * LANES, LANES):
+    for first in range(0, 3 * LANES, LANES):
         parts = [links.filter(slots == first + i).sort("start") for i in range(LANES)]
         yield [step for i, part in enumerate(parts) for step in steps_of(Sheet(part), i)]
 
@@ -162,9 +173,24 @@ def pages(items: pl.Series, size: int = PAGE_NODES) -> Iterable[pl.Series]:
 def frame_of(record: Iterable[Any], schema: Mapping[str, Any]) -> pl.DataFrame:
     """A record that holds a list per column, in the order of the schema."""
     return pl.DataFrame(
-        pl.Series(name, values, dtype, strict=False)
+        _series(name, values, dtype)
         for (name, dtype), values in zip(schema.items(), record, strict=True)
     )
+
+
+def _series(name: str, values: list[Any], dtype: Any) -> pl.Series:
+    if isinstance(dtype, pl.List):
+        present = [row for row in values if row is not None]
+        if len(widths := set(map(len, present))) == 1 and (width := widths.pop()):
+            # Polars would make a series of each row, which takes twenty times as long.
+            flat = pl.Series(name, list(chain.from_iterable(present)), dtype.inner, strict=False)
+            filled = pl.Series([row is not None for row in values])
+            return flat.reshape((-1, width)).arr.to_list().gather(_places(filled))
+    return pl.Series(name, values, dtype, strict=False)
+
+
+def _places(filled: pl.Series) -> pl.Series:
+    return pl.select(pl.when(filled).then(filled.cum_sum() - 1)).to_series()
 
 
 def read_paged(

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from coterie.store import schema
-from coterie.store.batches import BATCH_ROWS, Step, pages, read_paged
+from coterie.store.batches import LANES, Step, Tally, pages, read_paged
 from coterie.store.ingested import Ingested
 from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES
 from coterie.store.statements import any_of, statement
@@ -16,6 +16,7 @@ from coterie.store.writer import Writer, step, update
 log = logging.getLogger("coterie")
 
 _BOOKKEEPING = ["HAS_FILE", "HAS_RUN"]
+_MOST_DELETED = 40_000
 
 
 def sweep(writer: Writer) -> None:
@@ -84,7 +85,12 @@ def _nodes(writer: Writer, name: str, **values: Any) -> pl.Series:
 
 
 def _for_pages(writer: Writer, cypher: str, nodes: pl.Series, **values: Any) -> list[Any]:
-    return [writer.commit(Step(cypher, {"nodes": p.to_list(), **values})) for p in pages(nodes)]
+    """The statement must change only the nodes that it is given, as pages run side by side."""
+    steps = [
+        Step(cypher, {"n": len(page), **values}, page.to_frame("nodes"), lane=place % LANES)
+        for place, page in enumerate(pages(nodes))
+    ]
+    return writer.commit_each(steps, Tally(writer.progress, "Updating nodes", len(nodes)))
 
 
 def _delete_rows(
@@ -99,7 +105,7 @@ def _delete_rows(
     cypher = statement("delete-rows", types=any_of(types), direction=direction, which=which)
     size = 2_000
     for place, page in enumerate(pages(nodes.sort(), size)):
-        batch = Step(cypher, {"nodes": page.to_list(), "most": 2 * BATCH_ROWS, **values})
-        while writer.commit(batch)[0]["deleted"] == 2 * BATCH_ROWS:
+        batch = Step(cypher, {"nodes": page.to_list(), "most": _MOST_DELETED, **values})
+        while writer.commit(batch)[0]["deleted"] == _MOST_DELETED:
             pass
         writer.progress("Deleting", min((place + 1) * size / len(nodes), 1.0))

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import polars as pl
 
@@ -28,6 +29,11 @@ class Population(ABC):
     database: Database
     study: str
     progress: Progress
+    _everyone: pl.DataFrame | None = field(default=None, kw_only=True)
+
+    def fixed(self) -> Self:
+        """These people with their roster read once, for as long as the study's lock is held."""
+        return replace(self, _everyone=self.roster())
 
     @property
     @abstractmethod
@@ -85,7 +91,7 @@ class Population(ABC):
                 self.database, cypher, _ROSTER, ids.unique().alias("ids"), {"study": self.study}
             )
             return found.sort("id")
-        return self._roster_where(self.includes("p"))
+        return self._roster_where(self.includes("p")) if self._everyone is None else self._everyone
 
     def _roster_where(self, condition: str, **values: str) -> pl.DataFrame:
         cypher = statement("roster", labels=self.labels, everyone=condition, id=self.id("p"))

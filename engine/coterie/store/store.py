@@ -73,10 +73,12 @@ class Store:
             return Ingested(self.database, self.study, self.progress)
         return InPlace(self.database, self.study, self.progress, graph, state)
 
-    def record(self, state: State, model: str) -> StoredRecord | None:
+    def record(
+        self, state: State, model: str, people: Population | None = None
+    ) -> StoredRecord | None:
         if model not in state.runs:
             return None
-        return StoredRecord(self.population(state), state, model, self.consistently)
+        return StoredRecord(people or self.population(state), state, model, self.consistently)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:

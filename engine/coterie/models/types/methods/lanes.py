@@ -177,6 +177,23 @@ def narrowed(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     return builder.fptrunc(lanes, _shaped(lanes, ir.FloatType()))
 
 
+@_operation(lambda lanes, places: lanes)
+def picked(context: Any, builder: Any, signature: Any, lanes: Any, places: Any) -> Any:
+    """The numbers in these places. Taken from eight lanes at a time, they become permutations."""
+    width = places.type.count
+    size = min(width, 8) if width <= 32 else width
+    within = builder.urem(places, _constant(places.type, size))
+    answer = lanes
+    for at in range(0, width, size):
+        part, taken = _shuffled(builder, lanes, [*range(at, at + size)]), lanes
+        for lane in map(_INT, range(width)):
+            number = builder.extract_element(part, builder.extract_element(within, lane))
+            taken = builder.insert_element(taken, number, lane)
+        reached = builder.icmp_signed(">=", places, _constant(places.type, at))
+        answer = builder.select(reached, taken, answer) if at else taken
+    return answer
+
+
 @_operation(lambda one, other: one)
 def larger(context: Any, builder: Any, signature: Any, one: Any, other: Any) -> Any:
     return _larger(builder, one, other)

@@ -71,6 +71,8 @@ class Propagation:
         self._rank[self._order] = np.arange(len(network))
         self._graph = graph_of(network, self._order)
         ends = np.append(self._graph.begin[self._order], len(self._graph.slots))
+        rows = np.arange(len(network), dtype=np.int32)
+        self._graph.slots[:, sweeps.OWNER] = np.repeat(rows, np.diff(ends))
         logs = self._padded(network.logs[self._order] * _BITS)
         blank = _aligned(len(network), width), _aligned(len(network), width)
         messages = _aligned(2 * network.edges, width)
@@ -146,7 +148,7 @@ class Propagation:
         if not self._network.asked.any():
             return self._network.no_chances()
         readings = self._network.readings()
-        arrays = self._graph, self._factors, self._state, self._rank, readings
+        arrays = self._graph, self._factors, self._state, readings
         edges = np.flatnonzero(self._network.asked)
         parts = np.array_split(edges, 1 + len(edges) * self._network.types**2 // 2**22)
         self._job.map(
@@ -194,4 +196,13 @@ def _shortcuts(factors: Factors, width: int, maximise: bool) -> sweeps.Shortcuts
     tables[: len(bases), :count, :count] = bases == 0
     tables[len(bases) :: 2, :count, :count] = own
     tables[len(bases) + 1 :: 2, :count, :count] = own.transpose(0, 2, 1)
-    return sweeps.Shortcuts(tables, table, np.where(plain, np.exp(-depths), 0).astype(np.float32))
+    floor = np.where(plain, np.exp(-depths), 0).astype(np.float32)
+    return sweeps.Shortcuts(tables, _sources(tables, count), table, floor)
+
+
+def _sources(tables: Reals, count: int) -> Wholes:
+    single = ((tables != 0).sum(axis=1) == 1) & (tables.max(axis=1) == 1)
+    lanes = np.arange(tables.shape[1])
+    # A spare lane picks itself, which weighs 0.
+    rows = np.where(lanes < count, tables.argmax(axis=1), lanes)
+    return np.where(single[:, :count].all(axis=1, keepdims=True), rows, -1).astype(np.int32)

@@ -21,6 +21,7 @@ from coterie.models.types.methods.lanes import (
     load,
     log2,
     narrowed,
+    picked,
     prefetch,
     spread,
     store,
@@ -30,6 +31,8 @@ from coterie.models.types.methods.lanes import (
 from coterie.models.types.network import Readings
 
 COLOURS = 63
+OWNER = NEIGHBOUR
+"""Propagation never asks for a slot's neighbour, so that column holds its own person's row."""
 # Stands for the log of 0 in messages, which must be finite to be taken out of a belief again.
 _NEVER = -1e30
 _BLOCK = 64
@@ -40,10 +43,12 @@ Like = tuple[int, ...]
 class Shortcuts(NamedTuple):
     """The weights of side s of factor f are `floor[f] + (1 - floor[f]) * tables[table[f] ^ s]`.
 
-    `table` is -1 for a factor that has no such form.
+    `table` is -1 for a factor that has no such form. If a table is a single 1 in each column, as
+    for liking one's own type, `sources` holds the rows of those ones; otherwise -1.
     """
 
     tables: Reals
+    sources: Wholes
     table: Wholes
     floor: Reals
 
@@ -112,7 +117,7 @@ def sweep(
     probability.
     """
     ends, logs, beliefs, marginals, messages, sent = state
-    tables, table, floor = shortcuts
+    tables, sources, table, floor = shortcuts
     width, count = len(like), factors.bases.shape[1]
     cavities, block = np.zeros(_BLOCK * width, np.float32), np.zeros(_BLOCK * width, np.float32)
     rows, change = np.empty((count, width), np.float32), spread(0, like)
@@ -128,37 +133,38 @@ def sweep(
             change = larger(change, larger(marginal - before, before - marginal))
             store(beliefs, person, belief)
             store(marginals, person, marginal)
-        person = low
         for start in range(ends[low], ends[high] if step else 0, _BLOCK):
             # Indices known not to be negative spare numba its checks for counting from the end.
             size, origin = min(_BLOCK, ends[high] - start), max(start, 0)
             for at in range(size):
-                person = max(person, 0)
-                person += origin + at == ends[person + 1]
-                while origin + at == ends[person + 1]:  # past anyone with no edges
-                    person += 1
                 prefetch(sent, slots[origin + at, BACK], like)
-                cavity = load(beliefs, person, like) - load(messages, origin + at, like)
+                belief = load(beliefs, slots[origin + at, OWNER], like)
+                cavity = belief - load(messages, origin + at, like)
                 store(cavities, at, cavity - largest(cavity))
             for at in range((size * width + 7) // 8):
                 store(block, at, exp2(load(cavities, at, _FULL)))
+            in_logs = False
             for at in range(size):
                 side = max(slots[origin + at, SIDE], 0)
-                if table[side >> 1] >= 0:
-                    row = (table[side >> 1] ^ (side & 1)) * width
+                if table[side >> 1] < 0:
+                    in_logs = True
+                    continue
+                number = table[side >> 1] ^ (side & 1)
+                if width > 4 and sources[number, 0] >= 0:
+                    raised = picked(load(block, at, like), load(sources, number, like))
+                else:
                     even = odd = spread(0, like)
                     for own in range(0, width, 2):
-                        cell = at * width + own
-                        even += spread(block[cell], like) * load(tables, row + own, like)
-                        odd += spread(block[cell + 1], like) * load(tables, row + own + 1, like)
+                        cell, row = at * width + own, number * width + own
+                        even += spread(block[cell], like) * load(tables, row, like)
+                        odd += spread(block[cell + 1], like) * load(tables, row + 1, like)
                     raised = even + odd
-                    rest = total(load(block, at, like)) - raised
-                    store(block, at, raised + spread(floor[side >> 1], like) * rest)
+                rest = total(load(block, at, like)) - raised
+                store(block, at, raised + spread(floor[side >> 1], like) * rest)
             for at in range((size * width + 7) // 8):
                 store(block, at, log2(load(block, at, _FULL)))
-            for at in range(size):
-                side, back = max(slots[origin + at, SIDE], 0), slots[origin + at, BACK]
-                message = load(block, at, like)
+            for at in range(size if in_logs else 0):
+                side = slots[origin + at, SIDE]
                 if table[side >> 1] < 0:
                     message = _rows(factors, side, cavities, at * width, rows, like)
                     if not maximise:
@@ -166,11 +172,12 @@ def sweep(
                         for own in range(count):
                             weights += exp2(load(rows, own, like) - message)
                         message += log2(weights)
-                    message -= largest(message)
-                if step < 1:
-                    kept = spread(1 - step, like) * load(sent, back, like)
-                    message = kept + spread(step, like) * message
-                store(sent, back, message)
+                    store(block, at, message - largest(message))
+            for at in range(size if step < 1 else 0):
+                kept = spread(1 - step, like) * load(sent, slots[origin + at, BACK], like)
+                store(block, at, kept + spread(step, like) * load(block, at, like))
+            for at in range(size):
+                store(sent, slots[origin + at, BACK], load(block, at, like))
     return float(first(largest(change)))
 
 
@@ -179,18 +186,17 @@ def read_relations(
     graph: Graph,
     factors: Factors,
     state: State,
-    rank: Wholes,
     readings: Readings,
     edges: Wholes,
     like: Like,
 ) -> None:
-    """Push these edges' pair beliefs through the relation table. `rank` is each person's row."""
+    """Push these edges' pair beliefs through the relation table."""
     width, count = len(like), factors.bases.shape[1]
     scratch, rows = np.empty(width, np.float32), np.empty((count, width), np.float32)
     for edge in edges:
         slot, place = graph.slot[edge], readings.place[edge]
         back = graph.slots[slot, BACK]
-        one, other = rank[graph.slots[back, NEIGHBOUR]], rank[graph.slots[slot, NEIGHBOUR]]
+        one, other = graph.slots[slot, OWNER], graph.slots[back, OWNER]
         store(scratch, 0, load(state.beliefs, one, like) - load(state.messages, slot, like))
         theirs = load(state.beliefs, other, like) - load(state.messages, back, like)
         top = largest(_rows(factors, graph.slots[slot, SIDE], scratch, 0, rows, like) + theirs)
