@@ -18,11 +18,9 @@ NAMES = [
     "cooperation",
     "calibration",
     "files",
-    "report",
     "shapes",
     "width",
     "scale",
-    "learning_scale",
 ]
 
 failed = [

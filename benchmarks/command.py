@@ -1,20 +1,31 @@
 """Timing the real command, start-up included."""
 
 import os
-import subprocess
 import sys
+import tempfile
 import time
+from dataclasses import replace
+from itertools import pairwise
+from subprocess import DEVNULL
 
-from benchmarks.harness import MEGABYTE, Measured
+from benchmarks.harness import Measured, run_process
 
 
-def run(*arguments: object, study: str = "default") -> Measured[None]:
+def run(*arguments: object, study: str = "default") -> Measured[float]:
+    """The answer is the longest time for which the command said nothing."""
     command = [sys.executable, "-m", "coterie", *map(str, arguments)]
-    variables, began = os.environ | {"COTERIE_STUDY": study}, time.perf_counter()
-    child = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - began
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MEGABYTE
-    return Measured(None, seconds, peak, peak)
+    with tempfile.TemporaryFile("w+") as said:
+        moments = {0: time.perf_counter()}
+
+        def listen() -> None:
+            moments.setdefault(os.fstat(said.fileno()).st_size, time.perf_counter())
+
+        variables = os.environ | {"COTERIE_STUDY": study}
+        try:
+            done = run_process(command, listen, env=variables, stdout=DEVNULL, stderr=said)
+        except Exception as error:
+            said.seek(0)
+            error.add_note(said.read())
+            raise
+    gaps = pairwise([*moments.values(), time.perf_counter()])
+    return replace(done, answer=max(later - earlier for earlier, later in gaps))

@@ -8,7 +8,7 @@ import threading
 import time
 import venv
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -39,7 +39,7 @@ def measure(work: Callable[[], Answer], repeats: int = 1) -> Measured[Answer]:
     finished = threading.Event()
 
     def watch() -> None:
-        while not finished.wait(0.01):
+        while not finished.wait(0.05):
             sizes.append(process.memory_info().rss)
 
     watcher = threading.Thread(target=watch)
@@ -77,19 +77,27 @@ def run_peer(python: Path | str, script: Path, *arguments: object) -> Measured[A
     `seconds` covers the whole process, so a script that should be timed in part times itself.
     """
     command = [str(python), str(script), *map(str, arguments)]
+    done = run_process(command, stdout=subprocess.PIPE, text=True)
+    return replace(done, answer=json.loads(done.answer.splitlines()[-1]))
+
+
+def run_process(
+    command: Sequence[str], meanwhile: Callable[[], None] = lambda: None, **options: Any
+) -> Measured[Any]:
+    """The answer is its output. The system's own record of its peak would include this process."""
     peak, began = 0, time.perf_counter()
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, **options) as process:
         while True:
-            peak = max(peak, process.memory_info().rss)
             try:
                 output, _ = process.communicate(timeout=0.02)
                 break
             except subprocess.TimeoutExpired:
-                continue
+                peak = max(peak, process.memory_info().rss)
+                meanwhile()
     seconds = time.perf_counter() - began
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Measured(json.loads(output.splitlines()[-1]), seconds, peak / MEGABYTE, peak / MEGABYTE)
+    return Measured(output, seconds, peak / MEGABYTE, peak / MEGABYTE)
 
 
 def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:

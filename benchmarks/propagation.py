@@ -1,6 +1,8 @@
 """Loopy propagation to 1e-3 beside PGMax. `--small` only checks that the script runs.
 
-Both sides are timed for their sweeps alone. "From rows" is Coterie's whole inference.
+Both sides are timed for their sweeps alone, by the median. PGMax is told when it is within 1e-3,
+while Coterie finds that out itself, a sweep later; "stopped alike" tells it too.
+"From rows" is Coterie's whole inference.
 """
 
 import sys
@@ -24,16 +26,15 @@ def compare(name: str, study: Study) -> dict[str, object]:
     job, aim = Job(), Aim("propagation", 1e-3)
     network = problem_of(data, settings, job).network
     converged = propagate(network, Aim("propagation", 1e-6), job).marginals
-    # PGMax is stopped as soon as it is within 1e-3, so Coterie is also timed when stopped so.
     enough = next(
         aim
         for aim in (Aim("propagation", 10.0**-digits) for digits in (1, 1.5, 2, 2.5, 3, 4))
         if np.abs(propagate(network, aim, job).marginals - converged).max() <= 1e-3
     )
-    stopped = min(measure(Propagation(network, enough, job).run).seconds for _ in range(5))
-    prepared = [Propagation(network, aim, job) for _ in range(5)]
+    alike = np.median([measure(Propagation(network, enough, job).run).seconds for _ in range(9)])
+    prepared = [Propagation(network, aim, job) for _ in range(9)]
     runs = [measure(propagation.run) for propagation in prepared]
-    seconds = min(run.seconds for run in runs)
+    seconds = float(np.median([run.seconds for run in runs]))
     settings = settings.overridden("types", {"method": "propagation", "tolerance": 1e-3})
     whole = measure(lambda: infer(data, settings, job), 3)
     tracemalloc.start()
@@ -41,14 +42,14 @@ def compare(name: str, study: Study) -> dict[str, object]:
     memory = tracemalloc.get_traced_memory()[1] / MEGABYTE
     tracemalloc.stop()
     python = peer_python("pgmax", PGMAX)
-    peer, theirs = ask_peer(python, "pgmax_types.py", network, converged=converged)
+    peer, theirs = ask_peer(python, "pgmax_types.py", network, 9, converged=converged)
     return {
         "work": name,
         "Coterie s": seconds,
         "PGMax s": peer.answer["seconds"],
         "ratio": peer.answer["seconds"] / seconds,
-        "stopped alike s": stopped,
-        "its ratio": peer.answer["seconds"] / stopped,
+        "stopped alike s": alike,
+        "its ratio": peer.answer["seconds"] / alike,
         "from rows s": whole.seconds,
         "sweeps": f"{len(runs[0].answer[0])} and {peer.answer['sweeps']}",
         "our error": float(np.abs(prepared[0].marginals() - converged).max()),

@@ -14,11 +14,18 @@ def _ids(numbers: np.ndarray) -> pl.Series:
 
 
 def pairs(rng: np.random.Generator, people: int, count: int, shape: str = "even") -> pl.DataFrame:
-    """About `count` links: even, power-law, one hub, or many triangles."""
+    """About `count` links: even, power-law, one hub, many triangles, or mostly among the alike.
+
+    People are alike if their numbers leave the same remainder by 4.
+    """
     source = rng.permutation(count) % people
     target = (source + rng.integers(1, people, count)) % people
     if shape == "power-law":
         target = (people * rng.random(count) ** 3).astype(np.int64)
+    elif shape == "alike":
+        target = (
+            np.where(rng.random(count) < 0.4, target - target % 4 + source % 4, target) % people
+        )
     elif shape == "hub":
         target[np.unique(source, return_index=True)[1]] = 0
     elif shape == "triangles":
@@ -66,12 +73,39 @@ def declared(folder: Path, people: int, ties: int, types: int, shape: str = "eve
     return folder
 
 
+def labels(people: int, types: int) -> pl.DataFrame:
+    """A tenth of the people, known to be of the type that their number's remainder gives."""
+    who = np.random.default_rng(1).choice(np.arange(10, people), people // 10, replace=False)
+    value = "t" + pl.Series(who % types).cast(pl.String)
+    return pl.DataFrame({"person": _ids(who), "variable": "type", "value": value})
+
+
+def labelled(folder: Path, people: int, ties: int) -> Path:
+    """Four types, with nothing declared."""
+    folder.mkdir(parents=True)
+    pairs(np.random.default_rng(0), people, ties, "alike").write_csv(folder / "ties.csv")
+    labels(people, 4).write_csv(folder / "beliefs.csv")
+    return folder
+
+
+def survey(folder: Path, people: int) -> Path:
+    """Six answers from 1 to 5 each. Half of them are usual in the person's group, one of three."""
+    rng, who = np.random.default_rng(0), np.arange(people)
+    folder.mkdir(parents=True)
+    usual, other = rng.integers(1, 6, (3, 6))[who % 3], rng.integers(1, 6, (people, 6))
+    answers = np.where(rng.random(other.shape) < 0.5, usual, other)
+    rows = pl.DataFrame(answers, [f"Q{number}" for number in range(6)])
+    rows.select(_ids(who).alias("person"), pl.all()).write_csv(folder / "people.csv")
+    return folder
+
+
 def catalogue(folder: Path, people: int) -> Path:
     """Five choices each among half as many options as people; eight groups have favourites."""
     rng, options = np.random.default_rng(0), people // 2
     folder.mkdir(parents=True)
     who = np.arange(5 * people) % people
-    option = ((options * rng.random(len(who)) ** 4).astype(np.int64) + who % 8 * 17) % options
+    rank = (options * rng.random(len(who)) ** 4).astype(np.int64)
+    option = (rank + who % 8 * (options // 8)) % options
     choices = pl.DataFrame({"person": _ids(who), "option": "o" + pl.Series(option).cast(pl.String)})
     choices.write_csv(folder / "choices.csv")
     return folder

@@ -1,12 +1,15 @@
-"""Every stage and question on studies of several shapes, each at two sizes ten times apart.
+"""Every command, API call and saved query, on studies of several shapes at two sizes.
 
-    python -m benchmarks.width [--people N]
+    python -m benchmarks.width [SHAPE]... [--people N]
 
-Each study lies beside the earlier ones. The last table times the real command on a demo.
+The sizes are ten times apart, and each small study lies beside large ones. A call runs in this
+warm process; a command is a process of its own, on a second copy of the study.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +22,8 @@ from benchmarks.server import warm_server
 from coterie.store.saved import saved_queries
 
 Maker = Callable[[Path, int], Path]
+Stage = tuple[str, Callable[[], object]]
+"""A command's arguments, and the same as a call."""
 
 
 def _ties(types: int, shape: str) -> Maker:
@@ -26,76 +31,126 @@ def _ties(types: int, shape: str) -> Maker:
 
 
 SHAPES: dict[str, tuple[str, Maker]] = {
-    "power-law, 3 types": ("types", _ties(3, "power-law")),
-    "a hub, 7 types": ("types", _ties(7, "hub")),
-    "triangles, 40 types": ("types", _ties(40, "triangles")),
-    "a catalogue": ("groups", studies.catalogue),
+    "power-law-3-types": ("types", _ties(3, "power-law")),
+    "hub-7-types": ("types", _ties(7, "hub")),
+    "triangles-40-types": ("types", _ties(40, "triangles")),
+    "learned": ("types", lambda folder, people: studies.labelled(folder, people, 3 * people)),
+    "survey": ("groups", studies.survey),
+    "catalogue": ("groups", studies.catalogue),
     "games": ("cooperation", studies.games),
 }
 _TABLES = {"types": "types", "groups": "memberships", "cooperation": "cooperation"}
+_PARAMETERS = {"person": "p0", "relation": "none", "type": "t0", "group": "G1"}
 
 
-def _slowest_query(study: coterie.Study, model: str) -> float:
-    examples = {"person": "p0", "relation": "none", "type": "t0", "group": "G1"}
-    seconds = []
-    for name, query in saved_queries().items():
-        if query.model == model:
-            values = {key: examples[key] for key in query.parameters if key not in query.defaults}
-            seconds.append(measure(partial(study.query, name, values), repeats=2).seconds)
-    return max(seconds)
+@dataclass(frozen=True)
+class Case:
+    """Files are named from the current folder. Whoever is `p0` has the most ties."""
+
+    shape: str
+    study: coterie.Study
+    folder: Path
+
+    @property
+    def model(self) -> str:
+        return SHAPES[self.shape][0]
+
+    def stages(self) -> Iterator[Stage]:
+        study, model, table = self.study, self.model, _TABLES[self.model]
+        yield "ingest study", lambda: study.ingest("study")
+        yield f"infer {model}", lambda: study.infer(model)
+        yield f"export {table}", lambda: study.export(table)
+        yield "export inputs -o copy", lambda: study.export_inputs("another-copy")
+        yield "show p0", lambda: study.show("p0")
+        yield "show p1 p2", lambda: study.show("p1", "p2")
+        yield "report", study.report
+        yield from self._questions()
+        if self.shape.endswith("types"):
+            yield "label p3 t0", lambda: study.label("p3", "t0")
+        else:
+            yield f"evaluate {model}", lambda: study.evaluate(model)
+        yield "ingest new", lambda: study.ingest("new")
+        yield f"infer {model} --seed 0", lambda: study.infer(model)
+        yield "runs", study.runs
+        yield "forget p5", lambda: study.forget("p5")
+
+    def _questions(self) -> Iterator[Stage]:
+        study, rows = self.study, next((self.folder / "new").iterdir())
+        if self.model == "types":
+            yield "explain p0", lambda: study.explain("p0")
+            yield "show p1 --given p2:type=t0", lambda: study.show("p1", given=["p2:type=t0"])
+            yield "suggest", study.suggest
+        elif self.model == "groups":
+            yield "explain p0", lambda: study.explain("p0")
+            yield "show p1 --given p2:group=G1", lambda: study.show("p1", given=["p2:group=G1"])
+            yield "place new", lambda: study.place("new")
+            yield "rename G2 Second", lambda: study.rename("G2", "Second")
+        else:
+            yield f"predict moves new/{rows.name}", lambda: study.predict("moves", rows)
+            yield "simulate --rounds 10", lambda: study.simulate(rounds=10)
+        if self.shape == "catalogue":
+            yield f"predict choices new/{rows.name}", lambda: study.predict("choices", rows)
+
+    def queries(self) -> Iterator[tuple[str, float]]:
+        for name, query in saved_queries().items():
+            if query.model == self.model:
+                values = {k: _PARAMETERS[k] for k in query.parameters if k not in query.defaults}
+                yield name, measure(partial(self.study.query, name, values), repeats=3).seconds
 
 
-def seconds_of(shape: str, people: int, scratch: Path) -> dict[str, object]:
-    (model, make), name = SHAPES[shape], f"{shape} {people}"
-    folder, study = make(scratch / name, people), coterie.Study(name)
-    newcomer = pl.DataFrame({"person": ["newcomer"]})
-    stages = {
-        "ingest": lambda: study.ingest(folder),
-        "infer": lambda: study.infer(model),
-        "rerun": lambda: (study.ingest(people=newcomer), study.infer(model)),
-        "export": lambda: study.export(_TABLES[model]),
-        "show": lambda: study.show("p0"),
-        "pair": lambda: study.show("p1", "p2"),
-        "report": lambda: study.report(scratch / "report.html"),
-    }
-    if model != "cooperation":
-        stages["explain"] = lambda: study.explain("p1")
-    if model == "types":
-        stages["what if"] = lambda: study.show("p1", given=["p2:type=t0"])
-        stages["suggest"] = study.suggest
-    measured = {stage: measure(work) for stage, work in stages.items()}
-    return {
-        "study": shape,
-        "people": people,
-        **{stage: round(done.seconds, 2) for stage, done in measured.items()},
-        "query": round(_slowest_query(study, model), 2),
-        "MB": round(measured["infer"].grown),
-    }
+def _write_newcomers(folder: Path) -> None:
+    """The first rows of the largest table again, with someone new in the first column."""
+    largest = max((folder / "study").glob("*.csv"), key=lambda path: path.stat().st_size)
+    rows = pl.read_csv(largest, n_rows=5, infer_schema=False)
+    (folder / "new").mkdir()
+    rows.with_columns(pl.first() + "new").write_csv(folder / "new" / f"new-{largest.name}")
 
 
-def commands() -> list[dict[str, object]]:
+def measured(shape: str, people: int, scratch: Path) -> dict[str, dict[str, float]]:
+    folder = scratch / f"{shape}-{people}"
+    SHAPES[shape][1](folder / "study", people)
+    _write_newcomers(folder)
+    case, rows = Case(shape, coterie.Study(folder.name), folder), {}
+    with chdir(folder):
+        for line, call in case.stages():
+            done = command.run(*line.split(), study=f"{folder.name}-by-command")
+            rows[line] = {
+                "call s": measure(call).seconds,
+                "command s": done.seconds,
+                "MB": done.peak,
+            }
+    rows |= {f"query {name}": {"call s": seconds} for name, seconds in case.queries()}
+    return rows | {"drop": {"call s": measure(case.study.drop).seconds}}
+
+
+def compared(shape: str, people: int, scratch: Path) -> Iterator[dict[str, object]]:
+    # The large study goes first, so that the small one meets a warm server and a large neighbour.
+    large, small = (measured(shape, size, scratch) for size in (people, people // 10))
+    for work, figures in large.items():
+        row: dict[str, object] = {"work": work.replace("--seed 0", "again")}
+        for name, value in figures.items():
+            tenth = small[work][name]
+            row |= {f"{name}, a tenth": tenth, name: value, f"× {name}": value / tenth}
+        yield row
+
+
+def on_the_demo() -> Iterator[dict[str, object]]:
     coterie.demo("socionics")
-    lines = ["--help", "infer types", "show Itu", "explain Itu", "export types", "studies"]
-    return [
-        {
-            "command": line,
-            "seconds": min(
-                command.run(*line.split(), study="demo-socionics").seconds for _ in range(3)
-            ),
-        }
-        for line in lines
-    ]
+    for line in ("--help", "infer types", "show Itu", "explain Itu", "export types", "studies"):
+        runs = [command.run(*line.split(), study="demo-socionics") for _ in range(3)]
+        yield {"command": line, "seconds": min(run.seconds for run in runs), "MB": runs[0].peak}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
     parser.add_argument("--people", type=int, default=100_000)
-    people = parser.parse_args().people
+    chosen = parser.parse_args()
     with warm_server() as scratch:
-        for shape in SHAPES:
-            sizes = (people // 10, people)
-            print_table("Seconds", [seconds_of(shape, size, scratch) for size in sizes])
-        print_table("The ten-person demo", commands())
+        for shape in chosen.shapes or SHAPES:
+            rows = list(compared(shape, chosen.people, scratch))
+            print_table(f"{shape}: {chosen.people:,} people, and a tenth of that", rows)
+        print_table("The ten-person demo, beside those studies", list(on_the_demo()))
 
 
 if __name__ == "__main__":

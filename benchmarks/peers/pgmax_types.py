@@ -33,23 +33,21 @@ def propagator(logs, first, second, tables):
     return inferer.init(evidence_updates={people: logs}), sweep, marginals
 
 
-def main(source, target):
+def main(source, target, repeats=1):
     idle = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
     saved = np.load(source)
     state, sweep, marginals = propagator(*(saved[k] for k in ("logs", "first", "second", "tables")))
     converged = saved["converged"]
     jax.block_until_ready(sweep(state))
-    times = []
-    while len(times) < MOST_SWEEPS and np.abs(marginals(state) - converged).max() > 1e-3:
-        began = time.perf_counter()
-        state = jax.block_until_ready(sweep(state))
-        times.append(time.perf_counter() - began)
+    times, start = [], state
+    for _ in range(int(repeats)):
+        state, sweeps = start, 0
+        while sweeps < MOST_SWEEPS and np.abs(marginals(state) - converged).max() > 1e-3:
+            began = time.perf_counter()
+            state, sweeps = jax.block_until_ready(sweep(state)), sweeps + 1
+            times.append(time.perf_counter() - began)
     np.save(target, marginals(state))
-    print(
-        json.dumps(
-            {"seconds": float(np.median(times)) * len(times), "sweeps": len(times), "idle": idle}
-        )
-    )
+    print(json.dumps({"seconds": float(np.median(times)) * sweeps, "sweeps": sweeps, "idle": idle}))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,9 @@ class Dataset:
     @classmethod
     def of(cls, ids: pl.Series, frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
         """From numbered frames; a kind left out is empty."""
-        return cls(ids, **{kind: frames.get(kind, _no_rows(kind)) for kind in ROW_KINDS})
+        return cls(
+            ids, **{kind: frames[kind] if kind in frames else _no_rows(kind) for kind in ROW_KINDS}
+        )
 
     @classmethod
     def from_tables(cls, tables: Iterable[Table]) -> "Dataset":
@@ -64,20 +66,34 @@ class Dataset:
     def numbers(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
         """The numbers of these people, who must all be in the dataset."""
         wanted = pl.Series(ids, dtype=pl.String)
-        if len(unknown := wanted.filter(~wanted.is_in(self.ids.implode()))):
-            raise InputError(f"Nobody has the id {unknown[0]!r}.")
-        return np.asarray(self.ids.search_sorted(wanted), dtype=np.int32)
+        places, found = places_in(self.ids, wanted)
+        if not found.all():
+            raise InputError(f"Nobody has the id {wanted.filter(~found)[0]!r}.")
+        return np.asarray(places, dtype=np.int32)
 
     def around(self, ids: Sequence[str]) -> "Dataset":
         """Only the rows that name one of these people, and the people whom those rows name."""
-        centre = self.numbers(ids).tolist()
-        tables = [Table.of("people", "", pl.DataFrame({"person": self.ids.gather(centre)}))]
+        centre = self.numbers(ids)
+        inside = pl.repeat(False, len(self), eager=True).scatter(centre, True)
+        kept, named = {}, [pl.Series(centre)]
         for kind in ROW_KINDS:
-            named = PERSON_COLUMNS[kind]
-            rows = getattr(self, kind).filter(pl.any_horizontal(pl.col(named).is_in(centre)))
-            rows = rows.with_columns(self.ids.gather(rows[c]).alias(c) for c in named)
-            tables.append(Table.of(kind, "", rows))
-        return Dataset.from_tables(tables)
+            if len(rows := getattr(self, kind)):
+                touching = (inside.gather(rows[column]) for column in PERSON_COLUMNS[kind])
+                kept[kind] = rows.filter(pl.any_horizontal(touching))
+                named += [kept[kind][column].drop_nulls() for column in PERSON_COLUMNS[kind]]
+        old = pl.concat(named).unique().sort()
+        new = pl.int_range(len(old), dtype=pl.Int32, eager=True)
+        frames = {
+            kind: rows.with_columns(pl.col(PERSON_COLUMNS[kind]).replace(old, new))
+            for kind, rows in kept.items()
+        }
+        return Dataset.of(self.ids.gather(old), frames)
+
+
+def places_in(ids: pl.Series, wanted: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Where each wanted id stands among sorted ones, and whether it is there at all."""
+    places = ids.search_sorted(wanted)
+    return places, (ids.gather(places, null_on_oob=True) == wanted).fill_null(False)
 
 
 def cells(people: Table) -> pl.DataFrame:

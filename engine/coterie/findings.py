@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import ROW_KINDS, Dataset
+from coterie.dataset import ROW_KINDS, Dataset, places_in
 from coterie.errors import InputError
 from coterie.settings import Settings
 from coterie.tables import Kind
@@ -87,11 +87,12 @@ class Record(Protocol):
 
 
 def rows_of(people: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
-    """The rows of these people, in the order asked."""
-    wanted = pl.DataFrame({"id": ids}, schema={"id": pl.String})
-    if len(unknown := wanted.join(people.select("id"), on="id", how="anti")):
-        raise InputError(f"Nobody in this run has the id {unknown['id'][0]!r}.")
-    return wanted.join(people, on="id", how="left", maintain_order="left")
+    """The rows of these people, in the order asked. `people` is sorted by id."""
+    wanted = pl.Series(ids, dtype=pl.String)
+    places, found = places_in(people["id"], wanted)
+    if not found.all():
+        raise InputError(f"Nobody in this run has the id {wanted.filter(~found)[0]!r}.")
+    return people[places]
 
 
 @dataclass(frozen=True)

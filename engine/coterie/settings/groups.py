@@ -10,6 +10,8 @@ from coterie.settings.section import Section
 Taste = Literal["utility", "shares"]
 Source = Literal["features", "choices", "ties"]
 
+USUAL_TOLERANCE = 0.0036
+
 
 class GroupsSettings(Section):
     """A key that is None is chosen from the data, and the run says what was chosen."""
@@ -23,6 +25,7 @@ class GroupsSettings(Section):
     options: tuple[str, ...] = ()
     method: Literal["auto", "sampling", "em", "variational"] = "auto"
     chains: int = Field(default=4, ge=2, le=64)
+    tolerance: float = Field(default=USUAL_TOLERANCE, ge=1e-4, le=0.05)
     starts: int | None = Field(default=None, ge=1, le=10_000)
     criterion: Literal["bic", "adjusted_bic", "aic"] = "bic"
 

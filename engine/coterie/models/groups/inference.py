@@ -113,4 +113,4 @@ def _sampled(
 ) -> Posterior:
     from coterie.models.groups.sampling.sampler import sample
 
-    return sample(evidence, prior, job, settings.chains)
+    return sample(evidence, prior, job, settings.chains, settings.tolerance)

@@ -34,12 +34,14 @@ def precision(traces: NDArray[Any], least_variance: float = 1e-12) -> Precision:
     quantities, chains, draws = traces.shape
     length = -(-draws // (2 * _MOST_BLOCKS))
     blocks = draws // (2 * length)
-    values = traces[..., draws - 2 * blocks * length :].astype(np.float64)
+    values = traces[..., draws - 2 * blocks * length :]
+    values = values.astype(np.result_type(values, np.float32))
     values -= values[:, :1, :1].copy()
     values = values.reshape(quantities, 2 * chains, blocks, length)
-    means = values.mean(axis=3)
+    # Along so short an axis einsum is several times quicker than mean.
+    means = np.einsum("qcbl->qcb", values).astype(np.float64) / length
     of_half = means.mean(axis=2)
-    squares = np.einsum("qcbl,qcbl->qc", values, values) / (blocks * length)
+    squares = np.einsum("qcbl,qcbl->qcb", values, values).mean(axis=2, dtype=np.float64) / length
     within = np.maximum((squares - of_half**2).mean(axis=1), least_variance)
     between = of_half.var(axis=1, ddof=1)
 

@@ -16,6 +16,7 @@ from coterie.models.groups.sampling.partition import PartitionPrior, partition_p
 from coterie.models.groups.sampling.stopping import Verdict, judge
 from coterie.models.groups.sampling.summary import summarise
 from coterie.models.groups.sampling.sweep import Draws
+from coterie.settings.groups import USUAL_TOLERANCE
 
 _STAGE = "Sampling groups"
 _LONGEST_CALL, _FIRST_ROUND = 0.4, 0.01
@@ -126,14 +127,20 @@ def _starting_groups(evidence: Evidence, prior: GroupPrior, chains: int) -> list
     return [round(groups) for groups in np.linspace(few, many, chains)]
 
 
-def sample(evidence: Evidence, prior: GroupPrior, job: Job, chains: int = 4) -> Posterior:
+def sample(
+    evidence: Evidence,
+    prior: GroupPrior,
+    job: Job,
+    chains: int = 4,
+    tolerance: float = USUAL_TOLERANCE,
+) -> Posterior:
     running = Chains(evidence, prior, job, _starting_groups(evidence, prior, chains))
     running.warm_up()
     running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
     while True:
         draws = running.draws()
         verdict = judge(draws, running.columns)
-        wanted = verdict.seconds_wanted(running.seconds)
+        wanted = verdict.seconds_wanted(running.seconds, tolerance)
         if wanted <= running.seconds:
             job.progress(_STAGE, 1)
             return running.posterior(draws, verdict)

@@ -11,6 +11,7 @@ import numpy as np
 from coterie.models.groups.sampling.diagnostics import precision
 from coterie.models.groups.sampling.kinds.kind import Integers
 from coterie.models.groups.sampling.sweep import Draws
+from coterie.settings.groups import USUAL_TOLERANCE
 
 MOST_R_HAT = 1.05
 LEAST_EFFECTIVE_SIZE = 100
@@ -18,7 +19,7 @@ AMPLE_EFFECTIVE_SIZE = 400
 
 # Monte Carlo errors that are too small to matter: of the chance of an event, and of a parameter
 # that is itself a chance or a utility.
-_EVENT_ERROR, _PARAMETER_ERROR = 0.0036, 0.0025
+_EVENT_ERROR, _PARAMETER_ERROR = USUAL_TOLERANCE, 0.0025
 _BOUNDED = ("size", "answers", "tags", "taste")
 _LEAST_VARIANCE = 0.1**2
 
@@ -43,9 +44,10 @@ class Verdict:
     def converged(self) -> bool:
         return self.r_hat <= MOST_R_HAT and self.effective_size >= LEAST_EFFECTIVE_SIZE
 
-    def seconds_wanted(self, spent: float) -> float:
+    def seconds_wanted(self, spent: float, tolerance: float) -> float:
         """What the whole run now looks like taking; no more than `spent` once it may stop."""
-        precise = min(spent * self.shortfall, _FOR_PRECISION)
+        usual = min(spent * self.shortfall, _FOR_PRECISION)
+        precise = min(usual * (USUAL_TOLERANCE / tolerance) ** 2, _FOR_CONVERGENCE)
         ample = min(spent * AMPLE_EFFECTIVE_SIZE / self.effective_size, _FOR_AMPLE)
         needed = 0 if self.converged else max(1.2, LEAST_EFFECTIVE_SIZE / self.effective_size)
         return max(precise, ample, min(spent * needed, _FOR_CONVERGENCE))

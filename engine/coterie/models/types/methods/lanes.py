@@ -154,6 +154,13 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, row: Any, l
     return context.get_dummy_value()
 
 
+@_operation(lambda array, place, amount: array.dtype)
+def fetch_add(context: Any, builder: Any, signature: Any, array: Any, at: Any, amount: Any) -> Any:
+    """Add to a count that threads share, and give its value before."""
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    return builder.atomic_rmw("add", builder.gep(data, [at]), amount, "seq_cst")
+
+
 @_operation(lambda number, like: Lanes(types.float32, like.count))
 def spread(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
     """One number in every lane."""

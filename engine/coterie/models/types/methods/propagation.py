@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _BITS = 1 / np.log(2)
 _DEEPEST_SHORTCUT = 60.0  # nats; single precision ends at 87
 _MOST_SHORTCUT_CELLS = 2**21
 _ROUNDING = 1e-6
-_NANOSECONDS_FOR_A_THREAD, _NANOSECONDS_AT_ONCE = 1e5, 1e8
+_NANOSECONDS_A_RUN, _RUNS_A_HELPER, _RUNS_A_CALL = 2e4, 20, 5_000
 
 Start = Callable[[], Reals]
 """Fetches earlier marginals, (people, K); it is called only if they can be used."""
@@ -66,7 +65,6 @@ class Propagation:
         self._like = (0,) * width
         colours = sweeps.colour(network.first, network.second, len(network))
         self._order, classes = grouped(colours, sweeps.COLOURS)
-        self._last_colour = classes[-2]
         self._rank = np.empty(len(network), np.int64)
         self._rank[self._order] = np.arange(len(network))
         self._graph = graph_of(network, self._order)
@@ -80,41 +78,24 @@ class Propagation:
         self._factors = network.factors._replace(bases=self._padded(network.factors.bases * _BITS))
         self._shortcuts = _shortcuts(network.factors, width, aim.maximise)
         slow = np.mean(self._shortcuts.table < 0)
-        self._stages = self._cut(classes, 6 + width + slow * count * (1 + width / 4))
+        self._runs = _runs(ends, classes, 6 + width + slow * count * (1 + width / 4))
 
     def _padded(self, logs: Reals) -> Reals:
         padded = np.full((*logs.shape[:-1], len(self._like)), -np.inf, np.float32)
         padded[..., : logs.shape[-1]] = np.where(logs > -np.inf, np.maximum(logs, -1e20), logs)
         return padded
 
-    def _cut(self, classes: Wholes, nanoseconds: float) -> list[list[tuple[int, int]]]:
-        """Stages that run one after another, each of runs of people that may run at once."""
-        ends, threads, stages = self._state.ends, self._job.threads, []
-        for colour, (begin, end) in enumerate(pairwise(classes.tolist())):
-            if begin == end:
-                continue
-            cost = (ends[end] - ends[begin]) * nanoseconds
-            apart = colour < sweeps.COLOURS - 1
-            side_by_side = int(
-                np.clip(cost / _NANOSECONDS_FOR_A_THREAD, 1, threads if apart else 1)
-            )
-            count = side_by_side * (1 + int(cost / side_by_side / _NANOSECONDS_AT_ONCE))
-            inner = np.searchsorted(ends, np.linspace(ends[begin], ends[end], count + 1)[1:-1])
-            runs = list(pairwise([begin, *np.clip(inner, begin, end).tolist(), end]))
-            stages += [runs[at : at + side_by_side] for at in range(0, count, side_by_side)]
-        return stages
-
     def _sweep(self, pool: ThreadPoolExecutor, state: sweeps.State, step: float) -> float:
-        def renew(run: tuple[int, int]) -> float:
-            arrays = self._graph.slots, self._factors, self._shortcuts, state
-            # Those of the last colour may be neighbours, so they go one by one.
-            together = 32 if run[0] < self._last_colour else 1
-            return sweeps.sweep(*arrays, *run, together, step, self._aim.maximise, self._like)
-
+        arrays = self._graph.slots, self._factors, self._shortcuts, state, self._runs
         change = 0.0
-        for own, *others in self._stages:
-            futures = [pool.submit(renew, run) for run in others]
-            change = max(change, renew(own), *(future.result() for future in futures))
+        # Ctrl-C is heard between calls.
+        for taken in range(0, len(self._runs), _RUNS_A_CALL):
+            counts, until = np.full(2, taken), min(taken + _RUNS_A_CALL, len(self._runs))
+            task = *arrays, counts, until, step, self._aim.maximise, self._like
+            helpers = min(self._job.threads - 1, (until - taken) // _RUNS_A_HELPER)
+            futures = [pool.submit(sweeps.sweep, *task) for _ in range(helpers)]
+            own = sweeps.sweep(*task)
+            change = max(change, own, *(each.result() for each in futures if not each.cancel()))
         return change
 
     def start_from(self, marginals: Reals) -> None:
@@ -158,6 +139,17 @@ class Propagation:
             shared_memory=True,
         )
         return readings.chances
+
+
+def _runs(ends: Wholes, classes: Wholes, nanoseconds: float) -> Wholes:
+    """Each colour in runs of about equal work, as `sweeps.sweep` takes them."""
+    even = np.searchsorted(ends, np.arange(0, ends[-1], _NANOSECONDS_A_RUN / nanoseconds))
+    cuts = np.union1d(even, classes)
+    colour = np.searchsorted(classes, cuts[:-1], side="right") - 1
+    # Those of the last colour may be neighbours, so they go one by one.
+    apart = colour < sweeps.COLOURS - 1
+    after = np.where(apart, np.searchsorted(colour, colour), np.arange(len(colour)))
+    return np.column_stack([cuts[:-1], cuts[1:], np.where(apart, 32, 1), after])
 
 
 def _remaining(changes: list[float]) -> float:

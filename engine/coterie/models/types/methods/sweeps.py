@@ -15,6 +15,7 @@ from coterie.models.types.factors import Factors
 from coterie.models.types.methods.graph import BACK, NEIGHBOUR, SIDE, Graph
 from coterie.models.types.methods.lanes import (
     exp2,
+    fetch_add,
     first,
     larger,
     largest,
@@ -36,6 +37,7 @@ OWNER = NEIGHBOUR
 # Stands for the log of 0 in messages, which must be finite to be taken out of a belief again.
 _NEVER = -1e30
 _BLOCK = 64
+_TAKEN, _FINISHED = range(2)
 _FULL = (0,) * 8
 Like = tuple[int, ...]
 
@@ -103,6 +105,43 @@ def sweep(
     factors: Factors,
     shortcuts: Shortcuts,
     state: State,
+    runs: Wholes,
+    counts: Wholes,
+    until: int,
+    step: float,
+    maximise: bool,
+    like: Like,
+) -> float:
+    """Take the next of the `runs` until they are gone. Returns the largest change of a probability.
+
+    A run is its first person, its end, how many people go together, and how many runs must be
+    finished first. Threads share `counts` of the runs taken and finished. They wait by spinning,
+    and only for a run that has begun: a stage is over sooner than a thread would wake.
+    """
+    width, change = len(like), 0.0
+    cavities, block = np.zeros(_BLOCK * width, np.float32), np.zeros(_BLOCK * width, np.float32)
+    scratch = cavities, block, np.empty((factors.bases.shape[1], width), np.float32)
+    run = fetch_add(counts, _TAKEN, 1)
+    while run < until:
+        begin, end, together, after = runs[run]
+        while fetch_add(counts, _FINISHED, 0) < after:
+            pass
+        moved = _renew(
+            slots, factors, shortcuts, state, scratch, begin, end, together, step, maximise, like
+        )
+        change = max(change, moved)
+        fetch_add(counts, _FINISHED, 1)
+        run = fetch_add(counts, _TAKEN, 1)
+    return change
+
+
+@kernel
+def _renew(
+    slots: Wholes,
+    factors: Factors,
+    shortcuts: Shortcuts,
+    state: State,
+    scratch: tuple[Reals, Reals, Reals],
     begin: int,
     end: int,
     together: int,
@@ -113,14 +152,12 @@ def sweep(
     """Renew these people's beliefs and move their messages by `step` of the way to new ones.
 
     People go `together` at a time, and their messages in blocks, one short loop after another:
-    that fills the machine's vectors however few the types. Returns the largest change of a
-    probability.
+    that fills the machine's vectors however few the types.
     """
     ends, logs, beliefs, marginals, messages, sent = state
     tables, sources, table, floor = shortcuts
     width, count = len(like), factors.bases.shape[1]
-    cavities, block = np.zeros(_BLOCK * width, np.float32), np.zeros(_BLOCK * width, np.float32)
-    rows, change = np.empty((count, width), np.float32), spread(0, like)
+    (cavities, block, rows), change = scratch, spread(0, like)
     for low in range(begin, end, together):
         high = min(low + together, end)
         for person in range(low, high):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from coterie.dataset import Dataset
-from coterie.findings import Record
+from coterie.findings import Findings, MemoryRecord, Record
 from coterie.job import Job
 from coterie.models.types.arrays import Flags, log
 from coterie.models.types.evidence import declared_logs, tie_kinds
@@ -29,7 +29,7 @@ _FAINT = 0.02
 
 class Reader:
     def __init__(self, record: Record) -> None:
-        self.record = record
+        self.record = self._nearest = record
         self.schema = Schema.with_names(record.settings.types, record.run["types"])
         own = record.settings.types
         self._aim = Aim("auto" if own.method == "pgmpy" else own.method, own.tolerance)
@@ -66,6 +66,9 @@ class Reader:
         if not people["id"].equals(data.ids):
             data = restricted(data, data.ids.is_in(people["id"].implode()).to_numpy())
             people = people.filter(pl.col("id").is_in(data.ids.implode()))
+        # From now on, neighbourhoods are cut from these rows without asking the store.
+        findings, seed = Findings({}, people), self.record.run["seed"]
+        self._nearest = MemoryRecord("types", findings, data, self.record.settings, seed)
         return self._surroundings(data, people, np.zeros(len(data), np.bool_))
 
     def components_of(self, people: Sequence[str]) -> Surroundings:
@@ -84,9 +87,9 @@ class Reader:
         read = pl.Series(sorted(set(people)))
         for step in range(_MOST_STEPS):
             kinds = self._kinds if self.record.run["linkedPairs"] else self._kinds[:1]
-            data = self.record.data(kinds, read.to_list())
+            data = self._nearest.data(kinds, read.to_list())
             data = self._declared(data, read)
-            found = self.record.people(data.ids.to_list(), self._properties)
+            found = self._nearest.people(data.ids.to_list(), self._properties)
             rim = found.filter(~pl.col("id").is_in(read.implode()) & ~pl.col("typeKnown"))
             spent = len(data.relations) + len(data.ties)
             rim = rim.sort("typeNeighbours", "id")
