@@ -4,25 +4,33 @@ python -m benchmarks.store
 """
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import coterie
 from benchmarks import studies
-from benchmarks.harness import measure, peer_python, print_table, run_peer
+from benchmarks.harness import Measured, measure, peer_python, print_table, run_peer
 from benchmarks.propagation import PGMAX
 from benchmarks.recipe import Recipe
 from benchmarks.server import server_megabytes, warm_server
 from coterie.findings import Findings, MemoryRecord
 from coterie.store.runs import write_run
 
-PEOPLE, LINKS = 100_000, 500_000
+PEOPLE, LINKS, ROUNDS = 100_000, 500_000, 3
 
 
-def _row(work: str, ours: float, usual: float, agreement: str) -> dict[str, object]:
-    return {"work": work, "Coterie s": ours, "usual s": usual, "ratio": usual / ours, "": agreement}
+Pair = tuple[Measured[Any], Measured[Any]]
+"""Coterie's run, and the recipe's."""
+
+
+def _row(work: str, rounds: Sequence[Pair], agreement: str) -> dict[str, object]:
+    ours, usual = (min(run.seconds for run in side) for side in zip(*rounds, strict=True))
+    row = {"work": work, "Coterie s": ours, "usual s": usual, "ratio": usual / ours}
+    return row | {"peak MB": max(run.peak for run, _ in rounds), "agreement": agreement}
 
 
 def _write_people(study: coterie.Study, record: MemoryRecord) -> None:
@@ -34,26 +42,33 @@ def _write_people(study: coterie.Study, record: MemoryRecord) -> None:
         write_run(writer, store.population(writer.state()), alone, None, None)
 
 
-def stages(folder: Path) -> list[dict[str, object]]:
-    study, recipe = coterie.Study("stages"), Recipe("Stages")
-    usual = measure(lambda: recipe.ingest(folder))
-    ours = measure(lambda: study.ingest(folder))
-    rows = [_row("ingest", ours.seconds, usual.seconds, "")]
-
-    data = measure(study.dataset, repeats=2)
-    usual = measure(lambda: len(recipe.extract()[1]), repeats=2)
-    pairs = data.answer.relations.select("source", "target").n_unique()
-    agreement = f"{pairs:,} and {usual.answer:,} pairs"
-    rows.append(_row("extract", data.seconds, usual.seconds, agreement))
-
-    result = study.infer("types", dry_run=True)
-    record, ids = result.record, data.answer.ids.to_list()
+def _round(folder: Path, number: int) -> list[tuple[Pair, str]]:
+    study, recipe = coterie.Study(f"stages-{number}"), Recipe(f"Stages{number}")
+    ingest = measure(lambda: study.ingest(folder)), measure(lambda: recipe.ingest(folder))
+    extract = measure(study.dataset, repeats=2), measure(lambda: len(recipe.extract()[1]))
+    data, record = extract[0].answer, study.infer("types", dry_run=True).record
     assert isinstance(record, MemoryRecord)
-    marginals = record.people()["typeProbabilities"].to_numpy()
-    usual = measure(lambda: recipe.write(ids, result.run["types"], marginals))
-    ours = measure(lambda: _write_people(study, record))
+    ids, marginals = data.ids.to_list(), record.people()["typeProbabilities"].to_numpy()
+    write = (
+        measure(lambda: _write_people(study, record)),
+        measure(lambda: recipe.write(ids, record.run["types"], marginals)),
+    )
     recipe.close()
-    return [*rows, _row("write marginals", ours.seconds, usual.seconds, "")]
+    equal = study.query(
+        f"MATCH (theirs:Stages{number}) MATCH (ours:Person {{study: $study, id: theirs.id}}) "
+        "WHERE ours.typeProbabilities = theirs.typeProbabilities RETURN count(*)"
+    ).item()
+    pairs = f"{len(data.relations):,} and {extract[1].answer:,} pairs"
+    return [(ingest, ""), (extract, pairs), (write, f"equal for {equal:,} people")]
+
+
+def stages(folder: Path) -> list[dict[str, object]]:
+    """Each side's best of some rounds, each on nodes of its own: Java is still compiling."""
+    rounds = zip(*(_round(folder, number) for number in range(ROUNDS)), strict=True)
+    return [
+        _row(work, [pair for pair, _ in results], results[-1][1])
+        for work, results in zip(("ingest", "extract", "write marginals"), rounds, strict=True)
+    ]
 
 
 def whole_run(folder: Path) -> dict[str, object]:
@@ -98,20 +113,15 @@ def beside_pgmax(folder: Path, python: Path) -> dict[str, object]:
     run_peer(python, Path(__file__).parent / "peers" / "pgmax_types.py", network, answer)
     marginals = np.load(answer)
     recipe.write(ids, names, marginals)
-    usual = time.perf_counter() - began
+    usual = Measured(None, time.perf_counter() - began, 0, 0)
     recipe.close()
     agreement = f"within {np.abs(marginals - converged).max():.1e}"
-    return _row("CSV to marginals, 2 types, with PGMax", ours.seconds, usual, agreement)
+    return _row("CSV to marginals, 2 types, with PGMax", [(ours, usual)], agreement)
 
 
 def main() -> None:
     python = peer_python("pgmax", PGMAX)
     with warm_server() as scratch:
-        warming = Recipe("Warming")
-        warming.ingest(studies.socionics(scratch / "warming", 20_000, 100_000))
-        people, _ = warming.extract()
-        warming.write([p[0] for p in people], ["a"] * 16, np.ones((len(people), 16)))
-        warming.close()
         relations = studies.socionics(scratch / "relations", PEOPLE, LINKS)
         print_table("100,000 people and 500,000 relation beliefs", [whole_run(relations)])
         rows = stages(relations)

@@ -49,7 +49,6 @@ class Case:
 
     shape: str
     study: coterie.Study
-    folder: Path
 
     @property
     def model(self) -> str:
@@ -65,17 +64,20 @@ class Case:
         yield "show p1 p2", lambda: study.show("p1", "p2")
         yield "report", study.report
         yield from self._questions()
-        if self.shape.endswith("types"):
-            yield "label p3 t0", lambda: study.label("p3", "t0")
-        else:
+        if not self.shape.endswith("types"):
             yield f"evaluate {model}", lambda: study.evaluate(model)
+
+    def changes(self) -> Iterator[Stage]:
+        study, model = self.study, self.model
+        if model == "types":
+            yield "label p3 t0", lambda: study.label("p3", "t0")
         yield "ingest new", lambda: study.ingest("new")
         yield f"infer {model} --seed 0", lambda: study.infer(model)
         yield "runs", study.runs
         yield "forget p5", lambda: study.forget("p5")
 
     def _questions(self) -> Iterator[Stage]:
-        study, rows = self.study, next((self.folder / "new").iterdir())
+        study = self.study
         if self.model == "types":
             yield "explain p0", lambda: study.explain("p0")
             yield "show p1 --given p2:type=t0", lambda: study.show("p1", given=["p2:type=t0"])
@@ -86,10 +88,10 @@ class Case:
             yield "place new", lambda: study.place("new")
             yield "rename G2 Second", lambda: study.rename("G2", "Second")
         else:
-            yield f"predict moves new/{rows.name}", lambda: study.predict("moves", rows)
+            yield "predict moves asked.csv", lambda: study.predict("moves", "asked.csv")
             yield "simulate --rounds 10", lambda: study.simulate(rounds=10)
         if self.shape == "catalogue":
-            yield f"predict choices new/{rows.name}", lambda: study.predict("choices", rows)
+            yield "predict choices asked.csv", lambda: study.predict("choices", "asked.csv")
 
     def queries(self) -> Iterator[tuple[str, float]]:
         for name, query in saved_queries().items():
@@ -98,10 +100,11 @@ class Case:
                 yield name, measure(partial(self.study.query, name, values), repeats=3).seconds
 
 
-def _write_newcomers(folder: Path) -> None:
-    """The first rows of the largest table again, with someone new in the first column."""
+def _write_more_rows(folder: Path) -> None:
+    """The first rows of the largest table again: to predict, and as the rows of newcomers."""
     largest = max((folder / "study").glob("*.csv"), key=lambda path: path.stat().st_size)
     rows = pl.read_csv(largest, n_rows=5, infer_schema=False)
+    rows.write_csv(folder / "asked.csv")
     (folder / "new").mkdir()
     rows.with_columns(pl.first() + "new").write_csv(folder / "new" / f"new-{largest.name}")
 
@@ -109,17 +112,19 @@ def _write_newcomers(folder: Path) -> None:
 def measured(shape: str, people: int, scratch: Path) -> dict[str, dict[str, float]]:
     folder = scratch / f"{shape}-{people}"
     SHAPES[shape][1](folder / "study", people)
-    _write_newcomers(folder)
-    case, rows = Case(shape, coterie.Study(folder.name), folder), {}
-    with chdir(folder):
-        for line, call in case.stages():
+    _write_more_rows(folder)
+    case = Case(shape, coterie.Study(folder.name))
+
+    def timed(stages: Iterator[Stage]) -> Iterator[tuple[str, dict[str, float]]]:
+        for line, call in stages:
             done = command.run(*line.split(), study=f"{folder.name}-by-command")
-            rows[line] = {
-                "call s": measure(call).seconds,
-                "command s": done.seconds,
-                "MB": done.peak,
-            }
-    rows |= {f"query {name}": {"call s": seconds} for name, seconds in case.queries()}
+            seconds = measure(call).seconds
+            yield line, {"call s": seconds, "command s": done.seconds, "MB": done.peak}
+
+    with chdir(folder):
+        rows = dict(timed(case.stages()))
+        rows |= {f"query {name}": {"call s": seconds} for name, seconds in case.queries()}
+        rows |= dict(timed(case.changes()))
     return rows | {"drop": {"call s": measure(case.study.drop).seconds}}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -84,6 +85,11 @@ class Record(Protocol):
         self, kinds: Sequence[Kind] = ROW_KINDS, around: Sequence[str] | None = None
     ) -> Dataset:
         """The study as it is now, with at least these kinds; see `Dataset.around`."""
+
+
+def matrix(lists: pl.Series, width: int) -> NDArray[np.floating[Any]]:
+    """(rows, width) from a column of equally long lists of numbers."""
+    return np.array(lists.cast(pl.Array(pl.Float64, width)).to_numpy()).reshape(-1, width)
 
 
 def rows_of(people: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import coterie
 from coterie.api import cluster as cluster_module
+from coterie.models.types.methods import solve
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,9 @@ def test_chains_give_the_same_draws_on_a_cluster(cluster):
     assert_frame_equal(*(result.memberships for result in results), check_exact=True)
 
 
-def test_components_give_the_same_marginals_on_a_cluster(cluster):
+def test_components_give_the_same_marginals_on_a_cluster(cluster, monkeypatch):
+    monkeypatch.setattr(solve, "_NANOSECONDS_A_BATCH", 1e4)
+    before = cluster.scheduler.n_tasks
     ties = pl.DataFrame(
         {"source": range(3000), "target": [i - i % 3 + (i + 1) % 3 for i in range(3000)]}
     )
@@ -73,6 +76,7 @@ def test_components_give_the_same_marginals_on_a_cluster(cluster):
         for scheduler in (None, cluster.scheduler_address)
     ]
     assert_frame_equal(*(result.types for result in results), check_exact=True)
+    assert cluster.scheduler.n_tasks > before + 1
 
 
 def test_an_absent_scheduler_gets_one_message(monkeypatch):

@@ -118,6 +118,13 @@ def test_the_seed_alone_decides_the_result():
     assert not np.array_equal(other.utilities, one.utilities)
 
 
+def test_a_finer_tolerance_gives_a_smaller_error():
+    evidence = tagged(np.arange(6) % 2, tags=3, noise=0.3)
+    for tolerance in (0.006, 0.002):
+        found = sample(evidence, GroupPrior(1, 3, False), Job(), tolerance=tolerance)
+        assert tolerance / 3 < found.diagnostics["monteCarloError"] <= tolerance
+
+
 def test_a_run_cut_short_says_that_it_did_not_converge(monkeypatch):
     for limit in "_FOR_PRECISION", "_FOR_AMPLE", "_FOR_CONVERGENCE":
         monkeypatch.setattr(stopping, limit, 0)

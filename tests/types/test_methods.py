@@ -77,6 +77,18 @@ def test_propagation_is_exact_on_trees(case):
     agrees(case, 1e-4, joint=True, method="propagation", tolerance=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_so_it_is_with_many_types_whether_or_not_a_relation_fixes_the_other_type(seed, count=11):
+    rng, names = np.random.default_rng(seed), [f"t{number}" for number in range(count)]
+    # Each relation is a permutation, until two of them are given one name.
+    steps = (rng.permutation(count)[:, None] + rng.permutation(count)) % count
+    table = np.array([f"r{max(step, 1)}" for step in range(count)])[steps].tolist()
+    beliefs = [(f"p{n % 4}", "type", rng.choice(names), rng.uniform(0, 20)) for n in range(20)]
+    relations = [("p0", "p1", "r2", 9.0), ("p2", "p1", "r3", 30.0), ("p1", "p3", "r1", 5.0)]
+    case = Case({"names": names, "relations": table}, beliefs, relations)
+    agrees(case, 1e-4, method="propagation", tolerance=1e-6)
+
+
 @examples(12)
 @given(cases())
 def test_sampling_agrees_with_enumeration(case):

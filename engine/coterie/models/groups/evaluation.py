@@ -8,14 +8,13 @@ import polars as pl
 
 from coterie.dataset import Dataset
 from coterie.errors import InputError
-from coterie.findings import MemoryRecord
+from coterie.findings import MemoryRecord, matrix
 from coterie.job import Job
 from coterie.models.features import encode
 from coterie.models.groups.codebook import features_of, usable
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.inference import infer_whole
 from coterie.models.groups.run_result import GroupsResult
-from coterie.models.groups.stored import matrix
 from coterie.models.scores import calibration_error, log_loss, measures, score_table
 from coterie.settings import Settings
 from coterie.tables import Table

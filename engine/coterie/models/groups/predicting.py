@@ -8,12 +8,13 @@ from scipy.sparse import csr_array
 
 from coterie.dataset import Dataset
 from coterie.errors import InputError, did_you_mean
+from coterie.findings import matrix
 from coterie.models.groups.codebook import ties_of
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.forecast import Beliefs, Forecast
 from coterie.models.groups.kinds import normalised
 from coterie.models.groups.placing import memberships_of
-from coterie.models.groups.stored import StoredGroups, label_matrix, matrix
+from coterie.models.groups.stored import StoredGroups, label_matrix
 from coterie.tables import Table
 
 # Past this share of a study's people, one scan is cheaper than a look-up for each.

@@ -10,9 +10,10 @@ import polars as pl
 
 from coterie.dataset import Dataset
 from coterie.errors import InputError
+from coterie.findings import matrix
 from coterie.models.groups import views
 from coterie.models.groups.profiles import profile_table, wide_table
-from coterie.models.groups.stored import StoredGroups, label_matrix, matrix
+from coterie.models.groups.stored import StoredGroups, label_matrix
 from coterie.result import Result, Section, Selection
 from coterie.tables import Table
 

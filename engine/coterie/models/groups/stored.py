@@ -12,18 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from coterie.dataset import Dataset
-from coterie.findings import Record
+from coterie.findings import Record, matrix
 from coterie.models.groups.evidence import Evidence, Floats, Parameters
 
 if TYPE_CHECKING:
     from coterie.models.groups.codebook import Codebook
 
 _PLACINGS, _FEWEST_DRAWS = 200_000, 25
-
-
-def matrix(lists: pl.Series, width: int) -> Floats:
-    """A column of equally long lists of numbers."""
-    return np.array(lists.cast(pl.Array(pl.Float64, width)).to_numpy()).reshape(-1, width)
 
 
 def label_matrix(draws: pl.Series) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from coterie.dataset import Dataset
 from coterie.errors import InputError
-from coterie.findings import Findings, Links, Record
+from coterie.findings import Findings, Links, Record, matrix
 from coterie.job import Job
 from coterie.limits import require_memory
 from coterie.models.types import learning
@@ -21,7 +21,7 @@ from coterie.models.types.methods.constraints import ClashError
 from coterie.models.types.methods.solution import Aim, Report
 from coterie.models.types.methods.solve import Solved, solve
 from coterie.models.types.network import Network
-from coterie.models.types.properties import RELATES_TO, attribute_property, matrix
+from coterie.models.types.properties import RELATES_TO, attribute_property
 from coterie.models.types.schema import TYPE, Schema
 from coterie.settings import Settings
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from coterie.errors import InputError
+from coterie.findings import matrix
 from coterie.models.types import learning, views
 from coterie.models.types.arrays import Reals
-from coterie.models.types.properties import RELATES_TO, matrix
+from coterie.models.types.properties import RELATES_TO
 from coterie.models.types.questions.explaining import explain
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader

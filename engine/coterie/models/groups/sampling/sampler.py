@@ -25,10 +25,11 @@ _SEARCHING_JUMPS, _JUMPS = 1.0, 0.2
 _DRAW_BYTES, _FEWEST_DRAWS, _MOST_DRAWS = 8 * 2**20, 256, 2**15
 _MOST_AT_START = 12
 _BIRTHS = 6
+_MOST_GROWTH = 0.5
 
 
 class Chains:
-    """Chains that advance together. They keep thinned draws of the last 80% of their sweeps."""
+    """Chains that advance together. They keep thinned draws of up to 80% of their sweeps."""
 
     def __init__(
         self, evidence: Evidence, prior: GroupPrior, job: Job, starts: Sequence[int]
@@ -78,10 +79,22 @@ class Chains:
             del self.kept[0]
         self.kept = [(span, _thinned(draws, self.thin), sums) for span, draws, sums in self.kept]
 
-    def draws(self) -> Draws:
-        """With an axis of chains in front."""
-        parts = zip(*(draws for _, draws, _ in self.kept), strict=True)
+    def draws(self, first: int = 0) -> Draws:
+        """With an axis of chains in front, from the stretch at this place on."""
+        parts = zip(*(draws for _, draws, _ in self.kept[first:]), strict=True)
         return Draws(*(np.concatenate(part, axis=1) for part in parts))
+
+    def judged(self) -> tuple[Draws, Verdict]:
+        """The first half is dropped if the chains, still on their way then, say more without."""
+        draws = self.draws()
+        verdict = judge(draws, self.columns)
+        half = sum(span.stop <= self.sweeps // 2 for span, _, _ in self.kept)
+        if half and not verdict.converged:
+            later = self.draws(half)
+            if (better := judge(later, self.columns)).effective_size > verdict.effective_size:
+                del self.kept[:half]
+                return later, better
+        return draws, verdict
 
     def posterior(self, draws: Draws, verdict: Verdict) -> Posterior:
         count = len(self.chains) * sum(len(span) for span, _, _ in self.kept)
@@ -138,12 +151,12 @@ def sample(
     running.warm_up()
     running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
     while True:
-        draws = running.draws()
-        verdict = judge(draws, running.columns)
+        draws, verdict = running.judged()
         wanted = verdict.seconds_wanted(running.seconds, tolerance)
         if wanted <= running.seconds:
             job.progress(_STAGE, 1)
             return running.posterior(draws, verdict)
-        # Early estimates are rough, so a run of more than a moment at most doubles between checks.
-        growth = min(max(1.1 * wanted / running.seconds - 1, 0.1), max(1, 0.3 / running.seconds))
+        # Early estimates are rough, so a run of more than a moment grows by steps between checks.
+        most = max(_MOST_GROWTH, 0.3 / running.seconds)
+        growth = min(max(1.1 * wanted / running.seconds - 1, 0.1), most)
         running.extend(ceil(growth * running.sweeps), wanted)

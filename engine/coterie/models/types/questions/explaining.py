@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from coterie.findings import matrix
 from coterie.models.types import learning
 from coterie.models.types.arrays import Reals, likeliest, log, normalised
 from coterie.models.types.evidence import belief_logs
-from coterie.models.types.properties import matrix
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.reader import Reader
@@ -64,7 +64,7 @@ def _own(
     prior = log(near.schema.prior)
     if learned is None:
         return pl.DataFrame([("prior", None, None)], _TEXT, orient="row"), prior[None]
-    logs = matrix(learned["effect"], len(prior)).copy()
+    logs = matrix(learned["effect"], len(prior))
     logs[0, prior == -np.inf] = -np.inf
     return learned.select(*_TEXT), logs
 

@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from coterie.dataset import Dataset
-from coterie.findings import Findings, MemoryRecord, Record
+from coterie.findings import Findings, MemoryRecord, Record, matrix
 from coterie.job import Job
 from coterie.models.types.arrays import Flags, log
 from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.methods.graph import components
 from coterie.models.types.methods.solution import Aim
-from coterie.models.types.properties import matrix
 from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.surroundings import Surroundings, restricted
 from coterie.models.types.schema import Schema

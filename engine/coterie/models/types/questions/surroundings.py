@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from coterie.dataset import Dataset
+from coterie.findings import matrix
 from coterie.job import Job
 from coterie.models.types.arrays import Flags, Reals, log, normalised
 from coterie.models.types.evidence import merged_ties
@@ -15,7 +16,6 @@ from coterie.models.types.methods.constraints import ClashError, settle
 from coterie.models.types.methods.solution import Aim
 from coterie.models.types.methods.solve import solve
 from coterie.models.types.network import Network
-from coterie.models.types.properties import matrix
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.messages import Messages, messages_of
 from coterie.models.types.schema import Schema
