@@ -87,7 +87,7 @@ class Record(Protocol):
         """The study as it is now, with at least these kinds; see `Dataset.around`."""
 
 
-def matrix(lists: pl.Series, width: int) -> NDArray[np.floating[Any]]:
+def matrix(lists: pl.Series, width: int) -> NDArray[np.float64]:
     """(rows, width) from a column of equally long lists of numbers."""
     return np.array(lists.cast(pl.Array(pl.Float64, width)).to_numpy()).reshape(-1, width)
 
