@@ -41,6 +41,8 @@ def install(extras):
 def become(program, *arguments):
     """Hand over this process, so that Ctrl-C and the exit status are the program's own."""
     command = [str(program), *arguments]
+    # Nothing was compiled on installing, so this would have every command compile its libraries.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if os.name == "nt":
         sys.exit(subprocess.call(command))
     os.execv(program, command)

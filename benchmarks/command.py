@@ -21,6 +21,7 @@ def run(*arguments: object, study: str = "default") -> Measured[float]:
             moments.setdefault(os.fstat(said.fileno()).st_size, time.perf_counter())
 
         variables = os.environ | {"COTERIE_STUDY": study}
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)
         try:
             done = run_process(command, listen, env=variables, stdout=DEVNULL, stderr=said)
         except Exception as error:

@@ -1,5 +1,7 @@
 """The `coterie` command. Its modules import little but click until a command runs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -69,3 +71,6 @@ def main(study: str | None, env_file: str | None) -> None:
     Example:
       coterie demo socionics
     """
+    # Looking for cycles among the libraries' objects would take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -25,7 +25,7 @@ class GroupsSettings(Section):
     options: tuple[str, ...] = ()
     method: Literal["auto", "sampling", "em", "variational"] = "auto"
     chains: int = Field(default=4, ge=2, le=64)
-    tolerance: float = Field(default=USUAL_TOLERANCE, ge=1e-4, le=0.05)
+    tolerance: float = Field(default=USUAL_TOLERANCE, ge=0.001, le=0.05)
     starts: int | None = Field(default=None, ge=1, le=10_000)
     criterion: Literal["bic", "adjusted_bic", "aic"] = "bic"
 

@@ -32,7 +32,12 @@ class Chains:
     """Chains that advance together. They keep thinned draws of up to 80% of their sweeps."""
 
     def __init__(
-        self, evidence: Evidence, prior: GroupPrior, job: Job, starts: Sequence[int]
+        self,
+        evidence: Evidence,
+        prior: GroupPrior,
+        job: Job,
+        starts: Sequence[int],
+        effort: float = 1,
     ) -> None:
         copies = evidence.weights.astype(np.int64)
         self.people, self.first_copy = int(copies.sum()), np.cumsum(copies) - copies
@@ -47,7 +52,7 @@ class Chains:
             for chain, groups in enumerate(starts)
         ]
         room = _DRAW_BYTES // bytes_of_a_draw(self.chains[0])
-        self.capacity = min(max(room, _FEWEST_DRAWS), _MOST_DRAWS)
+        self.capacity = min(max(room, _FEWEST_DRAWS), _MOST_DRAWS) * max(effort, 1)
         self.sweeps, self.thin, self.seconds = 0, 1, 0.0
         self.groups = float(np.mean(starts))
         self.kept: list[tuple[range, Draws, dict[str, Floats]]] = []
@@ -147,12 +152,13 @@ def sample(
     chains: int = 4,
     tolerance: float = USUAL_TOLERANCE,
 ) -> Posterior:
-    running = Chains(evidence, prior, job, _starting_groups(evidence, prior, chains))
+    effort = (USUAL_TOLERANCE / tolerance) ** 2
+    running = Chains(evidence, prior, job, _starting_groups(evidence, prior, chains), effort)
     running.warm_up()
     running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
     while True:
         draws, verdict = running.judged()
-        wanted = verdict.seconds_wanted(running.seconds, tolerance)
+        wanted = verdict.seconds_wanted(running.seconds, effort)
         if wanted <= running.seconds:
             job.progress(_STAGE, 1)
             return running.posterior(draws, verdict)

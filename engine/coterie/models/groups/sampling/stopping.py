@@ -44,10 +44,13 @@ class Verdict:
     def converged(self) -> bool:
         return self.r_hat <= MOST_R_HAT and self.effective_size >= LEAST_EFFECTIVE_SIZE
 
-    def seconds_wanted(self, spent: float, tolerance: float) -> float:
-        """What the whole run now looks like taking; no more than `spent` once it may stop."""
+    def seconds_wanted(self, spent: float, effort: float) -> float:
+        """What the whole run now looks like taking; no more than `spent` once it may stop.
+
+        `effort` is how many times the usual number of draws the tolerance asks for.
+        """
         usual = min(spent * self.shortfall, _FOR_PRECISION)
-        precise = min(usual * (USUAL_TOLERANCE / tolerance) ** 2, _FOR_CONVERGENCE)
+        precise = min(usual * effort, _FOR_CONVERGENCE)
         ample = min(spent * AMPLE_EFFECTIVE_SIZE / self.effective_size, _FOR_AMPLE)
         needed = 0 if self.converged else max(1.2, LEAST_EFFECTIVE_SIZE / self.effective_size)
         return max(precise, ample, min(spent * needed, _FOR_CONVERGENCE))
