@@ -14,13 +14,13 @@ NAMES = [
     "latent_classes",
     "learning",
     "store",
+    "scale",
     "suggestions",
     "cooperation",
     "calibration",
     "files",
     "shapes",
     "width",
-    "scale",
 ]
 
 failed = [

@@ -120,7 +120,7 @@ def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
         import pyreadstat
     except ImportError:
         raise InputError(
-            "SPSS and Stata files need the stats extra: pip install 'coterie[stats]'."
+            "SPSS and Stata files need the stats extra: pip install pyreadstat."
         ) from None
     read = pyreadstat.read_dta if format_of(path) == "dta" else pyreadstat.read_sav
     encoding = None if options.encoding == "utf-8" else options.encoding

@@ -63,5 +63,5 @@ def to_arviz(traces: Mapping[str, NDArray[Any]]) -> Any:
     try:
         from arviz_base import from_dict
     except ImportError:
-        raise CoterieError("This needs ArviZ. Try: pip install 'coterie[arviz]'") from None
+        raise CoterieError("This needs ArviZ. Try: pip install arviz-base") from None
     return from_dict({"posterior": dict(traces)})
