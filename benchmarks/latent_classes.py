@@ -42,9 +42,8 @@ def compare(
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "answers.npy"), answers)
         script = Path(__file__).parent / "peers" / "stepmix_classes.py"
-        theirs = run_peer(
-            peer_python("stepmix", ["stepmix"]), script, path, classes, starts, limit
-        ).answer
+        peer = run_peer(peer_python("stepmix", ["stepmix"]), script, path, classes, starts, limit)
+    theirs = peer.answer
     return {
         "survey": f"{people:,} × {items}, {classes} classes, {starts} starts",
         "Coterie (s)": ours.seconds,
@@ -52,6 +51,8 @@ def compare(
         "times as fast": theirs["seconds"] / ours.seconds,
         "log-likelihood above StepMix": ours.answer.run["fitLogLikelihood"][0]
         - theirs["log_likelihood"],
+        "our process MB": ours.peak,
+        "their process MB": peer.peak,
     }
 
 

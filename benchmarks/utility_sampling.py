@@ -6,6 +6,7 @@ and ArviZ measures both sides' bulk effective sample size.
 """
 
 import argparse
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.harness import measure, peer_python, print_table, run_peer
+from benchmarks.harness import Measured, measure, peer_python, print_table, run_peer
 from benchmarks.simulated_groups import Simulated, under_utility
 from coterie.job import Job
 from coterie.models.groups.evidence import Floats, GroupPrior
@@ -38,33 +39,34 @@ def in_true_order(world: Simulated, taste: Floats, spread: Floats) -> Floats:
     return np.take_along_axis(both, best[..., None], axis=2).reshape(*spread.shape[:2], -1)
 
 
-def ours(world: Simulated) -> tuple[Floats, float]:
+def ours(world: Simulated) -> Measured[Floats]:
     prior = GroupPrior(GROUPS, GROUPS, equal_sizes=True)
     chains = Chains(world.evidence, prior, Job(threads=CHAINS), [GROUPS] * CHAINS)
     chains.warm_up()
-    seconds = measure(lambda: chains.extend(SWEEPS)).seconds
+    run = measure(lambda: chains.extend(SWEEPS))
     rows = chains.draws().parameters
     taste, spread = (rows[..., chains.columns[name]] for name in ("taste", "spread"))
-    return in_true_order(world, taste, spread), seconds
+    return Measured(in_true_order(world, taste, spread), run.seconds, run.peak, run.grown)
 
 
-def numpyro(world: Simulated, draws: int) -> tuple[Floats, float]:
+def numpyro(world: Simulated, draws: int) -> Measured[Floats]:
     python = peer_python("numpyro", ["numpyro==0.22.0", "jax==0.10.2"])
     with TemporaryDirectory() as folder:
         data, answer = Path(folder, "data.npz"), Path(folder, "draws.npz")
         np.savez(data, **vars(world.evidence.utility), **world.truth)
-        seconds = run_peer(python, PEER, data, answer, CHAINS, draws).answer["seconds"]
+        run = run_peer(python, PEER, data, answer, CHAINS, draws)
         with np.load(answer) as found:
-            return in_true_order(world, found["taste"], found["spread"]), seconds
+            trace = in_true_order(world, found["taste"], found["spread"])
+    return replace(run, answer=trace, seconds=run.answer["seconds"])
 
 
 def compare(people: int, draws: int, seed: int) -> dict[str, object]:
     world = simulate(people, seed)
-    runs = ours(world), numpyro(world, draws)
+    own, peer = ours(world), numpyro(world, draws)
     mine, theirs = (
-        array_stats.ess(trace, chain_axis=0, draw_axis=1) / seconds for trace, seconds in runs
+        array_stats.ess(run.answer, chain_axis=0, draw_axis=1) / run.seconds for run in (own, peer)
     )
-    gaps = abs(runs[0][0].mean(axis=(0, 1)) - runs[1][0].mean(axis=(0, 1)))
+    gaps = abs(own.answer.mean(axis=(0, 1)) - peer.answer.mean(axis=(0, 1)))
     return {
         "people": people,
         "median": np.median(mine),
@@ -73,7 +75,9 @@ def compare(people: int, draws: int, seed: int) -> dict[str, object]:
         "worst": mine.min(),
         "NumPyro's worst": theirs.min(),
         "ratio of worst": mine.min() / theirs.min(),
-        "largest gap in means, in sd": (gaps / runs[0][0].std(axis=(0, 1))).max(),
+        "largest gap in means, in sd": (gaps / own.answer.std(axis=(0, 1))).max(),
+        "our process MB": own.peak,
+        "their process MB": peer.peak,
     }
 
 

@@ -118,7 +118,8 @@ def test_the_seed_alone_decides_the_result():
     assert not np.array_equal(other.utilities, one.utilities)
 
 
-def test_a_finer_tolerance_gives_a_smaller_error():
+def test_a_finer_tolerance_gives_a_smaller_error(monkeypatch):
+    monkeypatch.undo()  # A brief run would stop short of any tolerance.
     evidence = tagged(np.arange(6) % 2, tags=3, noise=0.3)
     for tolerance in (0.006, 0.002):
         found = sample(evidence, GroupPrior(1, 3, False), Job(), tolerance=tolerance)
