@@ -106,7 +106,7 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     table = Table(*columns, title=title, title_justify="left")
     for row in rows:
         table.add_row(*(_shown(row.get(column, "")) for column in columns))
-    Console(width=160, markup=False, highlight=False).print(table)
+    Console(width=200, markup=False, highlight=False).print(table)
 
 
 def _shown(value: object) -> str:

@@ -1,7 +1,7 @@
 """Loopy propagation to 1e-3 beside PGMax. `--small` only checks that the script runs.
 
-Both sides are timed for their sweeps alone, by the median. PGMax is told when it is within 1e-3,
-while Coterie finds that out itself, a sweep later; "stopped alike" tells it too.
+Both sides are timed for their sweeps alone, by the median of runs in a row. PGMax is told when it
+is within 1e-3, while Coterie finds that out itself, a sweep later; "stopped alike" tells it too.
 "From rows" is Coterie's whole inference.
 """
 
@@ -17,8 +17,15 @@ from coterie.models.types import infer
 from coterie.models.types.inference import problem_of
 from coterie.models.types.methods.propagation import Propagation, propagate
 from coterie.models.types.methods.solution import Aim
+from coterie.models.types.network import Network
 
 PGMAX = ["pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2"]
+REPEATS = 15
+
+
+def _sweeping_seconds(network: Network, aim: Aim, job: Job) -> float:
+    runs = [measure(Propagation(network, aim, job).run) for _ in range(REPEATS)]
+    return float(np.median([run.seconds for run in runs]))
 
 
 def compare(name: str, study: Study) -> dict[str, object]:
@@ -31,10 +38,8 @@ def compare(name: str, study: Study) -> dict[str, object]:
         for aim in (Aim("propagation", 10.0**-digits) for digits in (1, 1.5, 2, 2.5, 3, 4))
         if np.abs(propagate(network, aim, job).marginals - converged).max() <= 1e-3
     )
-    alike = np.median([measure(Propagation(network, enough, job).run).seconds for _ in range(9)])
-    prepared = [Propagation(network, aim, job) for _ in range(9)]
-    runs = [measure(propagation.run) for propagation in prepared]
-    seconds = float(np.median([run.seconds for run in runs]))
+    seconds, alike = (_sweeping_seconds(network, each, job) for each in (aim, enough))
+    ours = propagate(network, aim, job)
     settings = settings.overridden("types", {"method": "propagation", "tolerance": 1e-3})
     whole = measure(lambda: infer(data, settings, job), 3)
     tracemalloc.start()
@@ -42,7 +47,7 @@ def compare(name: str, study: Study) -> dict[str, object]:
     memory = tracemalloc.get_traced_memory()[1] / MEGABYTE
     tracemalloc.stop()
     python = peer_python("pgmax", PGMAX)
-    peer, theirs = ask_peer(python, "pgmax_types.py", network, 9, converged=converged)
+    peer, theirs = ask_peer(python, "pgmax_types.py", network, REPEATS, converged=converged)
     return {
         "work": name,
         "Coterie s": seconds,
@@ -51,8 +56,8 @@ def compare(name: str, study: Study) -> dict[str, object]:
         "stopped alike s": alike,
         "its ratio": peer.answer["seconds"] / alike,
         "from rows s": whole.seconds,
-        "sweeps": f"{len(runs[0].answer[0])} and {peer.answer['sweeps']}",
-        "our error": float(np.abs(prepared[0].marginals() - converged).max()),
+        "sweeps": f"{len(ours.report.changes)} and {peer.answer['sweeps']}",
+        "our error": float(np.abs(ours.marginals - converged).max()),
         "their error": float(np.abs(theirs - converged).max()),
         "our arrays MB": memory,
         "their rise MB": peer.peak - peer.answer["idle"],

@@ -51,6 +51,17 @@ class Tables(NamedTuple):
     strides: Wholes
 
 
+class Strip(NamedTuple):
+    """Room for the rows that differ only in their last axis, which make loops long enough to pay.
+
+    A table that has that axis holds its entries for them end to end, just as `cells` does.
+    """
+
+    cells: Reals
+    by_type: Reals
+    by_row: Reals
+
+
 def pass_rows(
     buckets: Buckets,
     factors: Factors,
@@ -61,10 +72,11 @@ def pass_rows(
     downward: bool,
     maximise: bool,
 ) -> None:
-    """Work through the rows from `begin` to `end`, which are numbered across all buckets."""
+    """Work through the strips that start in these rows, which are numbered across all buckets."""
     own, marginals, logs, mass, at, strides = tables
     count = own.shape[1]
-    cells, digits = np.empty(count), np.empty(len(strides), np.int64)
+    strip = Strip(np.empty(count * count), np.empty(count), np.empty(count))
+    digits = np.empty(len(strides), np.int64)
     low = np.searchsorted(buckets.row_starts, begin + 1) - 1
     high = np.searchsorted(buckets.row_starts, end)
     for turn in range(high - low):
@@ -72,36 +84,29 @@ def pass_rows(
         origin = buckets.row_starts[bucket]
         width = buckets.scope_starts[bucket + 1] - buckets.scope_starts[bucket]
         parent = buckets.scopes[buckets.scope_starts[bucket]] if width == 1 else -1
-        inputs = _lay_out(buckets, factors, tables, bucket, width)
-        first = rest = max(begin - origin, 0)
-        for axis in range(width - 1, -1, -1):
+        inputs, rows = _lay_out(buckets, factors, tables, bucket, width), count if width else 1
+        first = rest = (max(begin - origin, 0) + rows - 1) // rows
+        for axis in range(width - 2, -1, -1):
             digits[axis], rest = rest % count, rest // count
             for table in range(inputs):
                 at[table] += digits[axis] * strides[axis, table]
-        for row in range(first, min(end, buckets.row_starts[bucket + 1]) - origin):
-            share = 1.0
-            if downward and width:
-                share = marginals[parent, row] if width == 1 else mass[origin + row]
-            if share > 0:
-                for type_ in range(count):
-                    cells[type_] = own[bucket, type_]
-                for table in range(inputs):
-                    start = max(at[table], 0)  # Known not to be negative, the loop vectorises.
-                    for type_ in range(count):
-                        cells[type_] += logs[start + type_]
-                if downward:
-                    _share_out(cells, logs[origin + row], share, maximise)
-                    for type_ in range(count):
-                        marginals[bucket, type_] += cells[type_]
-                    for table in range(inputs):
-                        start = max(at[table], 0)
-                        for type_ in range(count):
-                            mass[start + type_] += cells[type_]
-                else:
-                    logs[origin + row] = _total(cells, maximise)
-                    if width == 1:
-                        own[parent, row] += logs[origin + row]
-            for axis in range(width - 1, -1, -1):
+        for top in range(origin + first * rows, min(end, buckets.row_starts[bucket + 1]), rows):
+            if downward:
+                whole = 0.0
+                for row in range(rows):
+                    share = mass[top + row] if width > 1 else marginals[parent, row]
+                    strip.by_row[row] = share if width else 1.0
+                    whole += strip.by_row[row]
+                if whole > 0:
+                    _gather(tables, strip, bucket, width, inputs, rows)
+                    _share_out(strip, logs, top, rows, maximise)
+                    _scatter(tables, strip, bucket, width, inputs, rows)
+            else:
+                _gather(tables, strip, bucket, width, inputs, rows)
+                _sum_out(strip, logs, top, rows, maximise)
+                for row in range(rows if width == 1 else 0):
+                    own[parent, row] += logs[top + row]
+            for axis in range(width - 2, -1, -1):
                 step = 1 if digits[axis] < count - 1 else 1 - count
                 digits[axis] += step
                 for table in range(inputs):
@@ -113,29 +118,96 @@ def pass_rows(
 
 
 @helper
-def _total(cells: Reals, maximise: bool) -> float:
-    top = -math.inf
-    for type_ in range(len(cells)):
-        top = cells[type_] if cells[type_] > top else top
-    if maximise or top == -math.inf:
-        return top
-    total = 0.0
-    for type_ in range(len(cells)):
-        total += exp(cells[type_] - top)
-    return top + math.log(total)
+def _add(target: Reals, into: int, source: Reals, start: int, length: int) -> None:
+    into, start = max(into, 0), max(start, 0)  # Known not to be negative, the loop vectorises.
+    for cell in range(length):
+        target[into + cell] += source[start + cell]
 
 
 @helper
-def _share_out(cells: Reals, total: float, share: float, maximise: bool) -> None:
-    if maximise:
-        best = 0
-        for type_ in range(len(cells)):
-            best = type_ if cells[type_] > cells[best] + 1e-9 else best
-        for type_ in range(len(cells)):
-            cells[type_] = share if type_ == best else 0.0
-    else:
-        for type_ in range(len(cells)):
-            cells[type_] = share * exp(cells[type_] - total)
+def _gather(tables: Tables, strip: Strip, bucket: int, width: int, inputs: int, rows: int) -> None:
+    """Set the cells to the sums of all that enters. What the rows have in common is added once."""
+    cells, by_type, count = strip.cells, strip.by_type, len(strip.by_type)
+    for type_ in range(count):
+        by_type[type_] = tables.own[bucket, type_]
+    for table in range(inputs):
+        if not tables.strides[width - 1, table]:
+            _add(by_type, 0, tables.logs, tables.at[table], count)
+    for row in range(rows):
+        start = max(row * count, 0)
+        for type_ in range(count):
+            cells[start + type_] = by_type[type_]
+    for table in range(inputs):
+        if tables.strides[width - 1, table]:
+            _add(cells, 0, tables.logs, tables.at[table], rows * count)
+
+
+@helper
+def _scatter(tables: Tables, strip: Strip, bucket: int, width: int, inputs: int, rows: int) -> None:
+    """Add the cells' probabilities to the person's marginal and to all that entered."""
+    cells, by_type, count = strip.cells, strip.by_type, len(strip.by_type)
+    for type_ in range(count):
+        by_type[type_] = 0.0
+    for row in range(rows):
+        _add(by_type, 0, cells, row * count, count)
+    for type_ in range(count):
+        tables.marginals[bucket, type_] += by_type[type_]
+    for table in range(inputs):
+        if tables.strides[width - 1, table]:
+            _add(tables.mass, tables.at[table], cells, 0, rows * count)
+        else:
+            _add(tables.mass, tables.at[table], by_type, 0, count)
+
+
+@helper
+def _sum_out(strip: Strip, logs: Reals, top: int, rows: int, maximise: bool) -> None:
+    """Write the log of each row's total weight, or of its largest, from entry `top` on."""
+    cells, count = strip.cells, len(strip.by_type)
+    for row in range(rows):
+        start, largest = max(row * count, 0), -math.inf
+        for type_ in range(count):
+            largest = cells[start + type_] if cells[start + type_] > largest else largest
+        logs[top + row] = largest
+    if not maximise:
+        _weigh(strip, logs, top, rows)
+        for row in range(rows):
+            start, total = max(row * count, 0), 0.0
+            for type_ in range(count):
+                total += cells[start + type_]
+            strip.by_row[row] = total
+        for row in range(rows):
+            logs[top + row] += math.log(max(strip.by_row[row], 1.0))
+
+
+@helper
+def _weigh(strip: Strip, logs: Reals, top: int, rows: int) -> None:
+    """Turn the cells into weights, relative to their row's entry of `logs`."""
+    cells, count = strip.cells, len(strip.by_type)
+    for row in range(rows):
+        start, unit = max(row * count, 0), logs[top + row] if logs[top + row] > -math.inf else 0.0
+        for type_ in range(count):
+            cells[start + type_] -= unit
+    for cell in range(rows * count):
+        cells[cell] = exp(cells[cell])
+
+
+@helper
+def _share_out(strip: Strip, logs: Reals, top: int, rows: int, maximise: bool) -> None:
+    """Share each row's probability among its cells, or give it all to the best."""
+    cells, count = strip.cells, len(strip.by_type)
+    if not maximise:
+        _weigh(strip, logs, top, rows)
+    for row in range(rows):
+        start, share = max(row * count, 0), strip.by_row[row]
+        if maximise:
+            best = start
+            for cell in range(start, start + count):
+                best = cell if cells[cell] > cells[best] + 1e-9 else best
+            for cell in range(start, start + count):
+                cells[cell] = share if cell == best else 0.0
+        else:
+            for type_ in range(count):
+                cells[start + type_] *= share
 
 
 @helper

@@ -1,7 +1,7 @@
 """Orders in which to sum people out, and what exact inference would cost in such an order."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,15 @@ _MOST_FOR_A_SECOND_TRY = 20_000
 
 
 @helper
-def bucket_cost(types: int, width: float) -> float:
+def bucket_cost(types: int, width: Any) -> Any:
     """Nanoseconds, roughly, to sum out someone with `width` neighbours and to come back."""
-    return float(float(types) ** width * (types + 4) * (width + 6) / 2)
+    return float(types) ** width * (types + 4) * (width + 6) / 2
+
+
+@helper
+def _least_cost(types: int, people: Any, edges: Any) -> Any:
+    """In any order the widths add up to the edges at least, and cost is convex in width."""
+    return people * bucket_cost(types, np.minimum(edges / people, WIDEST + 1))
 
 
 class Eliminated(NamedTuple):
@@ -42,9 +48,7 @@ def plan(network: Network, component: Wholes, budget: Reals) -> Plan:
     """Fewest neighbours first; where that is too dear, a sweep from one end, which suits grids."""
     people = np.bincount(component)
     edges = np.bincount(component[network.first], minlength=len(people))
-    # The widths add up to the edges at least, and cost is convex in width.
-    width = np.minimum(edges / people, WIDEST + 1)
-    hopeful = (edges > 0) & (people * float(network.types) ** width * (width + 6) <= budget)
+    hopeful = (edges > 0) & (_least_cost(network.types, people, edges) <= budget)
     found = Plan(np.where(edges > 0, np.inf, 0), np.zeros(len(network), np.int64))
     for sweep in (False, True):
         if hopeful.any():
@@ -56,7 +60,7 @@ def plan(network: Network, component: Wholes, budget: Reals) -> Plan:
             found.position[np.flatnonzero(inside)[order]] = np.arange(len(order))
             afforded = hopeful & (left >= 0)
             found.cost[afforded] = (budget - left)[afforded]
-            hopeful &= ~afforded & (people <= _MOST_FOR_A_SECOND_TRY) & (width < people**0.5)
+            hopeful &= ~afforded & (people <= _MOST_FOR_A_SECOND_TRY) & (edges < people**1.5)
     return found
 
 
@@ -71,7 +75,8 @@ def _end_to_end(network: Network) -> Wholes:
 def eliminate(network: Network, order: Wholes | None, component: Wholes, left: Reals) -> Eliminated:
     """Take people out in this order, or fewest neighbours first, joining those neighbours.
 
-    Each one's cost comes off what is `left` for their component, which is dropped below 0.
+    Each one's cost comes off what is `left` for their component. That is dropped, with `left`
+    below 0, as soon as the people and edges that remain are sure to cost more.
     """
     given = np.empty(0, np.int64) if order is None else order
     loop = sized(_eliminate, 15 * (len(network) + network.edges))
@@ -93,8 +98,11 @@ def _eliminate(
         after.append(head[list_])
         head[list_] = len(item) - 1
 
+    people, edges = np.zeros(len(left)), np.zeros(len(left))
     for person in range(size - 1, -1, -1):
         degree[person] = graph.end[person] - graph.begin[person]
+        people[component[person]] += 1
+        edges[component[person]] += degree[person] / 2
         if degree[person] <= WIDEST and not len(given):
             push(degree[person], person)
     lowest = turn = 0
@@ -109,9 +117,15 @@ def _eliminate(
             person, head[lowest] = item[head[lowest]], after[head[lowest]]
             if gone[person] or degree[person] != lowest:
                 continue
-        left[component[person]] -= bucket_cost(types, min(degree[person], 2 * WIDEST))
-        if left[component[person]] < 0 or degree[person] > WIDEST:
+        own = component[person]
+        if left[own] < 0 or _least_cost(types, people[own], edges[own]) > left[own]:
+            left[own] = -1
             continue
+        left[own] -= bucket_cost(types, min(degree[person], 2 * WIDEST))
+        if left[own] < 0 or degree[person] > WIDEST:
+            continue
+        people[own] -= 1
+        edges[own] -= degree[person]
         gone[person], order[done], widths[done] = True, person, degree[person]
         done += 1
         start, link = len(scopes), head[WIDEST + 1 + person]
@@ -130,6 +144,7 @@ def _eliminate(
                 key = min(one, other) * size + max(one, other)
                 if not _linked(graph, one, other) and key not in joined:
                     joined.add(key)
+                    edges[own] += 1
                     for near, far in ((one, other), (other, one)):
                         push(WIDEST + 1 + near, far)
                         degree[near] += 1

@@ -168,7 +168,8 @@ def _progress(change: float, tolerance: float) -> float:
 
 def _aligned(rows: int, width: int) -> Reals:
     """Zeros whose rows do not straddle cache lines."""
-    spare = np.zeros(rows * width + 16, np.float32)
+    # Pages from np.zeros would each fault twice, when read and when written, stalling all threads.
+    spare = np.full(rows * width + 16, 0, np.float32)
     skip = -spare.ctypes.data % 64 // 4
     return spare[skip : skip + rows * width].reshape(rows, width)
 

@@ -49,9 +49,10 @@ def solve(network: Network, aim: Aim, job: Job, start: Callable[[], Reals] | Non
     free, kept = conditioned(network, fixed)
     component = components(free)
     choice = choose(free, component, aim.method)
-    marginals, chances = normalised(free.logs), network.no_chances()
-    if aim.maximise:
-        marginals = certainly(likeliest(marginals), network.types)
+    marginals, chances = np.empty(free.logs.shape), network.no_chances()
+    alone = choice.cost[component] == 0
+    own = normalised(free.logs[alone])
+    marginals[alone] = certainly(likeliest(own), network.types) if aim.maximise else own
     rows = np.flatnonzero(kept[network.asked > 0])
     pieces = list(_pieces(free, component, choice, rows))
     del free

@@ -38,7 +38,7 @@ OWNER = NEIGHBOUR
 _NEVER = -1e30
 _BLOCK = 64
 _TAKEN, _FINISHED = range(2)
-_FULL = (0,) * 8
+_FULL = (0,) * 16
 Like = tuple[int, ...]
 
 
@@ -178,7 +178,8 @@ def _renew(
                 belief = load(beliefs, slots[origin + at, OWNER], like)
                 cavity = belief - load(messages, origin + at, like)
                 store(cavities, at, cavity - largest(cavity))
-            for at in range((size * width + 7) // 8):
+            vectors = (size * width + len(_FULL) - 1) // len(_FULL)
+            for at in range(vectors):
                 store(block, at, exp2(load(cavities, at, _FULL)))
             in_logs = False
             for at in range(size):
@@ -198,7 +199,7 @@ def _renew(
                     raised = even + odd
                 rest = total(load(block, at, like)) - raised
                 store(block, at, raised + spread(floor[side >> 1], like) * rest)
-            for at in range((size * width + 7) // 8):
+            for at in range(vectors):
                 store(block, at, log2(load(block, at, _FULL)))
             for at in range(size if in_logs else 0):
                 side = slots[origin + at, SIDE]
