@@ -33,7 +33,7 @@ class ChoiceMessages:
 
     def update(self, outside: Floats) -> None:
         counts = self.shares.counts
-        odds = np.exp((outside - outside.max(axis=1, keepdims=True)).clip(-80).astype(np.float32))
+        odds = np.exp(_below_best(np.ascontiguousarray(outside)))
         scale = _sweep(
             counts.indptr.astype(np.int64, copy=False),
             counts.indices.astype(np.int64, copy=False),
@@ -73,6 +73,19 @@ class ChoiceMessages:
             rising = concentration(self.shares, fresh, exposure.sum(axis=1)) > guess
             low, high = np.where(rising, guess, low), np.where(rising, high, guess)
         return np.asarray(low)
+
+
+@kernel
+def _below_best(logs: Floats) -> NDArray[np.float32]:
+    """Each row less its largest, within single precision. NumPy is slow along so short an axis."""
+    below = np.empty(logs.shape, np.float32)
+    for person in range(len(logs)):
+        best = logs[person, 0]
+        for group in range(logs.shape[1]):
+            best = max(best, logs[person, group])
+        for group in range(logs.shape[1]):
+            below[person, group] = max(logs[person, group] - best, -80)
+    return below
 
 
 @kernel
