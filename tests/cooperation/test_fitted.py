@@ -196,6 +196,17 @@ def test_a_sample_of_a_large_study_gives_much_the_same_alpha(monkeypatch, people
     assert sampled.cooperation["alpha"].is_between(whole["alpha_low"], whole["alpha_high"]).all()
 
 
+def test_a_newcomer_hardly_changes_the_sample_while_a_seed_does(monkeypatch):
+    rows = play(2000, 4, self_absorbed(np.linspace(0.2, 0.9, 2000)))
+    monkeypatch.setattr(fitted, "_MOST_MOVES", len(rows) // 4)
+    monkeypatch.setattr(rivals, "_MOST_MOVES", len(rows) // 8)
+    first_by_id = rows.head(1).with_columns(person=pl.lit("0"))
+    before = fit(rows).cooperation["alpha"]
+    joined = fit(pl.concat([first_by_id, rows])).cooperation["alpha"][1:]
+    reseeded = fit(rows, seed=1).cooperation["alpha"]
+    assert (joined - before).abs().max() < 0.001 < (reseeded - before).abs().max()
+
+
 def test_a_lone_persons_interval_allows_for_the_unknown_sharpness():
     alpha = np.linspace(0.1, 0.9, 16)
     everyone, covered = moves_of(play(16, 1000, self_absorbed(alpha)))[0], 0

@@ -11,6 +11,7 @@ from coterie.findings import Findings
 from coterie.job import Job
 from coterie.models.cooperation.contrasts import contrasts
 from coterie.models.cooperation.games import Games
+from coterie.models.cooperation.lots import lots_of
 from coterie.models.cooperation.motives import Moves, motives, payoff_span, reciprocated
 from coterie.models.cooperation.population import Population, Traits, fit, recentred, traits
 from coterie.models.cooperation.rivals import Contest, attribute, contest
@@ -20,6 +21,7 @@ from coterie.settings.cooperation import CooperationSettings
 
 # Enough to learn the population; each person is then fitted to all of their own moves.
 _MOST_MOVES = 120_000
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,13 @@ def fit_minds(
     layout = design(games, data, settings.by, settings.cluster) if settings.by else None
     towards, last_move = reciprocated(games)
     candidates = motives(games, len(data), last_move)
-    held_out = contest(candidates, job)
+    lots = lots_of(data.ids, job.seed)
+    held_out = contest(candidates, lots, job)
     fits = []
     for number, moves in enumerate(candidates):
         job.progress("Fitting each person", number / len(candidates))
         start = held_out.starts[number] if held_out else None
-        sample, is_alpha = moves.sample(_MOST_MOVES, job.rng(5)), moves.motive == "alpha"
+        sample, is_alpha = moves.sample(_MOST_MOVES, lots), moves.motive == "alpha"
         population = fit(sample, job, start)
         # Only α is given with an interval.
         population = recentred(sample, population, job) if is_alpha else population
@@ -92,7 +95,9 @@ def fit_minds(
         nodes["Contrast"] = table.drop("converged")
         run["converged"] &= table["converged"].all()
         run |= {"by": settings.by, "cluster": layout.clustered_by, "notices": layout.notices}
-    return alpha.traits, Findings(run, people, nodes)
+    # The advantage is in the payoffs' units, which may be tiny.
+    tolerance = _TOLERANCE * min(run["payoffSpan"], 1)
+    return alpha.traits, Findings(run, people, nodes, tolerance=tolerance)
 
 
 def _scores(held_out: Contest | None) -> dict[str, pl.Series]:

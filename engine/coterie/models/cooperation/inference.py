@@ -1,5 +1,6 @@
 """From a study's games to what each person believes and should do."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def infer(data: Dataset, settings: Settings, job: Job, previous: Record | None =
         "payoffs": _usual_payoffs(games),
         "notices": _notices(chosen, games, found) + found.run["notices"],
     }
-    return Findings(run, people.hstack(found.people.get_columns()), found.nodes)
+    return replace(found, run=run, people=people.hstack(found.people.get_columns()))
 
 
 def games_of(data: Dataset, settings: CooperationSettings) -> Games:

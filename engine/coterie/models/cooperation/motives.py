@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coterie.models.cooperation.games import Games
+from coterie.models.cooperation.lots import later_lots, turns
 from coterie.models.cooperation.minds import advantage_line
-from coterie.models.cooperation.threads import Numbers, Reals
+from coterie.models.cooperation.threads import Numbers, Reals, Threads
 
 # A rival's trait must be able to settle a move even where the advantage counts for nothing.
 _REACH = 6.0
@@ -49,16 +50,17 @@ class Moves:
         kept = kept[np.argsort(unit[kept], kind="stable")]
         return Moves(self.motive, self.covariates[kept], unit[kept], units)
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Moves":
-        """About `most` moves: those of random units, with the longest histories thinned."""
+    def sample(self, most: int, lots: Reals) -> "Moves":
+        """About `most` moves: those of the units with the lowest lots, long histories thinned."""
         if len(self.unit) <= most:
             return self
-        sizes = np.bincount(self.unit)
+        sizes = np.bincount(self.unit, minlength=self.units)
         longest = most / min(int(np.count_nonzero(sizes)), _FEWEST_SAMPLED)
-        turn = rng.permutation(len(sizes))
+        turn = turns(lots)
         filled = np.cumsum(np.bincount(turn, np.minimum(sizes, longest)))
         units = min(int(np.searchsorted(filled, most)) + 1, len(sizes))
-        kept = (turn[self.unit] < units) & (rng.random(len(self.unit)) * sizes[self.unit] < longest)
+        own = later_lots(lots[self.unit], Threads(self.unit).place)
+        kept = (turn[self.unit] < units) & (own * sizes[self.unit] < longest)
         return self.regrouped(np.where(kept, turn[self.unit], -1), units)
 
     def between(self, first: int, stop: int) -> "Moves":

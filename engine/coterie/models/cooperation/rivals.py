@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax, stdtrit
 
 from coterie.job import Job
+from coterie.models.cooperation.lots import later_lots, turns
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
 from coterie.models.cooperation.population import fit, traits
@@ -41,7 +42,7 @@ class Contest:
         return "supported" if clear[1:].all() else "undecided"
 
 
-def contest(motives: list[Moves], job: Job) -> Contest | None:
+def contest(motives: list[Moves], lots: Reals, job: Job) -> Contest | None:
     """Fit to half of the people, predict each move of the rest from their earlier ones, and swap.
 
     The product of those predictions is a person's evidence. Where people are few, stretches of
@@ -49,10 +50,11 @@ def contest(motives: list[Moves], job: Job) -> Contest | None:
     """
     person = motives[0].unit
     length = int(np.clip(len(person) // _FEWEST_UNITS, *_UNIT_LENGTHS))
-    stretch = Threads(person, Threads(person).place // length).number
-    if stretch[-1] == 0:
+    nth = Threads(person).place // length
+    stretch = Threads(person, nth)
+    if stretch.number[-1] == 0:
         return None
-    turn = job.rng(0).permutation(stretch[-1] + 1)[stretch]
+    turn = turns(later_lots(lots[person], nth)[stretch.place == 0])[stretch.number]
     units = int(np.searchsorted(np.cumsum(np.bincount(turn)), _MOST_MOVES, side="right"))
     turn = np.where(turn < units, turn, -1)
 
