@@ -1,5 +1,7 @@
 // The first 100 people. The star on the left holds more queries.
-MATCH (p:Coterie:Person {study: $study}) WHERE p.id IS NOT NULL
+MATCH (p:Coterie:Person {study: $study})
+USING INDEX SEEK p:Person(study, id)
+WHERE p.id IS NOT NULL
 WITH p LIMIT 100
 OPTIONAL MATCH (p)-[r]->(q)
 WHERE q:Person OR NOT q:Coterie OR (q:Group AND q.name = p.group)

@@ -2,6 +2,7 @@
 // $top = 10: how many rows for each type
 MATCH (run:Coterie:Run {study: $study, model: 'types', current: true, status: 'finished'})
 MATCH (t:Coterie:Type {study: $study})<-[r:POINTS_TO]-(f:Coterie:Feature)
+USING INDEX SEEK t:Type(study, name)
 WHERE t.name IS NOT NULL AND r.factor > 1
 WITH run, t, f, r
 ORDER BY r.factor DESC, f.name, r.value

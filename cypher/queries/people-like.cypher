@@ -4,6 +4,7 @@
 MATCH (run:Coterie:Run {study: $study, model: 'groups', current: true, status: 'finished'})
 MATCH (p:Coterie:Person {study: $study, id: $person})-[own:MEMBER_OF]->(:Group)
       <-[theirs:MEMBER_OF]-(other:Person)
+USING INDEX SEEK p:Person(study, id)
 WITH run, other, sum(own.probability * theirs.probability) AS overlap
 RETURN other.id AS person, overlap, run.stale AS stale
 ORDER BY overlap DESC, person

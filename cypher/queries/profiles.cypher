@@ -1,6 +1,7 @@
 // Each group's features and tastes, with 95% intervals.
 MATCH (run:Coterie:Run {study: $study, model: 'groups', current: true, status: 'finished'})
 MATCH (g:Coterie:Group {study: $study})-[r:HAS_PROFILE|FAVOURS]->(about)
+USING INDEX SEEK g:Group(study, name)
 WHERE g.name IS NOT NULL
 UNWIND CASE type(r)
   WHEN 'FAVOURS' THEN [['taste', about.name, r.mean, r.low, r.high]]

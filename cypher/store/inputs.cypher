@@ -16,11 +16,11 @@ MATCH (f:Coterie:File {study: $study}) WHERE f.number IS NOT NULL
 SET f.status = CASE WHEN f.number IN $replaced THEN 'replaced' ELSE 'ready' END
 
 // name: roster
-MATCH (p:<<labels>>) WHERE <<everyone>>
+MATCH (p:<<labels>>) <<hint>> WHERE <<everyone>>
 RETURN collect(<<id>>) AS id, collect(id(p)) AS node
 
 // name: names
-MATCH (p:<<labels>>) WHERE <<everyone>> AND toStringOrNull(p.name) <> <<id>>
+MATCH (p:<<labels>>) <<hint>> WHERE <<everyone>> AND toStringOrNull(p.name) <> <<id>>
 RETURN collect(<<id>>) AS id, collect(toString(p.name)) AS name
 
 // name: in-range
@@ -28,7 +28,7 @@ p.study = $study AND $first <= p.id <= $last
 
 // name: roster-of
 UNWIND $ids AS wanted
-MATCH (p:<<labels>>) WHERE <<named>>
+MATCH (p:<<labels>>) <<hint>> WHERE <<named>>
 RETURN collect(wanted) AS id, collect(id(p)) AS node
 
 // name: create-people
@@ -63,7 +63,7 @@ WITH p, COLLECT { MATCH (p)-[r:HAS_FEATURE]->(f:Feature) WHERE toLower(f.name) =
 SET p.name = coalesce(names[0], p.id)
 
 // name: named-nodes
-MATCH (n:Coterie:<<label>> {study: $study}) WHERE <<present>>
+MATCH (n:Coterie:<<label>> {study: $study}) <<hint>> WHERE <<present>>
 RETURN collect(id(n)) AS node, collect(n.name) AS name, collect(coalesce(n.variable, 'type')) AS variable
 
 // name: rows

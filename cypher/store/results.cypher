@@ -36,7 +36,7 @@ RETURN [r IN rs | <<id>>] AS id<<properties>>
 
 // name: shade
 UNWIND range(0, size($keys) - 1) AS i
-MATCH (n:Coterie:<<label>> {study: $study, <<key>>: $keys[i]})
+MATCH (n:Coterie:<<label>> {study: $study, <<key>>: $keys[i]}) <<hint>>
 REMOVE n:<<shades>>
 <<cases>>
 
@@ -73,12 +73,12 @@ RETURN start, end, link<<properties>>
 UNWIND $nodes AS node MATCH (<<node>>) WHERE id(<<node>>) = node
 
 // name: from-named
-MATCH (a:<<labels>> {study: $study}) WHERE a.name IS NOT NULL
+MATCH (a:<<labels>> {study: $study}) <<hint>> WHERE a.name IS NOT NULL
 
 // name: create-links
 UNWIND range(0, $n - 1) AS i
-MATCH (a:<<start_labels>>) WHERE <<start>>
-MATCH (b:<<end_labels>>) WHERE <<end>>
+MATCH (a:<<start_labels>>) <<start_hint>> WHERE <<start>>
+MATCH (b:<<end_labels>>) <<end_hint>> WHERE <<end>>
 CREATE (a)-[:<<type>> {<<properties>>}]->(b)
 
 // name: change-links

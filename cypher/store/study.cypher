@@ -15,6 +15,9 @@ MATCH (:<<label>>&!Coterie) RETURN <<place>> AS place LIMIT 1
 // name: plain-index
 CREATE INDEX <<name>> IF NOT EXISTS FOR (n:<<label>>) ON (<<properties>>)
 
+// name: seek
+USING INDEX SEEK <<variable>>:<<label>>(<<keys>>)
+
 // name: drop-constraint
 DROP CONSTRAINT <<name>> IF EXISTS
 

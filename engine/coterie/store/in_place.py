@@ -165,5 +165,6 @@ class InPlace(Population):
             return f"{variable}.{quoted(self.property_for(name))}"
 
         if variables:
+            cypher = re.sub(rf"USING INDEX SEEK ({variables}):.*\n", "", cypher)
             cypher = re.sub(rf"\b({variables})\.(\w+)", value, cypher)
         return re.sub(person, node, cypher)

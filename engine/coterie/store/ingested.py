@@ -10,6 +10,7 @@ from coterie.dataset import Dataset
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.layout import ROWS, ends_at_person, other_property, row_properties
 from coterie.store.population import Population
+from coterie.store.schema import index_hint
 from coterie.store.statements import as_columns, statement
 from coterie.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
 
@@ -23,6 +24,10 @@ class Ingested(Population):
     @property
     def labels(self) -> str:
         return "Coterie:Person"
+
+    @property
+    def hint(self) -> str:
+        return index_hint("p", "Person")
 
     def id(self, variable: str) -> str:
         return f"{variable}.id"
@@ -129,7 +134,8 @@ class Ingested(Population):
         for label in labels:
             keys = ("variable", "name") if label == "Attribute" else ("name",)
             present = " AND ".join(f"n.{key} IS NOT NULL" for key in keys)
-            cypher = statement("named-nodes", label=label, present=present)
+            hint = index_hint("n", label)
+            cypher = statement("named-nodes", label=label, hint=hint, present=present)
             frames.append(frame_of(self.database.read(cypher, study=self.study)[0], schema))
         return pl.concat(frames)
 

@@ -62,6 +62,11 @@ class Population(ABC):
     @abstractmethod
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset: ...
 
+    @property
+    def hint(self) -> str:
+        """Makes a MATCH of `p` by `includes` or `has_id` seek the index, where it is Coterie's."""
+        return ""
+
     def property_for(self, name: str) -> str:
         """The name under which a result is kept on a person."""
         return name
@@ -86,7 +91,7 @@ class Population(ABC):
     def roster(self, ids: pl.Series | None = None) -> pl.DataFrame:
         """`id` and internal `node` of everyone, or of those of `ids` who exist, sorted by id."""
         if ids is not None:
-            cypher = statement("roster-of", labels=self.labels, named=self.has_id("p", "wanted"))
+            cypher = self._matching("roster-of", named=self.has_id("p", "wanted"))
             found = read_paged(
                 self.database, cypher, _ROSTER, ids.unique().alias("ids"), {"study": self.study}
             )
@@ -94,15 +99,16 @@ class Population(ABC):
         return self._roster_where(self.includes("p")) if self._everyone is None else self._everyone
 
     def _roster_where(self, condition: str, **values: str) -> pl.DataFrame:
-        cypher = statement("roster", labels=self.labels, everyone=condition, id=self.id("p"))
+        cypher = self._matching("roster", everyone=condition)
         found = self.database.read(cypher, study=self.study, **values)[0]
         return frame_of(found, _ROSTER).sort("id")
 
+    def _matching(self, name: str, **conditions: str) -> str:
+        return statement(name, labels=self.labels, hint=self.hint, id=self.id("p"), **conditions)
+
     def names(self) -> pl.DataFrame:
         """`id` and `name` of the people who have a name besides their id."""
-        cypher = statement(
-            "names", labels=self.labels, everyone=self.includes("p"), id=self.id("p")
-        )
+        cypher = self._matching("names", everyone=self.includes("p"))
         found = self.database.read(cypher, study=self.study)[0]
         return frame_of(found, {"id": pl.String, "name": pl.String}).sort("id")
 

@@ -26,6 +26,19 @@ def labels() -> list[str]:
     return [constraint.label for constraint in _constraints()]
 
 
+def index_hint(variable: str, label: str) -> str:
+    """Tells a MATCH that names all of the label's keys to seek its index, if it has one.
+
+    Neo4j counts an index only every few seconds. One that was empty then, as on a first ingest,
+    seems free to scan, and would be scanned whole for each row of a batch.
+    """
+    for constraint in _constraints():
+        if constraint.label == label:
+            keys = constraint.properties.replace("n.", "")
+            return statement("seek", variable=variable, label=label, keys=keys)
+    return ""
+
+
 def foreign_labels(database: Database) -> list[str]:
     """Those of Coterie's labels that someone else's nodes or constraints use."""
     ours = labels()

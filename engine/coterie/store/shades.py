@@ -5,6 +5,7 @@ import polars as pl
 from coterie.findings import Findings
 from coterie.store.batches import Step
 from coterie.store.layout import SHADES
+from coterie.store.schema import index_hint
 from coterie.store.statements import statement
 
 _MOST_PEOPLE = 5_000
@@ -30,6 +31,11 @@ def shade(findings: Findings) -> list[Step]:
 def _shade(label: str, key: str, keys: pl.Series, shades: list[int | None]) -> Step:
     cases = (statement("shade-case", place=str(i), shade=shade) for i, shade in enumerate(SHADES))
     cypher = statement(
-        "shade", label=label, key=key, shades=":".join(SHADES), cases="\n".join(cases)
+        "shade",
+        label=label,
+        key=key,
+        hint=index_hint("n", label),
+        shades=":".join(SHADES),
+        cases="\n".join(cases),
     )
     return Step(cypher, {"keys": keys.to_list(), "shades": shades})

@@ -132,6 +132,7 @@ class Rewrite:
                 )
                 slots[side] = seek + end.is_named(sheet.cells[side])
                 slots[f"{side}_labels"] = end.labels
+                slots[f"{side}_hint"] = end.hint
             properties = sheet.filled("start", "end", "#start", "#end") | self._people.marks
             cypher = statement(
                 "create-links", type=quoted(type_), properties=as_map(properties), **slots

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.manifest import Manifest, dtypes
 from coterie.store.population import Population
+from coterie.store.schema import index_hint
 from coterie.store.statements import as_columns, quoted, statement
 
 
@@ -30,6 +31,11 @@ class End:
     @property
     def labels(self) -> str:
         return self.people.labels if self.is_person else f"Coterie:{quoted(self.label)}"
+
+    @property
+    def hint(self) -> str:
+        """People need none, as they are found by internal id."""
+        return "" if self.is_person else index_hint(self.variable, self.label)
 
     @property
     def key(self) -> str:
@@ -104,7 +110,7 @@ class Written:
 
         anchors = [each for each in (start, end) if each.is_person]
         if roster is None and not start.is_person:
-            query = cypher(statement("from-named", labels=start.labels))
+            query = cypher(statement("from-named", labels=start.labels, hint=start.hint))
             return frame_of(people.database.read(query, **values)[0], schema)
         if roster is None:
             roster, anchors = people.roster(), [start]
