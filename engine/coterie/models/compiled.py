@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
+from coterie.models.kernel_cache import cache_for
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # All of fast math but the assumption that nothing is NaN or infinite, which logs of zero break.
@@ -13,5 +15,6 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the interpreter lock while running."""
-    compile_ = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
-    return cast("Function", compile_(function))
+    compiled = njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    compiled._cache = cache_for(function)
+    return cast("Function", compiled)
