@@ -12,7 +12,7 @@ from scipy.stats import kstest
 
 from benchmarks.harness import print_table
 from benchmarks.simulated_groups import under_shares, under_utility
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Floats, GroupPrior
 from coterie.models.groups.sampling.sampler import Chains
 

@@ -16,7 +16,7 @@ import polars as pl
 
 import coterie
 from benchmarks.harness import measure, print_table
-from coterie.job import Job
+from coterie.core.job import Job
 
 Row = dict[str, object]
 

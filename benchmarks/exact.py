@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.harness import measure, peer_python, print_table
 from benchmarks.networks import Study, ask_peer, related, tree, triangles
-from coterie.job import Job
-from coterie.models.types import infer
+from coterie.core.job import Job
+from coterie.models.types import fit
 from coterie.models.types.inference import problem_of
-from coterie.models.types.methods.solution import Aim
-from coterie.models.types.methods.solve import solve
+from coterie.mrf.solution import Aim
+from coterie.mrf.solve import solve
 
 PYAGRUM = ["pyagrum"]
 
@@ -24,7 +24,7 @@ def compare(name: str, study: Study, component: int, peers: list[str]) -> list[d
     network = problem_of(*study, job).network
     network = replace(network, asked=np.zeros_like(network.asked))  # The peers give no relations.
     ours = measure(lambda: solve(network, Aim("exact"), job), 4)
-    whole = measure(lambda: infer(*study, job), 2)
+    whole = measure(lambda: fit(*study, job), 2)
     rows: list[dict[str, object]] = []
     for peer in peers:
         if peer == "pgmpy":

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from coterie import files
-from coterie.dataset import Dataset
+from coterie.core.dataset import Dataset
+from coterie.core.tables import Table
 from coterie.settings import Settings
-from coterie.tables import Table
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import measure, peer_python, print_table, run_peer
-from coterie.dataset import Dataset
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.job import Job
+from coterie.core.tables import Table
 from coterie.models import groups
 from coterie.settings import Settings
-from coterie.tables import Table
 
 # people, items, levels, classes, how alike the classes are, starts, StepMix's iterations a start
 SURVEYS = ((1_200, 10, 3, 4, 2.0, 20, 1_000), (100_000, 20, 4, 5, 1.0, 4, 50))
@@ -38,7 +38,7 @@ def compare(
     data = Dataset.from_tables([Table.of("people", "survey", rows)])
     chosen = {"method": "em", "min": classes, "max": classes, "starts": starts}
     settings = Settings.of({"groups": chosen})
-    ours = measure(lambda: groups.infer(data, settings, Job()), repeats=3)
+    ours = measure(lambda: groups.fit(data, settings, Job()), repeats=3)
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "answers.npy"), answers)
         script = Path(__file__).parent / "peers" / "stepmix_classes.py"

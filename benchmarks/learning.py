@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks import labelled
 from benchmarks.harness import measure, peer_python, print_table, run_peer
-from coterie.job import Job
+from coterie.core.job import Job
+from coterie.encoding.features import encode
 from coterie.models import types
-from coterie.models.features import encode
-from coterie.models.scores import measures
+from coterie.numerics.metrics import measures
 
 
 def _by_gcn(network: labelled.Labelled) -> tuple[np.ndarray, float, float]:
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?")
     folder = parser.parse_args().folder
     network = labelled.from_folder(folder) if folder else labelled.planted(22_000, 170_000, 14)
-    ours = measure(lambda: types.infer(network.data, network.settings, Job()), repeats=2)
+    ours = measure(lambda: types.fit(network.data, network.settings, Job()), repeats=2)
     sides = {
         "Coterie": (ours.answer.people["typeProbabilities"].to_numpy(), ours.seconds, ours.peak),
         "tuned GCN": _by_gcn(network),

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Measured, run_peer
-from coterie.dataset import Dataset
-from coterie.models.types.arrays import Reals, Wholes
-from coterie.models.types.network import Network
+from coterie.core.dataset import Dataset
 from coterie.models.types.socionics import relations
+from coterie.mrf.network import Network
+from coterie.numerics.arrays import Reals, Wholes
 from coterie.settings import Settings
 
 SCRIPTS = Path(__file__).parent / "peers"

@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks.harness import MEGABYTE, measure, peer_python, print_table
 from benchmarks.networks import Study, ask_peer, random_pairs, related, tied
-from coterie.job import Job
-from coterie.models.types import infer
+from coterie.core.job import Job
+from coterie.models.types import fit
 from coterie.models.types.inference import problem_of
-from coterie.models.types.methods.propagation import Propagation, propagate
-from coterie.models.types.methods.solution import Aim
-from coterie.models.types.network import Network
+from coterie.mrf.network import Network
+from coterie.mrf.propagation import Propagation, propagate
+from coterie.mrf.solution import Aim
 
 PGMAX = ["pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2"]
 REPEATS = 15
@@ -41,9 +41,9 @@ def compare(name: str, study: Study) -> dict[str, object]:
     seconds, alike = (_sweeping_seconds(network, each, job) for each in (aim, enough))
     ours = propagate(network, aim, job)
     settings = settings.overridden("types", {"method": "propagation", "tolerance": 1e-3})
-    whole = measure(lambda: infer(data, settings, job), 3)
+    whole = measure(lambda: fit(data, settings, job), 3)
     tracemalloc.start()
-    infer(data, settings, job)
+    fit(data, settings, job)
     memory = tracemalloc.get_traced_memory()[1] / MEGABYTE
     tracemalloc.stop()
     python = peer_python("pgmax", PGMAX)

@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.harness import Measured, measure, print_table
 from benchmarks.networks import Study, random_pairs, related, tied, tree, triangles
-from coterie.findings import Findings
-from coterie.job import Job
-from coterie.models.types import infer
+from coterie.core.findings import Findings
+from coterie.core.job import Job
+from coterie.models.types import fit
 
 
 def with_hub(people: int) -> Study:
@@ -34,7 +34,7 @@ SHAPES: dict[str, Callable[[int], Study]] = {
 
 
 def timed(study: Study) -> Measured[Findings]:
-    return measure(lambda: infer(*study, Job()), 2)
+    return measure(lambda: fit(*study, Job()), 2)
 
 
 def described(run: Measured[Findings]) -> dict[str, object]:

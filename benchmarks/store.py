@@ -17,7 +17,7 @@ from benchmarks.harness import Measured, measure, peer_python, print_table, run_
 from benchmarks.propagation import PGMAX
 from benchmarks.recipe import Recipe
 from benchmarks.server import server_megabytes, warm_server
-from coterie.findings import Findings, MemoryRecord
+from coterie.core.findings import Findings, MemoryRecord
 from coterie.store.runs import write_run
 
 PEOPLE, LINKS, ROUNDS = 100_000, 500_000, 3

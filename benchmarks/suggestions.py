@@ -16,10 +16,10 @@ from scipy.special import entr
 
 from benchmarks import labelled
 from benchmarks.harness import print_table
-from coterie.findings import MemoryRecord
-from coterie.job import Job
+from coterie.core.findings import MemoryRecord
+from coterie.core.job import Job
 from coterie.models import types
-from coterie.models.scores import log_loss
+from coterie.numerics.metrics import log_loss
 
 Pick = Callable[[MemoryRecord, np.ndarray, int], np.ndarray]
 
@@ -39,7 +39,7 @@ def _most_uncertain(record: MemoryRecord, shuffled: np.ndarray, count: int) -> n
 
 
 def _suggested(record: MemoryRecord, shuffled: np.ndarray, count: int) -> np.ndarray:
-    return record.dataset.numbers(types.result(record).suggest(count)["person"])
+    return record.dataset.numbers(types.load(record).suggest(count)["person"])
 
 
 PICKS: dict[str, Pick] = {
@@ -58,7 +58,7 @@ def _losses(network: labelled.Labelled, pick: Pick, sizes: np.ndarray, seed: int
     losses = []
     for more in [*np.diff(sizes).tolist(), 0]:
         data = network.knowing(known).data
-        findings = types.infer(data, network.settings, Job())
+        findings = types.fit(data, network.settings, Job())
         record = MemoryRecord("types", findings, data, network.settings, 0)
         losses.append(log_loss(_chances(record)[np.arange(len(data)), network.truth]))
         if more:

@@ -16,7 +16,7 @@ from arviz_stats.base import array_stats
 
 from benchmarks.harness import Measured, measure, peer_python, print_table, run_peer
 from benchmarks.simulated_groups import Simulated, under_utility
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Floats, GroupPrior
 from coterie.models.groups.sampling.sampler import Chains
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import coterie
-from coterie.job import silent
+from coterie.core.job import silent
 from coterie.server import local, locate, process
 from coterie.server.home import Home
 

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from coterie.api.examples import demo
     from coterie.api.experiments import simulate
     from coterie.api.offline import evaluate, infer, place
+    from coterie.api.result import Result
     from coterie.api.stored import queries, studies
     from coterie.api.study import Study
-    from coterie.errors import CoterieError
+    from coterie.core.errors import CoterieError
     from coterie.files import ReadOptions
-    from coterie.result import Result
     from coterie.settings import Settings
 
 __all__ = [
@@ -39,9 +39,9 @@ __all__ = [
 
 # Each name is imported on first use, which keeps `coterie --help` quick.
 _HOMES = {
-    "CoterieError": "errors",
+    "CoterieError": "core.errors",
     "ReadOptions": "files",
-    "Result": "result",
+    "Result": "api.result",
     "Settings": "settings",
     "Study": "api.study",
     "demo": "api.examples",

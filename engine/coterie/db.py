@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from coterie.errors import DatabaseError
-from coterie.job import Progress, silent
+from coterie.core.errors import DatabaseError
+from coterie.core.job import Progress, silent
 from coterie.server import backup, jars, local
 from coterie.server.browser import publish
 from coterie.server.home import USERNAME, Home

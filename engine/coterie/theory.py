@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.cooperation import minds
 
 ALPHAS = (0.0, 0.2, 0.4, 0.6)

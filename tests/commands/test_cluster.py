@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import coterie
 from coterie.api import cluster as cluster_module
-from coterie.models.types.methods import solve
+from coterie.mrf import solve
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 MODEL = '[types]\nnames = ["x", "y"]\n[types.ties]\ntie = [[2, 1], [1, 2]]\n'
 ODD = "[red]`'\"=\x1b[2J"

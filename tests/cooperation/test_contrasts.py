@@ -4,7 +4,7 @@ import pytest
 from cooperation.helpers import words
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 
 def experiment(first="0.2-0.5", second="0.2-0.5", seed=0, *, later=None, **plan):

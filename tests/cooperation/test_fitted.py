@@ -6,14 +6,15 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import coterie
-from coterie.dataset import Dataset
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.job import Job
+from coterie.core.tables import Table
 from coterie.models import cooperation
-from coterie.models.cooperation import fitted, population, rivals
+from coterie.models.cooperation import hierarchical as fitted
+from coterie.models.cooperation import population, rivals
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.motives import motives
 from coterie.settings import Settings
-from coterie.tables import Table
 
 
 def fit(rows, **settings):
@@ -164,7 +165,7 @@ def test_derivatives_agree_with_differences(motive):
 def test_the_result_does_not_depend_on_row_order_or_threads():
     rows = play(1100, 4, self_absorbed(0.5))
     one, two = (
-        cooperation.infer(dataset(shuffled), Settings(), Job(threads=threads))
+        cooperation.fit(dataset(shuffled), Settings(), Job(threads=threads))
         for threads, shuffled in ((1, rows), (2, rows.sample(fraction=1, shuffle=True, seed=1)))
     )
     assert_frame_equal(one.people, two.people, check_exact=True)

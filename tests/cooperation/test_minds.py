@@ -8,7 +8,7 @@ from cooperation.helpers import PAYOFFS, games, self_absorbed_advantage, words
 from scipy import stats
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.cooperation.threads import Threads
 
 # nCC = 3, nCD = 2, nDC = 1 and nDD = 4.

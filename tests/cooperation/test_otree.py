@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files import ReadOptions
 from coterie.files.otree import Fields, read_otree
 

@@ -4,14 +4,14 @@ import pytest
 from cooperation.helpers import games
 
 import coterie
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Job
+from coterie.core.tables import Table
 from coterie.models import cooperation
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.history import history
 from coterie.settings import Settings
-from coterie.tables import Table
 
 AGENTS = {"tit-for-tat": 16, "always-defect": 6, "always-cooperate": 6}
 # The entropy of a 5% tremble, which no predictor can beat.

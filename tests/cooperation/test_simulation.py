@@ -7,7 +7,7 @@ import pytest
 
 import coterie
 from coterie import theory
-from coterie.errors import InputError, LimitError
+from coterie.core.errors import InputError, LimitError
 from coterie.models.cooperation.simulation import experiment
 
 MINDS = ["objective", "theory-of-mind", "quasi-magical", "self-absorbed:0.3", "superrational"]

@@ -8,7 +8,7 @@ from cooperation.helpers import games
 from polars.testing import assert_frame_equal
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 AGENTS = {"self-absorbed:0.2-0.9": 6, "tit-for-tat": 4}
 

@@ -1,8 +1,8 @@
 import pytest
 
 from coterie import files
-from coterie.errors import InputError
-from coterie.tables import COLUMNS
+from coterie.core.errors import InputError
+from coterie.core.tables import COLUMNS
 
 
 class Folder:

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.tables import PERSON_COLUMNS, Table
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.tables import PERSON_COLUMNS, Table
 
 IDS = [f"p{number}" for number in range(30)]
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coterie import files, limits
-from coterie.errors import LimitError
+from coterie import files
+from coterie.core import limits
+from coterie.core.errors import LimitError
 from coterie.files import text
 
 CLEAN = "person,variable,value,weight\n007,type,x,1.5\nZoë Roy,type,y,1250\nNA,type,x,\n"

@@ -2,13 +2,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.models.answers import choose, survey
-from coterie.models.columns import Column, from_lists, to_lists
-from coterie.models.features import encode
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.tables import Table
+from coterie.encoding.answers import choose, survey
+from coterie.encoding.columns import Column, from_lists, to_lists
+from coterie.encoding.features import encode
 from coterie.settings.features import FeatureSettings
-from coterie.tables import Table
 
 
 def people(**columns):

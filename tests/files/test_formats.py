@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from coterie import files
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 WHEN = datetime(2026, 3, 14, 9, 30)
 SECONDS = WHEN.replace(tzinfo=UTC).timestamp()

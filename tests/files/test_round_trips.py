@@ -5,7 +5,7 @@ import pytest
 from files.names import FORMULAS, ORDINARY
 
 import coterie
-from coterie.dataset import ROW_KINDS
+from coterie.core.dataset import ROW_KINDS
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from coterie import files
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.settings import Settings
 
 

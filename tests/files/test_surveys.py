@@ -1,7 +1,7 @@
 import pytest
 
 from coterie import files
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 QUALTRICS = """\
 StartDate,Status,IPAddress,Duration (in seconds),ResponseId,RecipientEmail,LocationLatitude,Q1,Q2_1

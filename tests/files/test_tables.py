@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from coterie import files
 from coterie.cli.reading import reading_options
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 
 @pytest.mark.parametrize(

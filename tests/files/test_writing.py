@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coterie import files
-from coterie.errors import InputError, LimitError
+from coterie.core.errors import InputError, LimitError
+from coterie.core.tables import Table
 from coterie.settings import Settings
-from coterie.tables import Table
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "jsonl", "json", "parquet", "xlsx"])

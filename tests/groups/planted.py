@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.findings import MemoryRecord
-from coterie.job import Job
+from coterie import Result
+from coterie.core.dataset import Dataset
+from coterie.core.findings import MemoryRecord
+from coterie.core.job import Job
+from coterie.core.tables import Table
 from coterie.models import groups
 from coterie.settings import Settings
-from coterie.tables import Table
 
 
 def ids(numbers):
@@ -25,8 +26,8 @@ def dataset(**frames):
 
 def fit(data, previous=None, job=None, features=None, **settings):
     job, settings = job or Job(), Settings.of({"groups": settings, "features": features or {}})
-    found = groups.infer(data, settings, job, previous and previous.record)
-    return groups.result(MemoryRecord("groups", found, data, settings, job.seed))
+    found = groups.fit(data, settings, job, previous and previous.record)
+    return Result(MemoryRecord("groups", found, data, settings, job.seed))
 
 
 def truth_of(*sizes):

@@ -7,8 +7,8 @@ from groups.planted import accuracy, dataset, fit, ids, notices, survey, truth_o
 from polars.testing import assert_frame_equal
 from scipy.stats import norm
 
-from coterie.errors import InputError
-from coterie.job import Job
+from coterie.core.errors import InputError
+from coterie.core.job import Job
 
 TRUTH = truth_of(120, 80)
 

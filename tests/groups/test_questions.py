@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 from groups.planted import choices, dataset, fit, ids, survey, ties, truth_of
 
-from coterie.errors import InputError, ModelError
-from coterie.job import Job
+from coterie.core.errors import InputError, ModelError
+from coterie.core.job import Job
 from coterie.models import groups
 from coterie.models.groups.supposing import suppose
 from coterie.settings import Settings

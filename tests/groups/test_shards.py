@@ -9,7 +9,7 @@ import pytest
 from groups.planted import choices, dataset, ids, survey, truth_of
 from polars.testing import assert_frame_equal
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models import groups
 from coterie.settings import Settings
 
@@ -43,7 +43,7 @@ def test_shards_give_the_findings_of_the_whole(people):
     settings = Settings.of({"groups": {"method": "em", "max": 2, "starts": 3}})
     cuts = [0, 50, people // 2, people]
     shards = [Shard(people, *cuts[n : n + 2]) for n in range(3)]
-    whole = groups.infer(dataset(**frames(people)), settings, Job())
+    whole = groups.fit(dataset(**frames(people)), settings, Job())
     sharded = groups.infer_sharded(shards, settings, Job())
     assert sharded.run["fitLogLikelihood"] == pytest.approx(whole.run["fitLogLikelihood"], rel=1e-9)
     assert_frame_equal(sharded.people, whole.people, abs_tol=1e-6)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 from scipy.stats import beta, dirichlet_multinomial
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.groups.evidence import Shares
 from coterie.models.groups.kinds import log_likelihood
 from coterie.models.groups.kinds.choices import ShareKind

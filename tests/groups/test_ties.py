@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from groups.planted import accuracy, choices, dataset, fit, notices, survey, ties, truth_of
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.groups.codebook import ties_of
 from coterie.models.groups.fitting.propagation import TieMessages, reverse_entries
 from coterie.models.groups.kinds import normalised

@@ -6,7 +6,7 @@ import pytest
 from learning.planted import ALIKE, OPPOSITES, Planted, column, ids
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 
 def scores(planted, **options):

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 import coterie
 from coterie.demos.karate import make
-from coterie.models.scores import measures
 from coterie.models.types.learning import block_fitting
+from coterie.numerics.metrics import measures
 
 TWO = {"names": ["t0", "t1"]}
 

@@ -6,7 +6,7 @@ import pytest
 from learning.planted import ALIKE, Planted, column
 
 import coterie
-from coterie.errors import ModelError
+from coterie.core.errors import ModelError
 
 PLANTED = Planted.of(60, [0.5, 0.5], 0).tied(ALIKE, 150)
 

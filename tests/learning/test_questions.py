@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from learning.planted import ALIKE, OPPOSITES, Planted, column, ids, mixed
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models import types
 from coterie.models.types import learning
 
@@ -69,9 +69,7 @@ def test_a_supposed_label_moves_others_as_a_real_one_does(table, sign):
     chosen = int(np.argmax(degree * (chances.max(axis=1) < 0.8)))
     label = data.beliefs[:1].with_columns(person=pl.lit(chosen, pl.Int32), value=pl.lit("t1"))
     labelled = replace(data, beliefs=pl.concat([data.beliefs, label]))
-    again = types.infer(
-        labelled, record.settings.overridden("types", {"reuse": True}), Job(), record
-    )
+    again = types.fit(labelled, record.settings.overridden("types", {"reuse": True}), Job(), record)
     real = np.diff(again.people["typeEvidence"].to_numpy() - column(result, "typeEvidence"))[:, 0]
     first = data.around(ids(chosen)).ids.to_list()
     second = sorted(set(data.around(first).ids) - set(first))

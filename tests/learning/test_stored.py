@@ -6,7 +6,7 @@ import pytest
 from learning.planted import column, ids, mixed
 from polars.testing import assert_frame_equal
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.types import learning
 
 SETTINGS = {"directed": ["pays"]}

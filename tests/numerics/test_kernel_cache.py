@@ -10,7 +10,7 @@ import pytest
 
 import coterie
 
-KERNEL = "from coterie.models.compiled import kernel\n"
+KERNEL = "from coterie.numerics.jit import kernel\n"
 INNER = KERNEL + "@kernel\ndef step(x):\n    return x + {}\n"
 OUTER = (
     KERNEL + "from coterie.inner import step\n@kernel\ndef twice(x):\n    return step(step(x))\n"

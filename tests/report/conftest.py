@@ -1,6 +1,6 @@
 import pytest
 
-from coterie.report import write_report
+from coterie.present.report import write_report
 
 
 @pytest.fixture

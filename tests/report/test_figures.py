@@ -7,8 +7,8 @@ from report import studies
 from report.studies import AWKWARD, MARKUP, figure, rows, search
 
 import coterie
-from coterie.models.groups.run_result import GroupsResult
-from coterie.report import notebook_view
+from coterie import Result
+from coterie.present.report import notebook_view
 
 SHARES_OF_TRACK = """track => {
     const [whole, bar, whisker] = [track, ...track.children].map(e => e.getBoundingClientRect());
@@ -88,7 +88,7 @@ def test_a_sampled_run_shows_its_count_and_its_chains(open_report):
 def test_notices_and_a_failure_to_converge_are_said(open_report):
     record = studies.classes().record
     run = {**record.findings.run, "converged": False, "notices": [f"Mind {MARKUP}.", "Try `this`."]}
-    page = open_report(GroupsResult(replace(record, findings=replace(record.findings, run=run))))
+    page = open_report(Result(replace(record, findings=replace(record.findings, run=run))))
     assert page.get_by_role("note").all_inner_texts() == [
         f"Note. Mind {MARKUP}.",
         "Note. Try this.",

@@ -5,8 +5,8 @@ from report import studies
 from report.studies import AWKWARD, MARKUP, figure, rows, search
 
 import coterie
-from coterie.errors import InputError
-from coterie.report import write_report
+from coterie.core.errors import InputError
+from coterie.present.report import write_report
 
 
 def test_users_text_stays_text_and_is_found(open_report):

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from scipy.stats import binomtest
 
-from coterie.models.scores import reliability
-from coterie.report import layout, words
-from coterie.report.charts import Axis
-from coterie.report.checks import wilson_interval
-from coterie.report.marks import REST, marks_for
-from coterie.report.network import mixing_ratios
+from coterie.numerics.metrics import reliability
+from coterie.present import words
+from coterie.present.report import layout
+from coterie.present.report.charts import Axis
+from coterie.present.report.checks import wilson_interval
+from coterie.present.report.marks import REST, marks_for
+from coterie.present.report.network import mixing_ratios
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISIONS = {

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.exact_groups import events, exact
 from scipy.sparse import csr_array
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import (
     Answers,
     Evidence,

@@ -10,7 +10,7 @@ from benchmarks.calibration import p_values
 from benchmarks.simulated_groups import under_shares, under_utility
 from scipy.sparse import csr_array
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Evidence, GroupPrior, Tags, Ties, Utility
 from coterie.models.groups.sampling import stopping
 from coterie.models.groups.sampling.cost import affordable

@@ -3,7 +3,7 @@ import socket
 import psutil
 import pytest
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.server.config import Memory, free_ports
 from coterie.server.home import Ports
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from coterie.errors import DatabaseError
-from coterie.job import silent
+from coterie.core.errors import DatabaseError
+from coterie.core.job import silent
 from coterie.server import jars
 
 CONTENT = {"small-1.0.jar": b"small" * 100, "large-2.0-linux.jar": b"large" * 30_000}

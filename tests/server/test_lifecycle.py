@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from coterie import db
-from coterie.job import silent
+from coterie.core.job import silent
 from coterie.server import local, process
 from coterie.server.home import Home, Launch, Ports
 

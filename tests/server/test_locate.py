@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from coterie.connection import Connection
-from coterie.errors import InputError
+from coterie.core.connection import Connection
+from coterie.core.errors import InputError
 from coterie.server import locate
 
 

@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import coterie
-from coterie.errors import DatabaseError
+from coterie.core.errors import DatabaseError
 from coterie.store import batches, journal
 from coterie.store.writer import update
 

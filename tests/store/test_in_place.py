@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import coterie
-from coterie.errors import DatabaseError, InputError, ModelError
+from coterie.core.errors import DatabaseError, InputError, ModelError
 from coterie.store.database import database_at
 from coterie.store.saved import saved_queries
 

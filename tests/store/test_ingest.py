@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import coterie
-from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import InputError
+from coterie.core.dataset import ROW_KINDS, Dataset
+from coterie.core.errors import InputError
+from coterie.core.tables import Table
 from coterie.files import read
 from coterie.store import batches
-from coterie.tables import Table
 
 FILES = {
     "people.csv": "person,name,age,type\nann,Ann Lee,31,x\nbob,,45,\nloner,,,\n",

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from coterie.errors import DatabaseError, InputError
-from coterie.findings import Findings, Links, MemoryRecord
+from coterie.core.errors import DatabaseError, InputError
+from coterie.core.findings import Findings, Links, MemoryRecord
 from coterie.settings import Settings
 from coterie.store import batches, journal
 from coterie.store.runs import write_run

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 from hypothesis import strategies as st
 
-from coterie.dataset import Dataset
-from coterie.findings import MemoryRecord
-from coterie.job import Job
+from coterie import Result
+from coterie.core.dataset import Dataset
+from coterie.core.findings import MemoryRecord
+from coterie.core.job import Job
+from coterie.core.tables import COLUMNS, Table
 from coterie.models import types as model
 from coterie.settings import Settings
-from coterie.tables import COLUMNS, Table
 
 TWO = {"names": ["x", "y"], "relations": [["same", "other"], ["other", "same"]]}
 ALIKE = {"names": ["x", "y"], "ties": {"tie": [[2, 1], [1, 2]]}}
@@ -41,8 +42,8 @@ class Case:
 
     def infer(self, job=None, previous=None, **options):
         data, settings = self.data(), Settings.of({"types": self.settings | options})
-        findings = model.infer(data, settings, job or Job(), previous and previous.record)
-        return model.result(MemoryRecord("types", findings, data, settings, 0))
+        findings = model.fit(data, settings, job or Job(), previous and previous.record)
+        return Result(MemoryRecord("types", findings, data, settings, 0))
 
 
 def marginals(result):

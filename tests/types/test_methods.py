@@ -8,10 +8,10 @@ import pytest
 from enumeration import ALIKE, TWO, Case, Enumeration, alike_or_not, cases, marginals
 from hypothesis import HealthCheck, given, settings
 
-from coterie.errors import InputError, LimitError, ModelError
-from coterie.job import Job
+from coterie.core.errors import InputError, LimitError, ModelError
+from coterie.core.job import Job
 from coterie.models.types import socionics, to_networkx, to_pgmpy
-from coterie.models.types.methods import exact, solve
+from coterie.mrf import exact, solve
 from coterie.settings import Settings
 
 SOCIONICS = {"names": list(socionics.NAMES), "relations": socionics.relations()}

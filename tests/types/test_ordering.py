@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from benchmarks.networks import random_pairs, tied
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.types.inference import problem_of
-from coterie.models.types.methods.graph import components
-from coterie.models.types.methods.ordering import bucket_cost, eliminate
+from coterie.mrf.graph import components
+from coterie.mrf.ordering import bucket_cost, eliminate
 
 
 @pytest.mark.parametrize(("people", "ties", "types"), [(30, 25, 2), (30, 60, 3), (12, 200, 5)])

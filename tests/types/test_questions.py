@@ -11,7 +11,7 @@ import pytest
 from enumeration import Case, Enumeration, alike_or_not
 
 import coterie
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.types.questions import reader
 
 DEMO = Path(coterie.__file__).parent / "demos" / "socionics"

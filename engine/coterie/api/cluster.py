@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from coterie.errors import CoterieError, InputError
+from coterie.core.errors import CoterieError, InputError
 
 _PATIENCE_SECONDS = 15
 

@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 import coterie.demos
+from coterie.api.result import Answer, Result
 from coterie.api.study import Study
-from coterie.errors import InputError, did_you_mean
-from coterie.job import Progress, silent
-from coterie.result import Answer, Result, Section
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.job import Progress, silent
+from coterie.present.sections import Section
 
 ONE_PER_MODEL = ("socionics", "several-groups", "prisoners")
 _HOME = Path(coterie.demos.__file__).parent

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from coterie.api.jobs import job_for
-from coterie.errors import InputError
-from coterie.job import Progress, silent
-from coterie.tables import Table
+from coterie.core.errors import InputError
+from coterie.core.job import Progress, silent
+from coterie.core.tables import Table
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
@@ -43,7 +43,7 @@ def simulate(
 
     >>> coterie.simulate({"self-absorbed:0.5": 40, "objective": 10}, rounds=200).rates
     """
-    from coterie.models.cooperation import CooperationResult
+    from coterie.models.cooperation.fitted import FittedCooperation
     from coterie.models.cooperation.simulation import experiment
     from coterie.models.cooperation.simulation.agents import fitted_agents
     from coterie.models.cooperation.simulation.plan import Plan
@@ -59,7 +59,7 @@ def simulate(
         network, settings = study._extract(["ties"])
         usual["payoffs"] = settings.cooperation.game
     if study and wants_fitted:
-        result = CooperationResult(study.result("cooperation").record)
+        result = FittedCooperation(study.result("cooperation").record)
         fitted, usual["payoffs"] = fitted_agents(result), result.run["payoffs"]
         if partners == "random" and plan.get("continuation") is None:
             usual["match_length"] = round(result.run["matchLength"])

@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coterie import limits
-from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings
-from coterie.job import DEFAULT_SEED, Job, Progress
+from coterie.core import limits
+from coterie.core.dataset import ROW_KINDS, Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings
+from coterie.core.job import DEFAULT_SEED, Job, Progress
+from coterie.models import MODELS
+from coterie.present.sections import presenter
 from coterie.settings import Settings
 
 GivenSettings = Settings | Mapping[str, Any] | str | Path
@@ -51,16 +53,11 @@ def job_for(seed: int | None, scheduler: str | None, progress: Progress) -> Iter
 def estimated_bytes(model: str, data: Dataset, settings: Settings) -> int:
     """A rough peak: the libraries, a few copies of the rows, and what each row or person needs."""
     rows: int = sum(getattr(data, kind).estimated_size() for kind in ROW_KINDS)
-    states = 2
-    if model == "types":
-        from coterie.models.types.schema import Schema
-
-        states = len(Schema.of(settings.types, data.beliefs))
-    elif model == "groups":
-        states = settings.groups.max or 16
-    pairs = len(data.ties) + len(data.relations)
-    messages = 8 * states * pairs if model == "types" else 0
-    return 400 * 2**20 + 3 * rows + 40 * pairs + messages + (100 + 48 * states) * len(data)
+    pairs, own = (
+        len(data.ties) + len(data.relations),
+        MODELS[model].estimator.memory(data, settings),
+    )
+    return 400 * 2**20 + 3 * rows + 40 * pairs + 100 * len(data) + own
 
 
 def require_room(model: str, data: Dataset, settings: Settings) -> int:
@@ -80,5 +77,10 @@ class Stopwatch:
         now = time.perf_counter()
         self._seconds[f"{stage}Seconds"], self._last = round(now - self._last, 3), now
 
-    def stamped(self, findings: Findings) -> Findings:
-        return replace(findings, run={**findings.run, **self._seconds})
+    def stamped(self, model: str, findings: Findings) -> Findings:
+        """The findings as they are kept: with their times, and their notices in words."""
+        said = [
+            *(findings.run.get("notices") or ()),
+            *map(presenter(model).sentence, findings.notices),
+        ]
+        return replace(findings, run={**findings.run, **self._seconds, "notices": said})

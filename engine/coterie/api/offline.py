@@ -6,15 +6,15 @@ import polars as pl
 
 from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, settings_from
 from coterie.api.reading import read_inputs
-from coterie.dataset import Dataset
-from coterie.errors import InputError
+from coterie.api.result import Result
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import MemoryRecord
+from coterie.core.job import Progress, silent
+from coterie.core.tables import KINDS
 from coterie.files import ReadOptions
-from coterie.findings import MemoryRecord
-from coterie.job import Progress, silent
 from coterie.models import DEFAULT_HIDDEN_SHARE, model_named
-from coterie.result import Result
 from coterie.settings import Settings
-from coterie.tables import KINDS
 
 
 def infer(
@@ -34,14 +34,14 @@ def infer(
 
     >>> coterie.infer("types", ties=ties, beliefs=known).types
     """
-    package, watch = model_named(model), Stopwatch()
+    estimator, watch = model_named(model).estimator, Stopwatch()
     data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
     require_room(model, data, chosen)
     watch.lap("read")
     with job_for(seed, scheduler, progress) as job:
-        findings = package.infer(data, chosen, job)
+        findings = estimator.fit(data, chosen, job)
     watch.lap("infer")
-    return package.result(MemoryRecord(model, watch.stamped(findings), data, chosen, job.seed))
+    return Result(MemoryRecord(model, watch.stamped(model, findings), data, chosen, job.seed))
 
 
 def evaluate(
@@ -56,10 +56,10 @@ def evaluate(
     **tables_and_settings: Any,
 ) -> pl.DataFrame:
     """Hide a share of the labels, choices or moves, and score the model beside baselines."""
-    package = model_named(model)
+    estimator = model_named(model).estimator
     data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
     with job_for(seed, scheduler, progress) as job:
-        return package.evaluate(data, chosen, job, checked_share(hide))
+        return estimator.evaluate(data, chosen, job, checked_share(hide))
 
 
 def place(

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from coterie import files
+from coterie.core.tables import Table
 from coterie.settings import Settings
-from coterie.tables import Table
 
 log = logging.getLogger("coterie")
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from coterie.api.cluster import Cluster
 from coterie.api.jobs import Stopwatch, require_room
-from coterie.dataset import Dataset
-from coterie.errors import ModelError
-from coterie.findings import MemoryRecord, Record
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import ModelError
+from coterie.core.findings import MemoryRecord, Record
+from coterie.core.job import Job
 from coterie.models import model_named
 from coterie.settings import Settings
 from coterie.store.ingested import Ingested
@@ -74,11 +74,11 @@ class Run:
         *,
         tell_size: bool = False,
     ) -> MemoryRecord:
-        package = model_named(self.model)
-        data = people.dataset(package.KINDS)
+        model = model_named(self.model)
+        data = people.dataset(model.reads)
         needed = require_room(self.model, data, settings)
         if tell_size:
-            counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in package.KINDS)
+            counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in model.reads)
             log.info(
                 f"Read {len(data):,} people{counts}. Inference needs about "
                 f"{needed / 2**30:.1f} GB of memory. Nothing will be written."
@@ -86,9 +86,11 @@ class Run:
         if self.model == "types" and settings.graph and settings.graph.type:
             _require_someone_unknown(data, settings.graph.type)
         watch.lap("read")
-        findings = package.infer(data, settings, self.job, previous)
+        findings = model.estimator.fit(data, settings, self.job, previous)
         watch.lap("infer")
-        return MemoryRecord(self.model, watch.stamped(findings), data, settings, self.job.seed)
+        return MemoryRecord(
+            self.model, watch.stamped(self.model, findings), data, settings, self.job.seed
+        )
 
     def _shards(self, people: Population, settings: Settings) -> list[Shard]:
         """EM on a cluster goes by shards of people, unless ties join them."""
@@ -110,7 +112,9 @@ class Run:
         findings = infer_sharded(shards, settings, self.job, previous)
         watch.lap("infer")
         no_rows = Dataset.of(findings.people["id"], {})
-        return MemoryRecord("groups", watch.stamped(findings), no_rows, settings, self.job.seed)
+        return MemoryRecord(
+            "groups", watch.stamped(self.model, findings), no_rows, settings, self.job.seed
+        )
 
 
 def _require_someone_unknown(data: Dataset, label: str) -> None:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from coterie.api.jobs import GivenSettings, settings_from
-from coterie.errors import InputError, did_you_mean
-from coterie.job import Progress, silent
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.job import Progress, silent
+from coterie.core.tables import Table
 from coterie.server import locate
 from coterie.settings import Settings
 from coterie.store.ingest import IfChanged, Plan, store_tables
@@ -19,7 +20,6 @@ from coterie.store.runs import StoredRecord
 from coterie.store.saved import saved_queries
 from coterie.store.state import State
 from coterie.store.store import Store, list_studies
-from coterie.tables import Table
 
 if TYPE_CHECKING:
     from coterie.files import ReadOptions

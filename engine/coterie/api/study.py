@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from coterie.api.jobs import GivenSettings, job_for, settings_from
+from coterie.api.result import Answer, Result
 from coterie.api.running import Run
 from coterie.api.stored import StoredStudy
-from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import InputError, did_you_mean
-from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES, model_named
-from coterie.result import Answer, Result, Section
+from coterie.core.dataset import ROW_KINDS, Dataset
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import Kind
+from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS, model_named
+from coterie.present.sections import Section
 from coterie.settings import Settings
 from coterie.store import runs
-from coterie.tables import Kind
 
 if TYPE_CHECKING:
     from coterie.files import ReadOptions
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("coterie")
 
-_PREDICTS = {"choices": "groups", "rewards": "groups", "moves": "cooperation"}
+_PREDICTS = {what: model.name for model in MODELS.values() for what in model.predicts}
 
 
 class Study(StoredStudy):
@@ -51,13 +52,13 @@ class Study(StoredStudy):
         `settings` stands in for the study's model.toml in this run; with a [graph] section it
         becomes the study's. A dry run only reads, and says how much memory it needs.
         """
-        package, store = model_named(model), self._store()
+        model, store = model_named(model).name, self._store()
         given = None if settings is None else settings_from(settings)
         if given and given.graph and not dry_run:
             self.ingest(settings=given, share=share)
         with job_for(seed, scheduler, self._progress) as job:
             run = Run(store, model, given, overrides, job)
-            return package.result(run.dry() if dry_run else run.written())
+            return Result(run.dry() if dry_run else run.written())
 
     def evaluate(
         self,
@@ -72,11 +73,11 @@ class Study(StoredStudy):
         """Hide a share of the labels, choices or moves, and score the model beside baselines."""
         from coterie.api.offline import checked_share
 
-        package = model_named(model)
-        data, chosen = self._extract(package.KINDS, settings)
+        entry = model_named(model)
+        data, chosen = self._extract(entry.reads, settings)
         with job_for(seed, scheduler, self._progress) as job:
             chosen = chosen.overridden(model, overrides)
-            return package.evaluate(data, chosen, job, checked_share(hide))
+            return entry.estimator.evaluate(data, chosen, job, checked_share(hide))
 
     def dataset(self, kinds: Sequence[Kind] = ROW_KINDS) -> Dataset:
         """The study's rows of these kinds, with people numbered, as a model is given them."""
@@ -94,12 +95,12 @@ class Study(StoredStudy):
 
     def result(self, model: str) -> Result:
         """The model's current run. It reads from Neo4j what it is asked for."""
-        package, store = model_named(model), self._store()
-        return package.result(self._require_run(store, store.existing(), model))
+        model, store = model_named(model).name, self._store()
+        return Result(self._require_run(store, store.existing(), model))
 
     def results(self) -> list[Result]:
         """The current run of each model that has one."""
-        models = [model for model in TABLES if model in self._store().existing().runs]
+        models = [model for model in MODELS if model in self._store().existing().runs]
         if not models:
             raise InputError(f"The study {self.name!r} has no results. Run `coterie infer` first.")
         return [self.result(model) for model in models]
@@ -114,7 +115,7 @@ class Study(StoredStudy):
         wide: bool = False,
     ) -> pl.DataFrame:
         """A result table, read from Neo4j."""
-        models = {name: model for model, names in TABLES.items() for name in names}
+        models = {name: model.name for model in MODELS.values() for name in model.tables}
         if table not in models:
             hint = did_you_mean(table, [*models, "inputs", "graph"])
             raise InputError(f"There is no result table {table!r}.{hint}")
@@ -164,7 +165,7 @@ class Study(StoredStudy):
 
     def suggest(self, top: int = 10) -> pl.DataFrame:
         """Whose type, or which pair's relation, would tell most about everyone."""
-        return self.result("types").suggest(top)
+        return self.result("types").fitted.suggest(top)
 
     def predict(
         self, what: str, rows: Any, *, new: bool = False, options: "ReadOptions | None" = None
@@ -200,10 +201,12 @@ class Study(StoredStudy):
 
     def report(self, path: str | Path | None = None) -> Path:
         """Write one HTML file that shows the study's results and needs no network."""
-        from coterie.report import write_report
+        from coterie.present.report import write_report
 
         target = Path(path or "report.html")
-        write_report(self.name, self.results(), target, self._progress)
+        write_report(
+            self.name, [result.fitted for result in self.results()], target, self._progress
+        )
         return target
 
     def simulate(self, agents: Mapping[str, int] | None = None, **plan: Any) -> "Simulation":
@@ -226,6 +229,6 @@ class Study(StoredStudy):
 
     def to_pgmpy(self) -> Any:
         """The types model as a pgmpy Markov network."""
-        from coterie.models.types import KINDS, to_pgmpy
+        from coterie.models.types import to_pgmpy
 
-        return to_pgmpy(*self._extract(KINDS))
+        return to_pgmpy(*self._extract(MODELS["types"].reads))

@@ -10,8 +10,8 @@ import click
 from coterie.cli import answers, cooperation, data, db, inference
 from coterie.cli.display import display, write_notices
 from coterie.cli.options import study_choice
-from coterie.errors import CoterieError
-from coterie.printable import printable
+from coterie.core.errors import CoterieError
+from coterie.core.printable import printable
 
 _CHAPTERS: dict[str, list[click.Command]] = {
     "Start": [inference.demo, data.ingest, cooperation.ingest_otree, inference.infer],

@@ -11,15 +11,15 @@ from coterie.cli import options as shared
 from coterie.cli.display import notice
 from coterie.cli.options import person_id, print_answer, print_table, with_study
 from coterie.cli.reading import reading_options
-from coterie.literals import literal
-from coterie.models import TABLES
+from coterie.core.literals import literal
+from coterie.models import MODELS
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
     from coterie.files import ReadOptions
 
-_of_option = click.option("--of", type=click.Choice(list(TABLES)), help="Ask this model alone.")
-_EXPORTS = [*(name for names in TABLES.values() for name in names), "inputs", "graph"]
+_of_option = click.option("--of", type=click.Choice(list(MODELS)), help="Ask this model alone.")
+_EXPORTS = [*(name for model in MODELS.values() for name in model.tables), "inputs", "graph"]
 
 
 @click.command()

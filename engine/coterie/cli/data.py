@@ -32,7 +32,7 @@ def ingest(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
     """
     done = study.ingest(*paths, **choices)
     if choices["dry_run"]:
-        from coterie.result import Section
+        from coterie.present.sections import Section
 
         files = done.partition_by("file", "kind", as_dict=True, include_key=False)
         shared.print_answer([Section(f"{k[0]}: {k[1]}", rows=rows) for k, rows in files.items()])

@@ -10,7 +10,7 @@ import click
 import coterie
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
-from coterie.printable import printable
+from coterie.core.printable import printable
 
 if TYPE_CHECKING:
     from coterie.db import Status

@@ -7,7 +7,7 @@ from threading import RLock
 
 import click
 
-from coterie.printable import printable
+from coterie.core.printable import printable
 
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1

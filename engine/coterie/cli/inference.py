@@ -11,13 +11,14 @@ import click
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
 from coterie.cli.options import print_hints, print_sections, print_table, with_settings, with_study
-from coterie.models import DEFAULT_HIDDEN_SHARE, TABLES
+from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS
 
 if TYPE_CHECKING:
+    from coterie.api.result import Result
     from coterie.api.study import Study
-    from coterie.result import Result, Section
+    from coterie.present.sections import Section
 
-_model_argument = click.argument("model", type=click.Choice(list(TABLES)))
+_model_argument = click.argument("model", type=click.Choice(list(MODELS)))
 
 
 def _print_run(

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coterie.cli.display import display
-from coterie.literals import literal
+from coterie.core.literals import literal
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from coterie.result import Section
+    from coterie.present.sections import Section
 
 Command = Callable[..., None]
 
@@ -142,7 +142,7 @@ def print_table(frame: pl.DataFrame, format: str | None = None, output: Path | N
     if format == "table" and output:
         raise click.UsageError("--format table is for the screen; leave out -o.")
     if format == "table" or (format is None and output is None and sys.stdout.isatty()):
-        from coterie.terminal import print_frame
+        from coterie.present.terminal import print_frame
 
         print_frame(frame)
     else:
@@ -152,7 +152,7 @@ def print_table(frame: pl.DataFrame, format: str | None = None, output: Path | N
 
 
 def print_sections(sections: Sequence[Section]) -> None:
-    from coterie import terminal
+    from coterie.present import terminal
 
     display.close()
     terminal.print_sections(sections)
@@ -162,7 +162,7 @@ def print_hints(
     sections: Sequence[Section], *more: Sequence[str], study: str | None = None
 ) -> None:
     """The commands worth trying next, on the same study and server as this one."""
-    from coterie import terminal
+    from coterie.present import terminal
 
     where = {"--study": study or chosen("study"), "--env-file": chosen("env_file")}
     options = [str(word) for pair in where.items() if pair[1] for word in pair]

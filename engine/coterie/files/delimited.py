@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from coterie import limits
-from coterie.errors import InputError
+from coterie.core import limits
+from coterie.core.errors import InputError
 from coterie.files.formulas import unguarded
 from coterie.files.headers import ROWS_SEARCHED, find_header
 from coterie.files.options import ReadOptions

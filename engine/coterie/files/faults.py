@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 
 _SPELT_OUT = 50
 _MOST_RANGES = 200

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files.delimited import read_delimited
 from coterie.files.frames import as_text, frame_sheet, graph_sheets
 from coterie.files.options import ReadOptions

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import COLUMNS, KINDS, Kind
 from coterie.files.faults import listed
-from coterie.tables import COLUMNS, KINDS, Kind
 
 Row = Sequence[str | None]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
+from coterie.core.tables import Kind, Table
 from coterie.files.faults import counted, listed
-from coterie.tables import Kind, Table
 
 if TYPE_CHECKING:
     from coterie.settings import Settings
@@ -40,8 +40,8 @@ class Inputs:
         return pl.DataFrame(rows, schema, orient="row")
 
     def _features(self) -> dict[str, str]:
-        from coterie.dataset import Dataset
-        from coterie.models.features import encode
+        from coterie.core.dataset import Dataset
+        from coterie.encoding.features import encode
         from coterie.settings.features import FeatureSettings
 
         data = Dataset.from_tables(t for t in self.tables if t.kind in ("people", "features"))

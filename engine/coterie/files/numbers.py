@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files.options import DecimalMark
 from coterie.files.sheet import Sheet
 

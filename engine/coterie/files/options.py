@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from coterie.errors import InputError, did_you_mean
-from coterie.tables import COLUMNS, KINDS, Kind
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import COLUMNS, KINDS, Kind
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]

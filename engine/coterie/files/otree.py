@@ -12,13 +12,13 @@ from pathlib import Path
 
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import PAYOFFS, Table
 from coterie.files.faults import Report, counted, listed, printable
 from coterie.files.options import ReadOptions
 from coterie.files.reading import read_cells
 from coterie.files.sheet import Sheet
 from coterie.files.sources import about
-from coterie.tables import PAYOFFS, Table
 
 Game = Sequence[float]
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import KINDS, Kind, Table
 from coterie.files import rows, surveys
 from coterie.files.faults import Report, printable
 from coterie.files.headers import (
@@ -22,7 +23,6 @@ from coterie.files.inputs import Inputs
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
 from coterie.files.sources import Source, about, existing, files_at, is_path, sheets_in
-from coterie.tables import KINDS, Kind, Table
 
 if TYPE_CHECKING:
     from coterie.settings import Settings

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.spelling import loosely
+from coterie.core.tables import COLUMNS, Kind, Table
 from coterie.files.faults import Report, listed, on_lines, quoted
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import ROW_NAMES, Sheet, unused
 from coterie.files.values import convert
-from coterie.spelling import loosely
-from coterie.tables import COLUMNS, Kind, Table
 
 _NAMES = {"beliefs": ("variable", "value"), "relations": ("relation",), "ties": ("kind",)}
 _MOST_ROWS_COMPARED = 100_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files.faults import on_lines
 from coterie.files.headers import Row
 

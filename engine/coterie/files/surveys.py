@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.tables import Table
 from coterie.files.faults import Report, counted, listed, on_lines
 from coterie.files.headers import find_column, spellings, squashed
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
-from coterie.tables import Table
 
 _QUALTRICS_COLUMNS = re.compile(
     "(start|end|recorded)date|status|ipaddress|progress|durationinseconds|finished|responseid"

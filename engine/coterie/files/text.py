@@ -4,8 +4,8 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
-from coterie import limits
-from coterie.errors import InputError, LimitError
+from coterie.core import limits
+from coterie.core.errors import InputError, LimitError
 
 _BLOCK = 4 * 2**20
 _MEMORY_PER_BYTE = 3

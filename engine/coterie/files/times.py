@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files.options import DateOrder
 
 _STAMP = (

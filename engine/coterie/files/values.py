@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from coterie.core.spelling import loosely
+from coterie.core.tables import COLUMNS, Kind
 from coterie.files.faults import listed, quoted
 from coterie.files.frames import as_text
 from coterie.files.numbers import NUMERALS, as_written, numbers, plain, respelled, settle_mark
 from coterie.files.options import DecimalMark, ReadOptions
 from coterie.files.sheet import Sheet
 from coterie.files.times import seconds
-from coterie.spelling import loosely
-from coterie.tables import COLUMNS, Kind
 
 _TRUTHS = {
     **dict.fromkeys(["1", "true", "yes", "t", "y"], True),

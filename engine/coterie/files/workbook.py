@@ -7,7 +7,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.files.formats import damaged
 from coterie.files.frames import as_text
 from coterie.files.headers import ROWS_SEARCHED, find_header, kinds_named

@@ -16,15 +16,15 @@ from typing import IO, TYPE_CHECKING, Any, cast
 
 import polars as pl
 
-from coterie.errors import InputError, LimitError, did_you_mean
+from coterie.core.errors import InputError, LimitError, did_you_mean
+from coterie.core.limits import require_at_most
+from coterie.core.tables import Table
 from coterie.files.faults import printable
 from coterie.files.formats import format_of
 from coterie.files.formulas import guarded
 from coterie.files.frames import as_text
 from coterie.files.headers import REQUIRED, kinds_named
 from coterie.files.sources import SETTINGS_FILE
-from coterie.limits import require_at_most
-from coterie.tables import Table
 
 if TYPE_CHECKING:
     from coterie.settings import Settings

@@ -1,47 +1,83 @@
-"""The three models. Each is a package that offers what `Model` lists."""
+"""The registry of models. Nothing of a model is imported until it is used."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
-from coterie.errors import InputError, did_you_mean
+from coterie.core.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from coterie.dataset import Dataset
-    from coterie.findings import Findings, Record
-    from coterie.job import Job
-    from coterie.result import Result
+    from coterie.core.dataset import Dataset
+    from coterie.core.findings import Findings, Record
+    from coterie.core.job import Job
+    from coterie.core.tables import Kind
+    from coterie.models.model import AnyFitted
     from coterie.settings import Settings
-    from coterie.tables import Kind
-
-TABLES = {
-    "types": ("types", "relations", "assignment", "ranking", "learned"),
-    "groups": ("memberships", "together", "tastes", "group-count", "profiles", "fit"),
-    "cooperation": ("cooperation", "contrasts", "rivals"),
-}
 
 DEFAULT_HIDDEN_SHARE = 0.2
 
 
-class Model(Protocol):
-    KINDS: tuple[Kind, ...]
-    """The kinds of row that the model reads."""
+class Estimator(Protocol):
+    """What the package of each model offers."""
 
-    def infer(
+    def fit(
         self, data: Dataset, settings: Settings, job: Job, previous: Record | None = None
     ) -> Findings:
         """`previous` is the study's last run of this model: a warm start, and names to keep."""
 
-    def result(self, record: Record) -> Result: ...
+    def load(self, record: Record) -> AnyFitted: ...
 
     def evaluate(self, data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
         """Scores on a hidden share of the data, as rows of `target, method, measure, value`."""
 
+    def memory(self, data: Dataset, settings: Settings) -> int:
+        """Roughly the bytes that a fit needs beside the rows themselves."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """`reads` are kinds of row, `tables` what `export` gives, `predicts` what `predict` does."""
+
+    name: str
+    reads: tuple[Kind, ...]
+    tables: tuple[str, ...]
+    predicts: tuple[str, ...] = ()
+
+    @property
+    def estimator(self) -> Estimator:
+        return cast("Estimator", import_module(f"coterie.models.{self.name}"))
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model(
+            "types",
+            reads=("features", "beliefs", "relations", "ties"),
+            tables=("types", "relations", "assignment", "ranking", "learned"),
+        ),
+        Model(
+            "groups",
+            reads=("features", "choices", "ties"),
+            tables=("memberships", "together", "tastes", "group-count", "profiles", "fit"),
+            predicts=("choices", "rewards"),
+        ),
+        Model(
+            "cooperation",
+            # A treatment or a session may be a feature of the people.
+            reads=("games", "features"),
+            tables=("cooperation", "contrasts", "rivals"),
+            predicts=("moves",),
+        ),
+    )
+}
+
 
 def model_named(name: str) -> Model:
-    if name not in TABLES:
-        raise InputError(f"There is no model {name!r}.{did_you_mean(name, TABLES)}")
-    return cast("Model", import_module(f"coterie.models.{name}"))
+    if name not in MODELS:
+        raise InputError(f"There is no model {name!r}.{did_you_mean(name, MODELS)}")
+    return MODELS[name]

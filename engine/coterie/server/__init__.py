@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from coterie.connection import Connection
-from coterie.errors import InputError
-from coterie.job import Progress, silent
+from coterie.core.connection import Connection
+from coterie.core.errors import InputError
+from coterie.core.job import Progress, silent
 from coterie.server import local
 from coterie.server.home import Home
 

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from coterie.errors import DatabaseError, InputError
-from coterie.job import Progress
+from coterie.core.errors import DatabaseError, InputError
+from coterie.core.job import Progress
 from coterie.server import jars, java, local
 from coterie.server.home import DATABASE, Home
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import psutil
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.server.home import LOOPBACK, Home, Ports
 
 USUAL_PORTS = Ports(bolt=7687, http=7474)

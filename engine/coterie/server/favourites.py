@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from coterie.connection import Connection
-from coterie.errors import InputError
+from coterie.core.connection import Connection
+from coterie.core.errors import InputError
 from coterie.store.saved import SavedQuery, saved_queries
 from coterie.store.statements import CYPHER
 from coterie.store.store import Store

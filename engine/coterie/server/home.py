@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from coterie.connection import Connection
-from coterie.errors import DatabaseError
+from coterie.core.connection import Connection
+from coterie.core.errors import DatabaseError
 
 LOOPBACK = "127.0.0.1"
 USERNAME = DATABASE = "neo4j"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
-from coterie.errors import DatabaseError
-from coterie.job import Progress
+from coterie.core.errors import DatabaseError
+from coterie.core.job import Progress
 from coterie.server.home import exclusive
 
 VERSION = "5.26.30"

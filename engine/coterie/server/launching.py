@@ -6,8 +6,8 @@ import shutil
 import time
 from pathlib import Path
 
-from coterie.errors import DatabaseError
-from coterie.job import Progress
+from coterie.core.errors import DatabaseError
+from coterie.core.job import Progress
 from coterie.server import browser, config, jars, java, process
 from coterie.server.home import DISK_FULL, Home, Launch, Ports, write_privately
 

@@ -2,8 +2,8 @@
 
 import logging
 
-from coterie.connection import Connection
-from coterie.job import Progress
+from coterie.core.connection import Connection
+from coterie.core.job import Progress
 from coterie.server import process
 from coterie.server.home import Home, Launch, Ports
 

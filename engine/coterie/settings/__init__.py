@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 from pydantic import Field
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.settings.checking import explained_syntax, respelled
 from coterie.settings.cooperation import CooperationSettings
 from coterie.settings.features import FeatureSettings

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from coterie.errors import did_you_mean
+from coterie.core.errors import did_you_mean
 
 
 def respelled(value: Any, annotation: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from coterie.limits import MOST_GROUPS
+from coterie.core.limits import MOST_GROUPS
 from coterie.settings.section import Section
 
 Taste = Literal["utility", "shares"]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.settings.checking import explained, respelled
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from coterie.job import Job, Progress, silent
+from coterie.core.job import Job, Progress, silent
 from coterie.store.database import Database, Query
 
 Answer = TypeVar("Answer")

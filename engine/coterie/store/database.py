@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import neo4j
 from neo4j import exceptions
 
-from coterie.connection import Connection
-from coterie.errors import CoterieError, DatabaseError
+from coterie.core.connection import Connection
+from coterie.core.errors import CoterieError, DatabaseError
 
 Query = tuple[str, Mapping[str, Any]]
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from coterie.core.tables import PERSON_COLUMNS, Table
 from coterie.store.state import State
-from coterie.tables import PERSON_COLUMNS, Table
 
 log = logging.getLogger("coterie")
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import InputError
+from coterie.core.dataset import ROW_KINDS, Dataset
+from coterie.core.errors import InputError
+from coterie.core.tables import Kind, Table
 from coterie.settings.graph import GraphSettings
 from coterie.store.batches import Step, pages
 from coterie.store.forgotten import without_forgotten
@@ -18,7 +19,6 @@ from coterie.store.population import Population
 from coterie.store.state import State
 from coterie.store.statements import any_of, quoted, statement
 from coterie.store.writer import Writer
-from coterie.tables import Kind, Table
 
 _MOST_LOOKUPS = 20
 

@@ -10,8 +10,9 @@ from typing import Literal
 
 import polars as pl
 
-from coterie.dataset import cells
-from coterie.errors import InputError
+from coterie.core.dataset import cells
+from coterie.core.errors import InputError
+from coterie.core.tables import Kind, Table
 from coterie.settings import Settings
 from coterie.store import erase
 from coterie.store.batches import Sheet, Step, Tally, link_phases
@@ -26,7 +27,6 @@ from coterie.store.layout import (
 )
 from coterie.store.statements import as_map, statement
 from coterie.store.writer import Writer, step, update
-from coterie.tables import Kind, Table
 
 IfChanged = Literal["refuse", "replace", "append"]
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
+from coterie.core.dataset import Dataset
+from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.layout import ROWS, ends_at_person, other_property, row_properties
 from coterie.store.population import Population
 from coterie.store.schema import index_hint
 from coterie.store.statements import as_columns, statement
-from coterie.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
 
 File = dict[str, Any]
 """The properties of a File node."""

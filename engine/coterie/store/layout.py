@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from coterie.tables import COLUMNS, PERSON_COLUMNS, Kind
+from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind
 
 FORMAT = 1
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from coterie.findings import Findings
+from coterie.core.findings import Findings
 
 _SCALARS: dict[str, pl.DataType] = {
     "text": pl.String(),

@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
+from coterie.core.tables import PERSON_COLUMNS, Kind, Table
 from coterie.settings.graph import ChoiceSource, GraphSettings, TieSource
 from coterie.store.batches import read_paged
 from coterie.store.population import Population
 from coterie.store.statements import as_columns, quoted, statement
 from coterie.store.values import as_text
-from coterie.tables import PERSON_COLUMNS, Kind, Table
 
 log = logging.getLogger("coterie")
 

@@ -7,14 +7,14 @@ from typing import Self
 
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.job import Progress
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Progress
+from coterie.core.tables import Kind, Table
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.database import Database
 from coterie.store.layout import PERSON_PROPERTIES
 from coterie.store.statements import statement
-from coterie.tables import Kind, Table
 
 _ROSTER = {"id": pl.String, "node": pl.Int64}
 

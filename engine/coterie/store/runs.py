@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import ROW_KINDS, Dataset
-from coterie.errors import DatabaseError, InputError
-from coterie.findings import MemoryRecord, rows_of
+from coterie.core.dataset import ROW_KINDS, Dataset
+from coterie.core.errors import DatabaseError, InputError
+from coterie.core.findings import MemoryRecord, rows_of
+from coterie.core.tables import Kind
 from coterie.settings import Settings
 from coterie.store import journal
 from coterie.store.manifest import Manifest
@@ -20,7 +21,6 @@ from coterie.store.values import plain
 from coterie.store.writeback import Rewrite, set_people
 from coterie.store.writer import Writer, step
 from coterie.store.written import Written
-from coterie.tables import Kind
 
 Answer = TypeVar("Answer")
 Consistently = Callable[[Callable[[State], Any]], Any]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from coterie.errors import InputError, did_you_mean
-from coterie.literals import literal
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.literals import literal
 from coterie.store.statements import CYPHER
 
 _PARAMETER = re.compile(r"^// \$(\w+)(?: = (.+?))?: (.*)$", re.MULTILINE)

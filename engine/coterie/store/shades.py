@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from coterie.findings import Findings
+from coterie.core.findings import Findings
 from coterie.store.batches import Step
 from coterie.store.layout import SHADES
 from coterie.store.schema import index_hint

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from coterie.connection import Connection
-from coterie.dataset import Dataset
-from coterie.errors import DatabaseError
-from coterie.job import silent
+from coterie.core.connection import Connection
+from coterie.core.dataset import Dataset
+from coterie.core.errors import DatabaseError
+from coterie.core.job import silent
 from coterie.server import locate
 from coterie.store.batches import pages
 from coterie.store.database import database_at

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from coterie.errors import DatabaseError
+from coterie.core.errors import DatabaseError
 from coterie.settings import Settings
 from coterie.store.database import Database
 from coterie.store.layout import FORMAT

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from coterie.connection import Connection
-from coterie.errors import DatabaseError, InputError
-from coterie.job import Progress, silent
+from coterie.core.connection import Connection
+from coterie.core.errors import DatabaseError, InputError
+from coterie.core.job import Progress, silent
 from coterie.settings import Settings
 from coterie.store import erase, journal, schema
 from coterie.store.database import database_at

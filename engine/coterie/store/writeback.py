@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.findings import Findings, Links
+from coterie.core.findings import Findings, Links
 from coterie.store.batches import Sheet, Step, link_phases
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population

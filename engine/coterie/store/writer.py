@@ -11,7 +11,7 @@ from typing import Any
 import neo4j
 from neo4j import exceptions
 
-from coterie.job import Progress
+from coterie.core.job import Progress
 from coterie.store.batches import Step, run_steps
 from coterie.store.database import Database, worth_retrying
 from coterie.store.state import State, read_state

@@ -4,8 +4,8 @@ import networkx as nx
 import polars as pl
 
 import coterie
-from coterie.result import Section
-from coterie.tables import Table
+from coterie.core.tables import Table
+from coterie.present.sections import Section
 
 
 def _id(member: int) -> str:

@@ -1,7 +1,7 @@
 """Two arms of an experiment, with payoffs that vary so that α can be told from its rivals."""
 
 from coterie.api.experiments import simulate
-from coterie.tables import Table
+from coterie.core.tables import Table
 
 _ARMS = {"market": "self-absorbed:0.1-0.5", "team": "self-absorbed:0.3-0.7"}
 _GAMES = [(3, 0, 5, 1), (4, 0, 5, 1), (3, 0, 7, 2)]

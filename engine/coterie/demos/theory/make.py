@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from coterie import theory
-from coterie.result import Section
-from coterie.tables import Table
+from coterie.core.tables import Table
+from coterie.present.sections import Section
 
 _RATES = {"Rare": 0.2, "Even": 0.5, "Often": 0.8}
 _ALPHA, _U, _V = 0.5, -0.5, 2.0

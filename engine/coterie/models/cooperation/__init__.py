@@ -2,19 +2,17 @@
 
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.job import Job
-from coterie.models.cooperation.answers import CooperationResult
-from coterie.models.cooperation.inference import infer
+from coterie.core.dataset import Dataset
+from coterie.core.job import Job
+from coterie.models.cooperation.fitted import FittedCooperation as load
+from coterie.models.cooperation.inference import infer as fit
 from coterie.settings import Settings
-from coterie.tables import Kind
 
-__all__ = ["KINDS", "CooperationResult", "evaluate", "infer", "result"]
+__all__ = ["evaluate", "fit", "load", "memory"]
 
-KINDS: tuple[Kind, ...] = ("games", "features")
-"""A treatment or a session may be a feature of the people."""
 
-result = CooperationResult
+def memory(data: Dataset, settings: Settings) -> int:
+    return 96 * len(data)
 
 
 def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri, stdtrit
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
 from coterie.models.cooperation.population import Population, fit, scores

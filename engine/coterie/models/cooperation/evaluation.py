@@ -3,15 +3,15 @@
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Job
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.history import last_pair
 from coterie.models.cooperation.inference import games_of
 from coterie.models.cooperation.prediction import Predictor
 from coterie.models.cooperation.threads import Numbers, Reals
-from coterie.models.scores import measures, score_table
+from coterie.numerics.metrics import measures, score_table
 from coterie.settings import Settings
 
 

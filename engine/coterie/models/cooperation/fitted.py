@@ -1,113 +1,127 @@
-"""The fitted mind: each person's α, its rivals, and the contrasts between treatments."""
+"""What a finished run of cooperation answers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.findings import Findings
-from coterie.job import Job
-from coterie.models.cooperation.contrasts import contrasts
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Job
+from coterie.core.tables import Table
 from coterie.models.cooperation.games import Games
-from coterie.models.cooperation.lots import lots_of
-from coterie.models.cooperation.motives import Moves, motives, payoff_span, reciprocated
-from coterie.models.cooperation.population import Population, Traits, fit, recentred, traits
-from coterie.models.cooperation.rivals import Contest, attribute, contest
-from coterie.models.cooperation.threads import Reals
-from coterie.models.cooperation.treatments import Design, design
-from coterie.settings.cooperation import CooperationSettings
+from coterie.models.cooperation.inference import games_of
+from coterie.models.cooperation.minds import advantage, beliefs
+from coterie.models.model import Fitted
 
-# Enough to learn the population; each person is then fitted to all of their own moves.
-_MOST_MOVES = 120_000
-_TOLERANCE = 1e-3
+_BELIEFS = ("p", "q", "advantage", "move")
+_FITTED = (
+    "alpha",
+    "alpha_low",
+    "alpha_high",
+    "motive",
+    "motive_probability",
+    "liking",
+    "reciprocity",
+)
+_DETAILS = ("p_low", "p_high", "q_low", "q_high", "least_alpha", "games", "rate")
+_RIVALS = ("log_loss", "excess", "excess_low", "excess_high", "share", "mean", "sharpness")
 
 
-@dataclass(frozen=True)
-class _Fit:
-    moves: Moves
-    population: Population
-    traits: Traits
+class FittedCooperation(Fitted[Any, Any, Any]):
+    model = "cooperation"
 
     @property
-    def figures(self) -> Reals:
-        return self.traits.mean * self.population.scale(self.moves)
+    def hierarchical(self) -> bool:
+        return bool(self.run["mind"] == "fitted")
 
+    @cached_property
+    def cooperation(self) -> pl.DataFrame:
+        """Each person's beliefs and best move, and when fitted their α and its rivals."""
+        return self._people(None)
 
-def fit_minds(
-    games: Games, data: Dataset, settings: CooperationSettings, job: Job
-) -> tuple[Traits, Findings]:
-    """Everyone's α, and the findings that only a fitted run has."""
-    layout = design(games, data, settings.by, settings.cluster) if settings.by else None
-    towards, last_move = reciprocated(games)
-    candidates = motives(games, len(data), last_move)
-    lots = lots_of(data.ids, job.seed)
-    held_out = contest(candidates, lots, job)
-    fits = []
-    for number, moves in enumerate(candidates):
-        job.progress("Fitting each person", number / len(candidates))
-        start = held_out.starts[number] if held_out else None
-        sample, is_alpha = moves.sample(_MOST_MOVES, lots), moves.motive == "alpha"
-        population = fit(sample, job, start)
-        # Only α is given with an interval.
-        population = recentred(sample, population, job) if is_alpha else population
-        fits.append(_Fit(moves, population, traits(moves, population, job, fine=is_alpha)))
+    @cached_property
+    def rivals(self) -> pl.DataFrame:
+        """How well α, a liking for cooperation and reciprocity predict held-out moves."""
+        if not self.hierarchical:
+            raise InputError(
+                f'This run took the {self.run["mind"]} mind; rivals need "fitted" and payoffs.'
+            )
+        motives = self.record.nodes("Motive")
+        return motives.select(motive="name", **{c: _camel(c) for c in _RIVALS})
 
-    alpha, liking, reciprocity = fits
-    names = pl.Series("name", [each.moves.motive for each in fits])
-    chances = attribute(np.array([each.traits.evidence for each in fits]))
-    played = np.bincount(alpha.moves.unit, minlength=len(data)) > 0
-    people = pl.DataFrame(
-        {
-            "cooperationAlpha": alpha.figures,
-            "cooperationAlphaLow": alpha.traits.low,
-            "cooperationAlphaHigh": alpha.traits.high,
-            "cooperationLiking": liking.figures,
-            "cooperationReciprocity": reciprocity.figures,
-            "cooperationMotive": names.gather(chances.argmax(axis=0)),
-            "cooperationMotiveProbability": chances.max(axis=0),
-        }
-    )
-    nodes = {
-        "Motive": names.to_frame().with_columns(
-            **_scores(held_out),
-            share=chances[:, played].mean(axis=1),
-            mean=np.array([each.figures[played].mean() for each in fits]),
-            sharpness=np.array([each.population.weights[0] for each in fits]),
+    @cached_property
+    def contrasts(self) -> pl.DataFrame:
+        """For each pair of treatments, the second's mean less the first's."""
+        if not self.run.get("by"):
+            raise InputError("This run compared nothing. Try `infer cooperation --by COLUMN`.")
+        return self.record.nodes("Contrast").drop("name")
+
+    def _people(self, ids: Sequence[str] | None) -> pl.DataFrame:
+        people = self.record.people(ids)
+        columns = (*_BELIEFS, *(_FITTED if self.hierarchical else ()), *_DETAILS)
+        return people.select(person="id", **{c: _camel(f"cooperation_{c}") for c in columns})
+
+    def belief_path(self, person: str, most: int = 500) -> pl.DataFrame:
+        """p and q with intervals, and the advantage, after each of a person's games.
+
+        Game 0 is before the first. A long history is thinned to `most` evenly spaced rows.
+        """
+        return self._path(self._people([person]).row(0, named=True), self._games(person), most)
+
+    def _games(self, person: str) -> pl.DataFrame:
+        """A person's games in order, with their partners' ids."""
+        data = self.record.data(("games",), around=[person])
+        own = data.games.filter(pl.col("person") == int(data.numbers([person])[0]))
+        rows = Games.of(own, self.record.settings.cooperation.game).rows
+        return rows.with_columns(partner=data.ids.gather(rows["partner"]))
+
+    def _path(self, person: dict[str, Any], rows: pl.DataFrame, most: int) -> pl.DataFrame:
+        games = Games(rows)
+        after = np.unique(np.linspace(0, len(games), most).round().astype(np.int64))
+        counts = np.pad(games.outcomes, ((0, 0), (1, 0))).cumsum(axis=1, dtype=float)[:, after]
+        alpha = person.get("alpha", self.run.get("alpha")) or 0.0
+        width = person["alpha_high"] - person["alpha_low"] if self.hierarchical else 0.0
+        # A 90% interval of a normal distribution is 3.29 standard deviations wide.
+        p, q = beliefs(self.run["mind"], counts, alpha, width / 3.29)
+        played = pl.concat([rows.clear(1), rows])[after]
+        payoffs = Games(played.fill_null(strategy="backward")).payoffs
+        return played.select(
+            pl.Series("game", after),
+            "time",
+            "move",
+            "partner_move",
+            **p.columns("p", "p_low", "p_high"),
+            **q.columns("q", "q_low", "q_high"),
+            advantage=pl.Series(advantage(p.mean, q.mean, payoffs), nan_to_null=True),
         )
-    }
-    run: dict[str, Any] = {
-        "method": "quadrature",
-        "converged": all(each.population.converged for each in fits),
-        "alphaVerdict": held_out.verdict if held_out else "undecided",
-        "bestMotive": names[int(held_out.loss.argmin())] if held_out else None,
-        "heldOutMoves": held_out.moves if held_out else 0,
-        "matchLength": len(games) / int((games.matches.place == 0).sum()),
-        "payoffSpan": payoff_span(games),
-        "reciprocityTowards": towards,
-        "reciprocityOpening": float(reciprocity.population.weights[1]),
-        "notices": [],
-    }
-    if layout:
-        job.progress("Comparing treatments", None)
-        table = _contrasts(fits, layout, job)
-        nodes["Contrast"] = table.drop("converged")
-        run["converged"] &= table["converged"].all()
-        run |= {"by": settings.by, "cluster": layout.clustered_by, "notices": layout.notices}
-    # The advantage is in the payoffs' units, which may be tiny.
-    tolerance = _TOLERANCE * min(run["payoffSpan"], 1)
-    return alpha.traits, Findings(run, people, nodes, tolerance=tolerance)
+
+    @property
+    def info(self) -> Any:
+        return self.run
+
+    def score(self, newcomers: Dataset) -> pl.DataFrame:
+        raise InputError("A run of cooperation does not place newcomers.")
+
+    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Any:
+        return self._people(people)
+
+    def explain(self, person: str) -> Any:
+        raise InputError("A run of cooperation has no explanations; try `coterie show`.")
+
+    def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
+        if what != "moves":
+            return super().predict(what, rows, new=new)
+        from coterie.models.cooperation.prediction import predict
+
+        data, settings = self.record.data(("games",)), self.record.settings.cooperation
+        stored = games_of(data, settings)
+        chances = predict(stored, data.ids, rows, settings.game, Job(seed=self.run["seed"]))
+        return pl.Series("probability", chances)
 
 
-def _scores(held_out: Contest | None) -> dict[str, pl.Series]:
-    columns = {"logLoss": "loss", "excess": "gap", "excessLow": "low", "excessHigh": "high"}
-    return {
-        name: pl.Series(getattr(held_out, field) if held_out else [None] * 3, dtype=pl.Float64)
-        for name, field in columns.items()
-    }
-
-
-def _contrasts(fits: list[_Fit], layout: Design, job: Job) -> pl.DataFrame:
-    table = pl.concat(contrasts(each.moves, each.population, layout, job) for each in fits)
-    return table.select(pl.format("{}: {} → {}", "parameter", "first", "second").alias("name"), "*")
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)

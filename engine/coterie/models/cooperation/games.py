@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from coterie.core.tables import PAYOFFS
 from coterie.models.cooperation.threads import Mask, Numbers, Reals, Threads
-from coterie.tables import PAYOFFS
 
 CLOCK = ("time", "match", "round")
 

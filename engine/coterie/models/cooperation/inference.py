@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings, Record
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Record
+from coterie.core.job import Job
+from coterie.core.tables import PAYOFFS
 from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.minds import (
     Belief,
@@ -22,7 +23,6 @@ from coterie.models.cooperation.minds import (
 from coterie.models.cooperation.threads import Reals
 from coterie.settings import Settings
 from coterie.settings.cooperation import CooperationSettings
-from coterie.tables import PAYOFFS
 
 _HOW_TO_PRICE = (
     "Add the columns reward, sucker, temptation and punishment to the games, or `payoffs` to "
@@ -37,7 +37,7 @@ def infer(data: Dataset, settings: Settings, job: Job, previous: Record | None =
     counts = games.counts(len(data))
     mind = "objective" if chosen.mind == "fitted" and not games.priced.any() else chosen.mind
     if mind == "fitted":
-        from coterie.models.cooperation.fitted import fit_minds
+        from coterie.models.cooperation.hierarchical import fit_minds
 
         # The matrices are small, and how a library splits them must not change the result.
         with threadpool_limits(1, "blas"):

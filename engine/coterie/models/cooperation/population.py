@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.cooperation.likelihood import curves, windows
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves

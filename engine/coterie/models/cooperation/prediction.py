@@ -11,11 +11,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from coterie.job import Job
+from coterie.core.job import Job
+from coterie.core.tables import COLUMNS, PAYOFFS, Table
 from coterie.models.cooperation.games import CLOCK, Games, has
 from coterie.models.cooperation.history import history
 from coterie.models.cooperation.threads import Reals
-from coterie.tables import COLUMNS, PAYOFFS, Table
 
 _MOST_MOVES = 100_000
 _ROWS_AT_ONCE = 200_000

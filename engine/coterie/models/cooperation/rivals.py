@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax, stdtrit
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.cooperation.lots import later_lots, turns
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError, did_you_mean
-from coterie.limits import require_at_most
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.limits import require_at_most
+from coterie.core.tables import PERSON_COLUMNS
 from coterie.models.cooperation.games import Games, has
 from coterie.models.cooperation.threads import Mask, Numbers
-from coterie.tables import PERSON_COLUMNS
 
 MOST_TREATMENTS = 50
 _USUAL_CLUSTER = "session"

@@ -12,17 +12,18 @@ if TYPE_CHECKING:
 
     import polars as pl
 
-    from coterie.dataset import Dataset
-    from coterie.findings import Findings, Record
-    from coterie.job import Job
-    from coterie.models.groups.run_result import GroupsResult
+    from coterie.core.dataset import Dataset
+    from coterie.core.findings import Findings, Record
+    from coterie.core.job import Job
+    from coterie.models.groups.fitted import FittedGroups
     from coterie.settings import Settings
-    from coterie.tables import Kind
-
-KINDS: tuple[Kind, ...] = ("features", "choices", "ties")
 
 
-def infer(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+def memory(data: Dataset, settings: Settings) -> int:
+    return 48 * (settings.groups.max or 16) * len(data)
+
+
+def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
     from coterie.models.groups.inference import infer_whole
 
     return infer_whole(data, settings, job, previous)
@@ -40,10 +41,10 @@ def infer_sharded(
     return infer_shards(shards, settings, job, previous)
 
 
-def result(record: Record) -> GroupsResult:
-    from coterie.models.groups.run_result import GroupsResult
+def load(record: Record) -> FittedGroups:
+    from coterie.models.groups.fitted import FittedGroups
 
-    return GroupsResult(record)
+    return FittedGroups(record)
 
 
 def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:

@@ -10,12 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from coterie import limits
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Record
-from coterie.models.columns import Column, from_lists, to_lists
-from coterie.models.features import Features, encode
+from coterie.core import limits
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Record
+from coterie.encoding.columns import Column, from_lists, to_lists
+from coterie.encoding.features import Features, encode
 from coterie.models.groups.evidence import (
     Answers,
     Evidence,

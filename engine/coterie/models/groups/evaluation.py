@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import MemoryRecord, matrix
-from coterie.job import Job
-from coterie.models.features import encode
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import MemoryRecord, matrix
+from coterie.core.job import Job
+from coterie.core.tables import Table
+from coterie.encoding.features import encode
 from coterie.models.groups.codebook import features_of, usable
 from coterie.models.groups.evidence import Floats
+from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.inference import infer_whole
-from coterie.models.groups.run_result import GroupsResult
-from coterie.models.scores import calibration_error, log_loss, measures, score_table
+from coterie.numerics.metrics import calibration_error, log_loss, measures, score_table
 from coterie.settings import Settings
-from coterie.tables import Table
 
 Chances = Callable[[pl.DataFrame], Floats]
 """The probability of each row of `person, option`."""
@@ -39,9 +39,9 @@ def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataF
     options = sorted({*data.choices["option"].unique(), *settings.groups.options})
     settings = settings.overridden("groups", {"options": options})
 
-    def fit(rows: Dataset, settings: Settings) -> GroupsResult:
+    def fit(rows: Dataset, settings: Settings) -> FittedGroups:
         found = infer_whole(rows, settings, job, None)
-        return GroupsResult(MemoryRecord("groups", found, rows, settings, job.seed))
+        return FittedGroups(MemoryRecord("groups", found, rows, settings, job.seed))
 
     fits = {"groups": fit(kept, settings)}
     untied = replace(kept, ties=kept.ties.clear())
@@ -82,12 +82,12 @@ def _kept_features(
 
 
 def _choice_tables(
-    fits: dict[str, GroupsResult], kept: Dataset, hidden: pl.DataFrame, options: list[str]
+    fits: dict[str, FittedGroups], kept: Dataset, hidden: pl.DataFrame, options: list[str]
 ) -> list[pl.DataFrame]:
-    def predictor(result: GroupsResult, what: str, new: bool = False) -> Chances:
+    def predictor(result: FittedGroups, what: str, new: bool = False) -> Chances:
         def chances(rows: pl.DataFrame) -> Floats:
             named = rows.select("option", person=kept.ids.gather(rows["person"]))
-            return result.probabilities(what, Table.of("choices", "", named), new=new).to_numpy()
+            return result.predict(what, Table.of("choices", "", named), new=new).to_numpy()
 
         return chances
 
@@ -184,7 +184,7 @@ def _scores(of_truth: Floats, confidence: Floats, right: np.ndarray) -> dict[str
 
 
 def _answer_tables(
-    fits: dict[str, GroupsResult], data: Dataset, kept: Dataset, settings: Settings
+    fits: dict[str, FittedGroups], data: Dataset, kept: Dataset, settings: Settings
 ) -> list[pl.DataFrame]:
     codebook = fits["groups"].stored.codebook
     whole, known = (encode(rows, settings.features, codebook.columns) for rows in (data, kept))
@@ -200,7 +200,7 @@ def _answer_tables(
             parts.append((rows[np.arange(len(rows)), truth], rows.max(1), rows.argmax(1) == truth))
         return _scores(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 
-    def by_groups(result: GroupsResult) -> dict[str, float]:
+    def by_groups(result: FittedGroups) -> dict[str, float]:
         stored = result.record.people(properties=["groupProbabilities"])["groupProbabilities"]
         memberships = matrix(stored, len(result.stored))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
+from coterie.core.dataset import Dataset
 from coterie.models.groups.codebook import ties_of
 from coterie.models.groups.evidence import Evidence, Floats
 from coterie.models.groups.kinds import Mixture, normalised

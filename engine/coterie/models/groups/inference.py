@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings, Record
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Record
+from coterie.core.job import Job
 from coterie.models.groups.codebook import prepare
 from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
 from coterie.models.groups.naming import Earlier

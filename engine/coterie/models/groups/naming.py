@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import Dataset
-from coterie.findings import Record
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Record
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.stored import StoredGroups
 

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError, did_you_mean
-from coterie.findings import matrix
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.findings import matrix
+from coterie.core.tables import Table
 from coterie.models.groups.codebook import ties_of
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.forecast import Beliefs, Forecast
 from coterie.models.groups.kinds import normalised
 from coterie.models.groups.placing import memberships_of
 from coterie.models.groups.stored import StoredGroups, label_matrix
-from coterie.tables import Table
 
 # Past this share of a study's people, one scan is cheaper than a look-up for each.
 _SCAN_FROM = 0.2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from coterie.findings import Links, Record
+from coterie.core.findings import Links, Record
 from coterie.models.groups.posterior import Estimate
 
 if TYPE_CHECKING:

@@ -13,13 +13,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings, Record
-from coterie.job import Job
-from coterie.models.answers import Survey, choose, survey
-from coterie.models.columns import Column
-from coterie.models.features import encode
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Record
+from coterie.core.job import Job
+from coterie.encoding.answers import Survey, choose, survey
+from coterie.encoding.columns import Column
+from coterie.encoding.features import encode
 from coterie.models.groups.codebook import Codebook, Totals, reads_features, usable
 from coterie.models.groups.evidence import Evidence, Floats, Parameters
 from coterie.models.groups.fitting.choosing import Choosing

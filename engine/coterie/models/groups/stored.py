@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import Dataset
-from coterie.findings import Record, matrix
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Record, matrix
 from coterie.models.groups.evidence import Evidence, Floats, Parameters
 
 if TYPE_CHECKING:

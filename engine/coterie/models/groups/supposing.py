@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError, ModelError, did_you_mean
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError, ModelError, did_you_mean
 from coterie.models.groups.codebook import ties_of
 from coterie.models.groups.evidence import Evidence, Floats
 from coterie.models.groups.forecast import Beliefs, Forecast
 from coterie.models.groups.kinds import normalised
 from coterie.models.groups.placing import joint_log_likelihood
 from coterie.models.groups.stored import StoredGroups
-from coterie.models.groups.views import Seen
+from coterie.present.groups.sections import Seen
 
 _REWARDS = {"chose": None, "liked": True, "disliked": False}
 _FAINTEST = 1e-12

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Evidence
 from coterie.models.groups.forecast import Beliefs, Forecast, shown_options
 from coterie.models.groups.posterior import Posterior

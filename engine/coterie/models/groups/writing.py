@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.findings import Findings, Links
+from coterie.core.findings import Findings, Links
 from coterie.models.groups import profiles
 from coterie.models.groups.codebook import Codebook
 from coterie.models.groups.evidence import Floats, GroupPrior

@@ -2,18 +2,21 @@
 
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.job import Job
 from coterie.models.types.checks import check
 from coterie.models.types.exports import to_networkx, to_pgmpy
-from coterie.models.types.inference import infer
-from coterie.models.types.results import TypesResult as result
+from coterie.models.types.fitted import FittedTypes as load
+from coterie.models.types.inference import infer as fit
+from coterie.models.types.schema import Schema
 from coterie.settings import Settings
-from coterie.tables import Kind
 
-__all__ = ["KINDS", "check", "evaluate", "infer", "result", "to_networkx", "to_pgmpy"]
+__all__ = ["check", "evaluate", "fit", "load", "memory", "to_networkx", "to_pgmpy"]
 
-KINDS: tuple[Kind, ...] = ("features", "beliefs", "relations", "ties")
+
+def memory(data: Dataset, settings: Settings) -> int:
+    types = len(Schema.of(settings.types, data.beliefs))
+    return types * (8 * (len(data.ties) + len(data.relations)) + 48 * len(data))
 
 
 def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
+from coterie.core.tables import Table
 from coterie.models.types.schema import Schema, declared_names
 from coterie.settings import Settings
-from coterie.tables import Table
 
 
 def check(table: Table, settings: Settings) -> list[tuple[int, str]]:

@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import ModelError
-from coterie.models.types.arrays import Wholes
+from coterie.core.dataset import Dataset
+from coterie.core.errors import ModelError
 from coterie.models.types.evidence import tie_kinds
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Wholes
 
 _MOST_FACTS = 12
 

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Job
 from coterie.models import types
-from coterie.models.scores import measures, score_table
-from coterie.models.types.arrays import Flags, Reals, Wholes
 from coterie.models.types.evidence import declared_logs, known_types, merged_ties
 from coterie.models.types.schema import Schema, declared_names
+from coterie.numerics.arrays import Flags, Reals, Wholes
+from coterie.numerics.metrics import measures, score_table
 from coterie.settings import Settings
 
 _ENOUGH_HIDDEN = 400
@@ -47,7 +47,7 @@ def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.Dat
         shown = known.copy()
         shown[hidden] = -1
         beliefs = data.beliefs.filter(~pl.col("person").is_in(pl.Series(hidden).implode()))
-        found = types.infer(replace(data, beliefs=beliefs), settings, job).people
+        found = types.fit(replace(data, beliefs=beliefs), settings, job).people
         chances = found["typeProbabilities"].cast(pl.Array(pl.Float64, len(schema))).to_numpy()
         # With examples of one type only, the hidden ones must be found among all the unknown.
         scored = hidden if schema.background is None else np.flatnonzero(shown < 0)

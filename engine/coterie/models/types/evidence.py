@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.models.types.arrays import Flags, Reals, Wholes, log, starts_of_runs
+from coterie.core.dataset import Dataset
 from coterie.models.types.schema import Schema, spellings
+from coterie.numerics.arrays import Flags, Reals, Wholes, log, starts_of_runs
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from coterie.dataset import Dataset
-from coterie.job import Job
+from coterie.core.dataset import Dataset
+from coterie.core.job import Job
 from coterie.models.types.clashes import clash_among
 from coterie.models.types.inference import problem_of
-from coterie.models.types.methods.constraints import ClashError, settle
-from coterie.models.types.methods.with_pgmpy import markov_network
+from coterie.mrf.constraints import ClashError, settle
+from coterie.mrf.with_pgmpy import markov_network
 from coterie.settings import Settings
 
 

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings, Links, Record, matrix
-from coterie.job import Job
-from coterie.limits import require_memory
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Links, Record, matrix
+from coterie.core.job import Job
+from coterie.core.limits import require_memory
 from coterie.models.types import learning
-from coterie.models.types.arrays import Flags, Reals, likeliest, log
 from coterie.models.types.clashes import clash_among
 from coterie.models.types.evidence import declared_logs, known_types, merged_ties, tie_kinds
-from coterie.models.types.methods.choice import EXACT, METHODS, PGMPY
-from coterie.models.types.methods.conditioning import asked_pairs
-from coterie.models.types.methods.constraints import ClashError
-from coterie.models.types.methods.solution import Aim, Report
-from coterie.models.types.methods.solve import Solved, solve
-from coterie.models.types.network import Network
 from coterie.models.types.properties import RELATES_TO, attribute_property
 from coterie.models.types.schema import TYPE, Schema
+from coterie.mrf.choice import EXACT, METHODS, PGMPY
+from coterie.mrf.conditioning import asked_pairs
+from coterie.mrf.constraints import ClashError
+from coterie.mrf.network import Network
+from coterie.mrf.solution import Aim, Report
+from coterie.mrf.solve import Solved, solve
+from coterie.numerics.arrays import Flags, Reals, likeliest, log
 from coterie.settings import Settings
 
 

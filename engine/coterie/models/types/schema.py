@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
-from coterie.limits import MOST_TYPES, require_at_most
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.limits import MOST_TYPES, require_at_most
 from coterie.models.types import socionics
-from coterie.models.types.arrays import Flags, Reals, Wholes
+from coterie.numerics.arrays import Flags, Reals, Wholes
 from coterie.settings.types import TypesSettings
 
 TYPE = "type"

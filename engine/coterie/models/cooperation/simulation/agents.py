@@ -11,8 +11,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from coterie.errors import InputError, did_you_mean
-from coterie.models.cooperation.answers import CooperationResult
+from coterie.core.errors import InputError, did_you_mean
+from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.models.cooperation.minds import LESSONS, PROJECTION
 from coterie.models.cooperation.simulation.plan import Plan
 from coterie.models.cooperation.threads import Reals
@@ -71,9 +71,9 @@ def _parameters(
         return {"liking": np.log(drawn) - np.log1p(-drawn)}
 
 
-def fitted_agents(result: CooperationResult) -> pl.DataFrame:
+def fitted_agents(result: FittedCooperation) -> pl.DataFrame:
     """Each person of the run, acting on the motive that describes them best."""
-    if not result.fitted:
+    if not result.hierarchical:
         raise InputError(
             f"The last run took the {result.run['mind']} mind. Describe the agents, or infer "
             "with the fitted mind first."

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.job import Job
-from coterie.limits import require_memory
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.job import Job
+from coterie.core.limits import require_memory
 from coterie.models.cooperation.simulation.agents import CONDUCT, described, lessons
 from coterie.models.cooperation.simulation.kernel import play
 from coterie.models.cooperation.simulation.outcome import Simulation

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.models.compiled import kernel
 from coterie.models.cooperation.threads import Mask, Reals
+from coterie.numerics.jit import kernel
 
 
 @kernel

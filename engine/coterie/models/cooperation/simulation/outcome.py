@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.limits import require_memory
+from coterie.core.limits import require_memory
+from coterie.core.tables import PAYOFFS
 from coterie.models.cooperation.minds import Belief
 from coterie.models.cooperation.simulation.plan import Plan
 from coterie.models.cooperation.threads import Mask, Reals
-from coterie.result import Section
-from coterie.tables import PAYOFFS
+from coterie.present.sections import Section
 
 _STRETCHES = 10
 

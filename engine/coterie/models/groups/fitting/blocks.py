@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Floats, Ties
 from coterie.models.groups.fitting.coupled import CoupledFit, Schedule, settle
 from coterie.models.groups.fitting.propagation import TieMessages, reverse_entries

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Evidence, Floats, GroupPrior, Parameters, Rewards, Shares
 from coterie.models.groups.fitting.blocks import Verdict
 from coterie.models.groups.fitting.climbing import stack

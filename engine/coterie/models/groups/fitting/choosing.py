@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
 from coterie.models.groups.fitting.classes import Population, Search, pilot_of
 from coterie.models.groups.fitting.coupled import CoupledFit

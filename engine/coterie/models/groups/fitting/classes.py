@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Evidence, Floats, Parameters
 from coterie.models.groups.fitting.climbing import Climb, climb, stack, take
 from coterie.models.groups.fitting.expectation import Expectation, Patterns

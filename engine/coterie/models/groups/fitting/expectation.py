@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from coterie.models.compiled import kernel
 from coterie.models.groups.evidence import Floats, Parameters
 from coterie.models.groups.kinds import Mixture
 from coterie.models.groups.kinds.kind import Statistics
+from coterie.numerics.jit import kernel
 
 
 class Expectation(NamedTuple):

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from coterie.job import Job
+from coterie.core.job import Job
 from coterie.models.groups.evidence import Floats, Parameters
 from coterie.models.groups.fitting.climbing import climb, stack, take
 from coterie.models.groups.fitting.expectation import Patterns

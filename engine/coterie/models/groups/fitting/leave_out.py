@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-from coterie.models.compiled import kernel
 from coterie.models.groups.evidence import Floats, Parameters, Shares
 from coterie.models.groups.kinds.choices import concentration
+from coterie.numerics.jit import kernel
 
 
 class ChoiceMessages:

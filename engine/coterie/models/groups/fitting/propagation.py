@@ -6,9 +6,9 @@ See Decelle, Krzakala, Moore and Zdeborová, Physical Review E 84 (2011).
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.limits import require_memory
-from coterie.models.compiled import kernel
+from coterie.core.limits import require_memory
 from coterie.models.groups.evidence import Floats, Parameters, Ties
+from coterie.numerics.jit import kernel
 
 Singles = NDArray[np.float32]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.sampling.kinds.kind import Integers
-from coterie.models.groups.sampling.native import lean
+from coterie.numerics.native import lean
 
 Labels = NDArray[np.uint8]
 

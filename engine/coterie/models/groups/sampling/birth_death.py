@@ -10,8 +10,8 @@ from math import exp, log, log1p
 from coterie.models.groups.evidence import Floats
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
 from coterie.models.groups.sampling.kinds.kind import UPDATE, Random
-from coterie.models.groups.sampling.native import inlined, inner
 from coterie.models.groups.sampling.partition import Partition, PartitionPrior
+from coterie.numerics.native import inlined, inner
 
 _BIRTH, _DEATH, _REPLACE = range(3)
 _HANDFUL, _NEWBORN = 36, 8

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.errors import CoterieError
+from coterie.core.errors import CoterieError
 from coterie.models.groups.evidence import Floats
 
 _MOST_BLOCKS = 256

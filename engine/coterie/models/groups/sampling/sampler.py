@@ -5,8 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from coterie.job import Job
-from coterie.limits import require_memory
+from coterie.core.job import Job
+from coterie.core.limits import require_memory
 from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
 from coterie.models.groups.posterior import Posterior
 from coterie.models.groups.sampling.chain import Advanced, Stretch, advance, begin, bytes_of_a_draw

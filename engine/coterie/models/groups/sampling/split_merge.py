@@ -13,9 +13,9 @@ import numpy as np
 from coterie.models.groups.sampling import ties
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
 from coterie.models.groups.sampling.kinds.kind import CENTRE, DRAW, KEEP, Random
-from coterie.models.groups.sampling.native import inlined, inner
 from coterie.models.groups.sampling.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.models.groups.sampling.ties import Network
+from coterie.numerics.native import inlined, inner
 
 _WHOLE = 2
 

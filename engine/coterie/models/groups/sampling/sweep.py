@@ -11,10 +11,10 @@ from coterie.models.groups.sampling import ties
 from coterie.models.groups.sampling.birth_death import births_and_deaths
 from coterie.models.groups.sampling.kinds import Kinds, copy_group, move, score
 from coterie.models.groups.sampling.kinds.kind import CENTRE, DRAW, UPDATE, Random
-from coterie.models.groups.sampling.native import ZERO, inlined, inner, lean
 from coterie.models.groups.sampling.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.models.groups.sampling.split_merge import split_or_merge
 from coterie.models.groups.sampling.ties import Network
+from coterie.numerics.native import ZERO, inlined, inner, lean
 
 
 class Draws(NamedTuple):

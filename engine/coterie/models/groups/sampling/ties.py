@@ -7,7 +7,7 @@ import numpy as np
 
 from coterie.models.groups.evidence import Floats, Ties
 from coterie.models.groups.sampling.kinds.kind import DRAW, Integers, Random
-from coterie.models.groups.sampling.native import ZERO, inlined, inner
+from coterie.numerics.native import ZERO, inlined, inner
 
 _STRENGTH = Ties.STRENGTH
 

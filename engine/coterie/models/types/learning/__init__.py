@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.findings import Findings, Record
-from coterie.job import Job
-from coterie.models.features import encode
-from coterie.models.types.arrays import Reals, log
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Findings, Record
+from coterie.core.job import Job
+from coterie.encoding.features import encode
 from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
 from coterie.models.types.learning import labels
 from coterie.models.types.learning.table import learned_table
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Reals, log
 from coterie.settings import Settings
 
 __all__ = ["Learned", "contributions", "information", "learn", "learned_table", "supposed_evidence"]

@@ -6,9 +6,9 @@ would still settle on one, and with confidence, so no beliefs are passed there.
 
 import numpy as np
 
-from coterie.models.types.arrays import Flags, Reals
 from coterie.models.types.learning.blocks import Blocks
 from coterie.models.types.learning.network import Network, Sparse
+from coterie.numerics.arrays import Flags, Reals
 
 _CLEARLY_MORE_TIES = 1.5
 

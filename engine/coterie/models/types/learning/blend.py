@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from coterie.models.types.arrays import Reals, normalised
 from coterie.models.types.learning.examples import Examples
+from coterie.numerics.arrays import Reals, normalised
 
 WORTHWHILE = 3.0
 """A smaller gain, in nats, may well be chance."""

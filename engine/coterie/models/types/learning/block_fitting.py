@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from coterie.job import Job
-from coterie.models.types.arrays import Reals, Wholes, normalised
+from coterie.core.job import Job
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.blend import WORTHWHILE, blend
 from coterie.models.types.learning.blocks import Blocks, Propagation, Settled
@@ -14,6 +13,7 @@ from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.network import Network
 from coterie.models.types.learning.slices import Steps, finished, in_slices
 from coterie.models.types.learning.terms import blocks_term
+from coterie.numerics.arrays import Reals, Wholes, normalised
 
 _SWEEPS = 16
 _SWEEPS_ON_MILLIONS = 10

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.learning.network import Network
 from coterie.models.types.learning.regression import chances
 from coterie.models.types.learning.slices import Steps
+from coterie.numerics.arrays import Reals, Wholes
 
 _CHUNK = 2**17
 _SWEEPS_BEFORE_LEARNING = 2

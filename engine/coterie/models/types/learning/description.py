@@ -4,11 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.special import entr
 
-from coterie.findings import Findings, Links
-from coterie.models.columns import to_lists
-from coterie.models.features import Features
-from coterie.models.scores import reliability
-from coterie.models.types.arrays import Flags, Reals, normalised
+from coterie.core.findings import Findings, Links
+from coterie.core.tables import DEFAULT_TIE_KIND
+from coterie.encoding.columns import to_lists
+from coterie.encoding.features import Features
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning import design, labels
 from coterie.models.types.learning.blend import SORTS, WORTHWHILE
@@ -19,7 +18,8 @@ from coterie.models.types.learning.model import Model, packed
 from coterie.models.types.learning.network import Network
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
 from coterie.models.types.schema import Schema
-from coterie.tables import DEFAULT_TIE_KIND
+from coterie.numerics.arrays import Flags, Reals, normalised
+from coterie.numerics.metrics import reliability
 
 _NOTABLE = 1.15
 _MOST_FEATURE_LINKS = 5_000

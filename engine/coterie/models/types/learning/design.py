@@ -5,9 +5,9 @@ from statistics import NormalDist
 import numpy as np
 from scipy import sparse
 
-from coterie.models.features import Features
-from coterie.models.types.arrays import Reals
+from coterie.encoding.features import Features
 from coterie.models.types.learning.network import Network, Sparse
+from coterie.numerics.arrays import Reals
 
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 CURVES = 4

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Flags, Reals, Wholes, log
+from coterie.numerics.arrays import Flags, Reals, Wholes, log
 
 MOST_EXAMPLES = 20_000
 _ENOUGH_HELD_OUT = 4_000

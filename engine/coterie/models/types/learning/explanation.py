@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from coterie.findings import Record
-from coterie.models.columns import from_lists
-from coterie.models.features import encode
-from coterie.models.types.arrays import Reals
+from coterie.core.findings import Record
+from coterie.encoding.columns import from_lists
+from coterie.encoding.features import encode
 from coterie.models.types.learning import design
 from coterie.models.types.learning.model import Model
 from coterie.models.types.learning.neighbourhood import Neighbourhood
+from coterie.numerics.arrays import Reals
 
 _PATH_POINTS = 200
 _DIRECTIONS = {"both": "", "out": ", outgoing", "in": ", incoming"}

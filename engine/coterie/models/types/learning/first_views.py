@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from coterie.job import Job
-from coterie.models.types.arrays import Reals
+from coterie.core.job import Job
 from coterie.models.types.learning import design
 from coterie.models.types.learning.adrift import adrift, anchored
 from coterie.models.types.learning.block_fitting import fit_blocks
@@ -16,6 +15,7 @@ from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.terms import Signals, damping, spread_labels
 from coterie.models.types.learning.views import View
+from coterie.numerics.arrays import Reals
 
 _OWN_SAY = 0.4
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coterie.job import Job
-from coterie.models.types.arrays import Reals, normalised
+from coterie.core.job import Job
 from coterie.models.types.learning.blend import WORTHWHILE, Blend, blend
 from coterie.models.types.learning.examples import MOST_EXAMPLES
 from coterie.models.types.learning.first_views import first_views
@@ -21,6 +20,7 @@ from coterie.models.types.learning.regression import imitate
 from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.terms import Signals, Usual
 from coterie.models.types.learning.views import View, constants
+from coterie.numerics.arrays import Reals, normalised
 
 _ROUNDS = 4
 _FEW = 0.01

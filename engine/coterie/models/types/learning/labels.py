@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coterie.errors import ModelError
-from coterie.models.types.arrays import Wholes
+from coterie.core.errors import ModelError
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Wholes
 from coterie.settings import Settings
 
 _FEWEST = 4

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.dataset import Dataset
-from coterie.models.types.arrays import Reals
+from coterie.core.dataset import Dataset
 from coterie.models.types.evidence import Ties, merged_ties
 from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.network import Network, Sparse
 from coterie.models.types.schema import Schema, matched
+from coterie.numerics.arrays import Reals
 
 
 @dataclass(frozen=True)

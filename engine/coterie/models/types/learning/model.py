@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.findings import Record
-from coterie.models.types.arrays import Reals, normalised
+from coterie.core.findings import Record
 from coterie.models.types.learning.blocks import Blocks
 from coterie.models.types.learning.network import Listeners, Network, Sparse, Weighting
 from coterie.models.types.learning.terms import Signals, Term, Usual, blocks_term, tie_terms
+from coterie.numerics.arrays import Reals, normalised
 
 
 @dataclass(frozen=True)

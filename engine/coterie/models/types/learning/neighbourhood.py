@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Record
-from coterie.models.types.arrays import Reals
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Record
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.learning.blocks import exchange, tempered
 from coterie.models.types.learning.material import network_of, satisfiable
@@ -19,6 +18,7 @@ from coterie.models.types.learning.regression import chances
 from coterie.models.types.learning.table import SIGNALS
 from coterie.models.types.learning.terms import Signals
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Reals
 
 _SETTLING_ROUNDS = 60
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from coterie.models.types.arrays import Reals, Wholes
 from coterie.models.types.evidence import Ties
+from coterie.numerics.arrays import Reals, Wholes
 
 Sparse = Any
 

@@ -5,9 +5,9 @@ Inside, arrays are (types, views, rows or columns), so that sums over types run 
 
 import numpy as np
 
-from coterie.models.types.arrays import Reals
 from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.network import Sparse
+from coterie.numerics.arrays import Reals
 
 _PENALTIES = (3.0, 0.7, 0.16, 0.04, 0.01, 0.0025)
 _DOUBT = 0.2

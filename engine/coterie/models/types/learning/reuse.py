@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.errors import InputError
-from coterie.findings import Findings, Links, Record
-from coterie.job import Job
-from coterie.models.columns import from_lists
-from coterie.models.features import encode
-from coterie.models.types.arrays import Reals
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Links, Record
+from coterie.core.job import Job
+from coterie.encoding.columns import from_lists
+from coterie.encoding.features import encode
 from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.learning import design
 from coterie.models.types.learning.adrift import adrift, anchored
@@ -22,6 +21,7 @@ from coterie.models.types.learning.slices import finished
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
 from coterie.models.types.learning.terms import spread_labels
 from coterie.models.types.schema import Schema, matched
+from coterie.numerics.arrays import Reals
 from coterie.settings import Settings
 
 _ROUNDS = 4

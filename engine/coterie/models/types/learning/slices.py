@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Sequence
 from typing import Generic, TypeVar
 
-from coterie.job import Job
+from coterie.core.job import Job
 
 Answer = TypeVar("Answer")
 Steps = Generator[float, None, Answer]

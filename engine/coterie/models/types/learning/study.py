@@ -3,12 +3,11 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from coterie.dataset import Dataset
-from coterie.findings import Findings
-from coterie.job import Job
-from coterie.limits import require_memory
-from coterie.models.features import Features
-from coterie.models.types.arrays import Reals
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Findings
+from coterie.core.job import Job
+from coterie.core.limits import require_memory
+from coterie.encoding.features import Features
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning import design
 from coterie.models.types.learning.description import describe
@@ -16,6 +15,7 @@ from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.fitting import fit
 from coterie.models.types.learning.material import Material, network_of, satisfiable
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Reals
 from coterie.settings import Settings
 
 

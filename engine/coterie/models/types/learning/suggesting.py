@@ -10,14 +10,14 @@ import polars as pl
 from scipy import sparse
 from scipy.special import entr
 
-from coterie.findings import Record
-from coterie.models.types.arrays import Reals, Wholes
+from coterie.core.findings import Record
 from coterie.models.types.learning.material import network_of
 from coterie.models.types.learning.model import Model, stored_lists
 from coterie.models.types.learning.network import Sparse
 from coterie.models.types.learning.table import TIE_LINKS
 from coterie.models.types.learning.terms import damping
 from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Reals, Wholes
 
 _COUPLING = 0.5
 _MOST_RESOLVED = 0.9

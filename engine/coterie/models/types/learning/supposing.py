@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from coterie.findings import Record
-from coterie.models.types.arrays import Reals, log
+from coterie.core.findings import Record
 from coterie.models.types.learning.material import satisfiable
 from coterie.models.types.learning.model import Model
 from coterie.models.types.learning.neighbourhood import Neighbourhood
+from coterie.numerics.arrays import Reals, log
 
 _MOST_GO_BETWEENS = 25
 _MOST_TIES_OF_GO_BETWEENS = 5_000

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from coterie.findings import Record
+from coterie.core.findings import Record
 
 SIGNALS = "typeSignals"
 TIE_LINKS = "TIES_TO"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Reals, Wholes, normalised
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.network import Listeners, Network
 from coterie.models.types.learning.slices import Steps
+from coterie.numerics.arrays import Reals, Wholes, normalised
 
 _STRAY = 0.1
 _FAINT = 0.02

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Flags, Reals, Wholes
 from coterie.models.types.learning.blocks import Blocks
 from coterie.models.types.learning.material import Material
 from coterie.models.types.learning.slices import Steps
 from coterie.models.types.learning.terms import Signals, Usual, blocks_term, tie_terms
+from coterie.numerics.arrays import Flags, Reals, Wholes
 
 _MOST_TYPES_WITH_BIASES = 8
 

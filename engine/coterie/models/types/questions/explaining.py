@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.findings import matrix
+from coterie.core.findings import matrix
 from coterie.models.types import learning
-from coterie.models.types.arrays import Reals, likeliest, log, normalised
 from coterie.models.types.evidence import belief_logs
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.surroundings import Surroundings
 from coterie.models.types.schema import Schema, matched
+from coterie.numerics.arrays import Reals, likeliest, log, normalised
 
 _MOST_LEFT_OUT = 12
 _LINKS_SEARCHED, _LEARNED_STEPS = 3_000, 3

@@ -1,15 +1,15 @@
 """Supposed facts, as `--given` spells them."""
 
 import csv
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coterie.errors import InputError
-from coterie.models.types.arrays import Flags, Reals
+from coterie.core.errors import InputError
+from coterie.core.facts import parse_fact
 from coterie.models.types.schema import Schema, matched
+from coterie.numerics.arrays import Flags, Reals
 
 RELATION = "relation"
 
@@ -42,9 +42,9 @@ class Facts:
 
     @classmethod
     def parse(cls, given: Sequence[str], schema: Schema) -> "Facts":
-        facts = cls()
+        facts, example = cls(), f"'Ann:type={schema.names[0]}' or 'Ann,Ben:relation=...'"
         for text in given:
-            who, variable, value = _parts(text, schema)
+            who, variable, value = parse_fact(text, [*schema.variables, RELATION], example)
             if matched(variable, schema.variables) or variable.casefold() != RELATION:
                 facts = facts.with_type(who, schema.types_with(variable, value))
                 continue
@@ -57,15 +57,3 @@ class Facts:
             relation = schema.relation_number(value)
             facts = facts.with_relation(pair[0], pair[1], schema.relation_names[relation])
         return facts
-
-
-def _parts(text: str, schema: Schema) -> list[str]:
-    """Ids and values may hold : and =, so a declared variable is looked for first."""
-    declared = "|".join(map(re.escape, [*schema.variables, RELATION]))
-    for variable in (declared, "[^:=]+"):
-        if found := re.fullmatch(rf"(?is)(.+):\s*({variable})\s*=(.+)", text):
-            return [part.strip() for part in found.groups()]
-    raise InputError(
-        f"Expected a fact such as 'Ann:type={schema.names[0]}' or 'Ann,Ben:relation=...', "
-        f"and found {text!r}."
-    )

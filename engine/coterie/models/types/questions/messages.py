@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.models.types.arrays import Flags, Reals, log, normalised
-from coterie.models.types.network import Network
+from coterie.mrf.network import Network
+from coterie.numerics.arrays import Flags, Reals, log, normalised
 
 _MOST_ROUNDS, _UNDAMPED_ROUNDS, _SETTLED = 100, 15, 1e-6
 

@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.findings import Findings, MemoryRecord, Record, matrix
-from coterie.job import Job
-from coterie.models.types.arrays import Flags, log
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Findings, MemoryRecord, Record, matrix
+from coterie.core.job import Job
+from coterie.core.tables import Kind
 from coterie.models.types.evidence import declared_logs, tie_kinds
-from coterie.models.types.methods.graph import components
-from coterie.models.types.methods.solution import Aim
 from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.surroundings import Surroundings, restricted
 from coterie.models.types.schema import Schema
-from coterie.tables import Kind
+from coterie.mrf.graph import components
+from coterie.mrf.solution import Aim
+from coterie.numerics.arrays import Flags, log
 
 SMALL_STUDY = 10_000
 """People and linked pairs, up to which a question is answered by inferring again."""

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from coterie.models.types import learning
-from coterie.models.types.arrays import Reals
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.surroundings import Surroundings
+from coterie.numerics.arrays import Reals
 
 _EVERY_PAIR_UP_TO = 12
 _CANDIDATES_A_PLACE = 3

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from coterie.errors import InputError
+from coterie.core.errors import InputError
 from coterie.models.types import learning
-from coterie.models.types.arrays import Reals
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.surroundings import Surroundings
+from coterie.numerics.arrays import Reals
 
 
 def marginals_given(reader: Reader, people: Sequence[str], facts: Facts) -> Reals:

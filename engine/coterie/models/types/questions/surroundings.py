@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from coterie.dataset import Dataset
-from coterie.findings import matrix
-from coterie.job import Job
-from coterie.models.types.arrays import Flags, Reals, log, normalised
+from coterie.core.dataset import Dataset
+from coterie.core.findings import matrix
+from coterie.core.job import Job
+from coterie.core.tables import Kind
 from coterie.models.types.evidence import merged_ties
-from coterie.models.types.methods.constraints import ClashError, settle
-from coterie.models.types.methods.solution import Aim
-from coterie.models.types.methods.solve import solve
-from coterie.models.types.network import Network
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.messages import Messages, messages_of
 from coterie.models.types.schema import Schema
-from coterie.tables import Kind
+from coterie.mrf.constraints import ClashError, settle
+from coterie.mrf.network import Network
+from coterie.mrf.solution import Aim
+from coterie.mrf.solve import solve
+from coterie.numerics.arrays import Flags, Reals, log, normalised
 
 _CELLS_AT_ONCE = 2**24
 _PAIRS: tuple[Kind, ...] = ("relations", "ties")

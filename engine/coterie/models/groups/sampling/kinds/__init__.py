@@ -22,7 +22,7 @@ from coterie.models.groups.sampling.kinds.kind import (
     call_move,
     call_score,
 )
-from coterie.models.groups.sampling.native import address, inlined, inner
+from coterie.numerics.native import address, inlined, inner
 
 _DESCRIBE: dict[str, Callable[[Any], Description]] = {
     "answers": features.answers,

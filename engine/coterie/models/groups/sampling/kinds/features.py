@@ -18,7 +18,7 @@ from coterie.models.groups.sampling.kinds.kind import (
     add_up,
     cells_of,
 )
-from coterie.models.groups.sampling.native import inner
+from coterie.numerics.native import inner
 
 _SHAPE, _SCALE, _STRENGTH = Numbers.SHAPE, Numbers.SCALE, Numbers.STRENGTH
 

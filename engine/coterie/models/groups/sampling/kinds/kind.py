@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from coterie.models.groups.evidence import Floats
-from coterie.models.groups.sampling.native import caller, inlined, inner
+from coterie.numerics.native import caller, inlined, inner
 
 Integers = NDArray[np.int64]
 Random = np.random.Generator

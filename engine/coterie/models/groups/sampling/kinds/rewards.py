@@ -17,7 +17,7 @@ from coterie.models.groups.sampling.kinds.kind import (
     draw_near,
     log_density_near,
 )
-from coterie.models.groups.sampling.native import inlined, inner
+from coterie.numerics.native import inlined, inner
 
 _HITS, _TRIALS = range(2)
 _OFFSET_SUM, _OFFSET = range(2)

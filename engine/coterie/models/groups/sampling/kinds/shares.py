@@ -24,7 +24,7 @@ from coterie.models.groups.sampling.kinds.kind import (
     draw_near,
     log_density_near,
 )
-from coterie.models.groups.sampling.native import inner
+from coterie.numerics.native import inner
 
 _COUNT, _FRESH = range(2)
 

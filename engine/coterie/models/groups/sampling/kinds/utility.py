@@ -32,7 +32,7 @@ from coterie.models.groups.sampling.kinds.utility_cells import (
     weigh,
 )
 from coterie.models.groups.sampling.kinds.utility_proposal import propose
-from coterie.models.groups.sampling.native import inlined, inner
+from coterie.numerics.native import inlined, inner
 
 _MOST_SHRINKS = 50
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from coterie.models.groups.evidence import Floats, Utility
 from coterie.models.groups.sampling.kinds.kind import Integers, Kind
-from coterie.models.groups.sampling.native import inlined, inner
 from coterie.models.groups.sampling.utility import likely_utility
+from coterie.numerics.native import inlined, inner
 
 MEAN_SUM, SQUARE_SUM, CHOICE_SUM, CHOSEN, HITS, LOSSES, RESIDUAL = range(7)
 """The planes of the cells. From CHOSEN on, they are gathered into rows of the work table."""

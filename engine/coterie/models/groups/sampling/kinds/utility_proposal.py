@@ -15,7 +15,7 @@ from coterie.models.groups.sampling.kinds.utility_cells import (
     total_taste,
     weigh,
 )
-from coterie.models.groups.sampling.native import inlined, inner
+from coterie.numerics.native import inlined, inner
 
 _SLOPE, _INTERCEPT, _VARIANCE = range(3)
 

@@ -1,0 +1,92 @@
+"""A finished run of any model, as the user holds it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError, did_you_mean
+from coterie.core.findings import Record
+from coterie.core.tables import Table
+from coterie.models import MODELS
+from coterie.models.model import Selection
+from coterie.present.sections import Section, presenter
+
+
+class Answer(list[Section]):
+    """Sections that print themselves readably, in a terminal or a notebook."""
+
+    def __repr__(self) -> str:
+        from coterie.present.terminal import as_text
+
+        return as_text(self)
+
+
+class Result:
+    """A finished run. Each table that needs no options is also an attribute."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.model: str = record.run["model"]
+        self.fitted = MODELS[self.model].estimator.load(record)
+
+    def __getattr__(self, name: str) -> Any:
+        # Unpickling asks for attributes before `fitted` is there.
+        if name == "fitted":
+            raise AttributeError(name)
+        return getattr(self.fitted, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self.fitted)})
+
+    @property
+    def run(self) -> Mapping[str, Any]:
+        """The method, its convergence, and the other properties of the Run node."""
+        return self.record.run
+
+    def table(
+        self,
+        name: str,
+        *,
+        pairs: Sequence[tuple[str, str]] = (),
+        type: str | None = None,
+        top: int | None = None,
+        wide: bool = False,
+    ) -> pl.DataFrame:
+        """A result table by the name under which `coterie export` knows it."""
+        if name not in (tables := MODELS[self.model].tables):
+            hint = did_you_mean(name, tables)
+            raise InputError(f"A run of {self.model} has no table {name!r}.{hint}")
+        return self.fitted.table(name, Selection(pairs, type, top, wide))
+
+    def summary(self) -> list[Section]:
+        """The few things about the run that matter most, apart from its notices."""
+        return presenter(self.model).summary(self.fitted)
+
+    def show(
+        self, person: str, other: str | None = None, given: Sequence[str] = ()
+    ) -> list[Section]:
+        """All that the run believes about a person or a pair, under the supposed facts."""
+        people = [person] if other is None else [person, other]
+        return presenter(self.model).show(self.fitted, people, given)
+
+    def explain(self, person: str) -> list[Section]:
+        """How much each piece of evidence moved the answer for a person."""
+        return presenter(self.model).explain(self.fitted, person)
+
+    def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
+        """The probability of each row, for `predict`."""
+        return self.fitted.predict(what, rows, new=new)
+
+    def place(self, newcomers: Dataset) -> pl.DataFrame:
+        """The answers for people outside the run, without refitting."""
+        return self.fitted.score(newcomers)
+
+    def __repr__(self) -> str:
+        return repr(Answer(self.summary()))
+
+    def _repr_html_(self) -> str:
+        from coterie.present.report import notebook_view
+
+        return notebook_view(self.fitted)

@@ -1,0 +1,110 @@
+"""All that a study knows, with people numbered: what a model is given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from coterie.core.errors import InputError
+from coterie.core.tables import COLUMNS, KINDS, PERSON_COLUMNS, Kind, Table
+
+ROW_KINDS: tuple[Kind, ...] = KINDS[1:]
+"""The kinds that a dataset keeps. A people table's cells are among its features."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`ids` is sorted, and a person's number is their place in it.
+
+    Each frame has the columns of `tables.COLUMNS`, with people as Int32 numbers. `games` is in
+    the order of the files and their lines, and keeps its other columns as text. In the other
+    frames the order means nothing, and no result may depend on it. In `features` a row with no
+    value is a tag, and each filled cell of a people table is a row.
+    """
+
+    ids: pl.Series
+    features: pl.DataFrame
+    beliefs: pl.DataFrame
+    relations: pl.DataFrame
+    ties: pl.DataFrame
+    choices: pl.DataFrame
+    games: pl.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def of(cls, ids: pl.Series, frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
+        """From numbered frames; a kind left out is empty."""
+        return cls(
+            ids, **{kind: frames[kind] if kind in frames else _no_rows(kind) for kind in ROW_KINDS}
+        )
+
+    @classmethod
+    def from_tables(cls, tables: Iterable[Table]) -> "Dataset":
+        tables = list(tables)
+        ids = pl.concat([pl.Series("id", [], pl.String), *(t.people() for t in tables)])
+        ids = ids.unique().sort()
+        parts: dict[Kind, list[pl.DataFrame]] = {}
+        for table in tables:
+            kind, rows = table.kind, table.rows
+            if kind == "people":
+                kind, rows = "features", cells(table)
+            rows = rows.drop("line") if kind == "games" else rows.select(*COLUMNS[kind])
+            parts.setdefault(kind, []).append(rows)
+        numbered = pl.Enum(ids)
+        frames = {
+            kind: pl.concat(rows, how="diagonal").with_columns(
+                pl.col(PERSON_COLUMNS[kind]).cast(numbered).to_physical().cast(pl.Int32)
+            )
+            for kind, rows in parts.items()
+        }
+        return cls.of(ids, frames)
+
+    def numbers(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
+        """The numbers of these people, who must all be in the dataset."""
+        wanted = pl.Series(ids, dtype=pl.String)
+        places, found = places_in(self.ids, wanted)
+        if not found.all():
+            raise InputError(f"Nobody has the id {wanted.filter(~found)[0]!r}.")
+        return np.asarray(places, dtype=np.int32)
+
+    def around(self, ids: Sequence[str]) -> "Dataset":
+        """Only the rows that name one of these people, and the people whom those rows name."""
+        centre = self.numbers(ids)
+        inside = pl.repeat(False, len(self), eager=True).scatter(centre, True)
+        kept, named = {}, [pl.Series(centre)]
+        for kind in ROW_KINDS:
+            if len(rows := getattr(self, kind)):
+                touching = (inside.gather(rows[column]) for column in PERSON_COLUMNS[kind])
+                kept[kind] = rows.filter(pl.any_horizontal(touching))
+                named += [kept[kind][column].drop_nulls() for column in PERSON_COLUMNS[kind]]
+        old = pl.concat(named).unique().sort()
+        new = pl.int_range(len(old), dtype=pl.Int32, eager=True)
+        frames = {
+            kind: rows.with_columns(pl.col(PERSON_COLUMNS[kind]).replace(old, new))
+            for kind, rows in kept.items()
+        }
+        return Dataset.of(self.ids.gather(old), frames)
+
+
+def places_in(ids: pl.Series, wanted: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Where each wanted id stands among sorted ones, and whether it is there at all."""
+    places = ids.search_sorted(wanted)
+    return places, (ids.gather(places, null_on_oob=True) == wanted).fill_null(False)
+
+
+def cells(people: Table) -> pl.DataFrame:
+    """A people table's filled cells as rows of `line, person, feature, value`."""
+    # Numbered first, as a survey may well have a column called "feature" or "value".
+    names = pl.Series("feature", people.other_columns, pl.String)
+    rows = people.rows.rename({name: str(place) for place, name in enumerate(names)})
+    long = rows.unpivot(index=["line", "person"]).drop_nulls("value")
+    feature = names.gather(long["variable"].cast(pl.Int64))
+    return long.select("line", "person", feature, pl.col("value").cast(pl.String))
+
+
+def _no_rows(kind: Kind) -> pl.DataFrame:
+    return pl.DataFrame(schema=COLUMNS[kind] | dict.fromkeys(PERSON_COLUMNS[kind], pl.Int32()))

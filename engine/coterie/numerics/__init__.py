@@ -1,0 +1,1 @@
+"""Arrays, scores and compiled code, with no knowledge of any model."""

@@ -1,0 +1,254 @@
+"""One person's K numbers as one machine vector, for kernels. Numba alone leaves such loops scalar.
+
+A kernel takes `like`, a tuple as long as the vectors are wide, and is compiled once for each width.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from coterie.numerics import tiers
+
+_INT = ir.IntType(32)
+Operation = Callable[..., Any]
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _operation(result: Callable[..., Any]) -> Callable[[Operation], Operation]:
+    """Make an intrinsic of `emit(context, builder, signature, *values)`, with one to three values.
+
+    `result` gives the type of its answer from the types of its arguments.
+    """
+
+    def define(emit: Operation) -> Operation:
+        def typed(*given: Any) -> Any:
+            return result(*given)(*given), lambda c, b, s, values: emit(c, b, s, *values)
+
+        by_count: list[Operation] = [
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+        ]
+        made: Operation = intrinsic(by_count[result.__code__.co_argcount - 1])
+        return made
+
+    return define
+
+
+def _shaped(like: Any, element: Any) -> Any:
+    is_vector = isinstance(like.type, ir.VectorType)
+    return ir.VectorType(element, like.type.count) if is_vector else element
+
+
+def _constant(kind: Any, number: float) -> Any:
+    return ir.Constant(kind, [number] * kind.count if isinstance(kind, ir.VectorType) else number)
+
+
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    kind = values[0].type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
+def _larger(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", one, other), one, other)
+
+
+def _shuffled(builder: Any, vector: Any, places: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT, len(places)), places)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _folded(builder: Any, vector: Any, combine: Operation) -> Any:
+    """All lanes combined, in every lane."""
+    width = vector.type.count
+    if width > 8:
+        parts = [_shuffled(builder, vector, [*range(at, at + 8)]) for at in range(0, width, 8)]
+        vector = parts.pop()
+        for part in parts:
+            vector = combine(vector, part)
+    count = vector.type.count
+    for bit in range(count.bit_length() - 1):
+        vector = combine(vector, _shuffled(builder, vector, [i ^ 2**bit for i in range(count)]))
+    return _shuffled(builder, vector, [lane % count for lane in range(width)])
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    """By Estrin's scheme, whose steps can overlap."""
+    terms = [_constant(x.type, coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        odd_one = terms[-1:] if len(terms) % 2 else []
+        terms = [_call(builder, "fmuladd", high, x, low) for low, high in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
+
+
+def _power_of_two(builder: Any, x: Any, bits: int) -> Any:
+    """The nearest whole power goes into the exponent bits; the rest is a Taylor series.
+
+    Too small a power gives exponent bits of 0, and so exactly 0.
+    """
+    bias, fraction, degree = (127, 23, 6) if bits == 32 else (1023, 52, 12)
+    x = _larger(builder, x, _constant(x.type, -float(bias)))
+    whole = _call(builder, "rint", x)
+    series = [math.log(2) ** power / math.factorial(power) for power in range(degree + 1)]
+    rest = _polynomial(builder, builder.fsub(x, whole), series)
+    exponent = builder.fptosi(whole, _shaped(x, _INT))
+    exponent = builder.sext(exponent, _shaped(x, ir.IntType(bits))) if bits > 32 else exponent
+    exponent = builder.add(exponent, _constant(exponent.type, bias))
+    power = builder.bitcast(builder.shl(exponent, _constant(exponent.type, fraction)), x.type)
+    return builder.fmul(rest, power)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, row: Any, width: int) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    row = builder.sext(row, ir.IntType(64)) if row.type.width < 64 else row
+    start = builder.gep(data, [builder.mul(row, row.type(width))])
+    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
+    return builder.bitcast(start, vector.as_pointer())
+
+
+@_operation(lambda array, row, like: Lanes(array.dtype, like.count))
+def load(context: Any, builder: Any, signature: Any, array: Any, row: Any, like: Any) -> Any:
+    """A row of a contiguous array whose last axis is as wide as the lanes."""
+    width = signature.return_type.width
+    return builder.load(_address(context, builder, signature.args[0], array, row, width), align=4)
+
+
+@_operation(lambda array, row, lanes: types.none)
+def store(context: Any, builder: Any, signature: Any, array: Any, row: Any, lanes: Any) -> Any:
+    address = _address(context, builder, signature.args[0], array, row, lanes.type.count)
+    builder.store(lanes, address, align=4)
+    return context.get_dummy_value()
+
+
+@_operation(lambda array, row, like: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, row: Any, like: Any) -> Any:
+    """Start to fetch a row that is soon to be written."""
+    address = _address(context, builder, signature.args[0], array, row, signature.args[2].count)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *map(_INT, (1, 3, 1))])
+    return context.get_dummy_value()
+
+
+@_operation(lambda array, place, amount: array.dtype)
+def fetch_add(context: Any, builder: Any, signature: Any, array: Any, at: Any, amount: Any) -> Any:
+    """Add to a count that threads share, and give its value before."""
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    return builder.atomic_rmw("add", builder.gep(data, [at]), amount, "seq_cst")
+
+
+@_operation(lambda number, like: Lanes(types.float32, like.count))
+def spread(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
+    """One number in every lane."""
+    number = context.cast(builder, number, signature.args[0], types.float32)
+    alone = builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INT(0))
+    return _shuffled(builder, alone, [0] * signature.return_type.width)
+
+
+@_operation(lambda lanes: lanes.dtype)
+def first(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return builder.extract_element(lanes, _INT(0))
+
+
+@_operation(lambda lanes: Lanes(types.float64, lanes.width))
+def widened(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return builder.fpext(lanes, _shaped(lanes, ir.DoubleType()))
+
+
+@_operation(lambda lanes: Lanes(types.float32, lanes.width))
+def narrowed(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return builder.fptrunc(lanes, _shaped(lanes, ir.FloatType()))
+
+
+@_operation(lambda lanes, places: lanes)
+def picked(context: Any, builder: Any, signature: Any, lanes: Any, places: Any) -> Any:
+    """The numbers in these places. Taken from eight lanes at a time, they become permutations."""
+    width = places.type.count
+    size = min(width, 8) if width <= 32 else width
+    within = builder.urem(places, _constant(places.type, size))
+    answer = lanes
+    for at in range(0, width, size):
+        part, taken = _shuffled(builder, lanes, [*range(at, at + size)]), lanes
+        for lane in map(_INT, range(width)):
+            number = builder.extract_element(part, builder.extract_element(within, lane))
+            taken = builder.insert_element(taken, number, lane)
+        reached = builder.icmp_signed(">=", places, _constant(places.type, at))
+        answer = builder.select(reached, taken, answer) if at else taken
+    return answer
+
+
+@_operation(lambda one, other: one)
+def larger(context: Any, builder: Any, signature: Any, one: Any, other: Any) -> Any:
+    return _larger(builder, one, other)
+
+
+@_operation(lambda lanes: lanes)
+def largest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return _folded(builder, lanes, lambda one, other: _larger(builder, one, other))
+
+
+@_operation(lambda lanes: lanes)
+def total(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return _folded(builder, lanes, builder.fadd)
+
+
+@_operation(lambda lanes: lanes)
+def exp2(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    return _power_of_two(builder, lanes, 32)
+
+
+@_operation(lambda lanes: lanes)
+def log2(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    """The exponent bits, plus a series for the rest, taken between √½ and √2. Of 0 it is -127."""
+    whole = _shaped(lanes, _INT)
+    bits, root_half, one = builder.bitcast(lanes, whole), 0x3F3504F3, _constant(lanes.type, 1.0)
+    exponent = builder.ashr(builder.sub(bits, _constant(whole, root_half)), _constant(whole, 23))
+    rest = builder.sub(bits, builder.shl(exponent, _constant(whole, 23)))
+    rest = builder.bitcast(rest, lanes.type)
+    ratio = builder.fdiv(builder.fsub(rest, one), builder.fadd(rest, one))
+    series = [2 / math.log(2) / odd for odd in (1, 3, 5, 7)]
+    even = _polynomial(builder, builder.fmul(ratio, ratio), series)
+    return _call(builder, "fmuladd", even, ratio, builder.sitofp(exponent, lanes.type))
+
+
+@_operation(lambda log: types.float64)
+def _exp(context: Any, builder: Any, signature: Any, log: Any) -> Any:
+    return _power_of_two(builder, builder.fmul(log, log.type(1 / math.log(2))), 64)
+
+
+def _teach(function: Operation, instruction: str) -> None:
+    apply = _operation(lambda one, other: one)(
+        lambda context, builder, signature, one, other: getattr(builder, instruction)(one, other)
+    )
+    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None)
+
+
+overload(tiers.exp)(lambda log: lambda log: _exp(log))
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul"}.items():
+    _teach(getattr(operator, _name), _instruction)
+    _teach(getattr(operator, f"i{_name}"), _instruction)
+_teach(operator.truediv, "fdiv")

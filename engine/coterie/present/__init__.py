@@ -1,0 +1,1 @@
+"""Sentences, terminal output and HTML, made from the data that models give."""

@@ -1,0 +1,199 @@
+"""A run of cooperation, put into words and short tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from coterie.present.sections import Section
+
+Run = Mapping[str, Any]
+Person = Mapping[str, Any]
+
+PATH_ROWS = 9
+_PEOPLE_SHOWN = 8
+_CONTRASTS_SHOWN = 18
+_MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": "reciprocity"}
+
+
+def overview(run: Run, people: pl.DataFrame) -> Section:
+    played = people.filter(pl.col("games") > 0)
+    people_count = _count(run["players"], "person", "people")
+    text = [
+        f"{people_count} made {_count(run['games'], 'move', 'moves')} and cooperated in "
+        f"{run['cooperationRate']:.0%} of them.",
+        _mind(run),
+    ]
+    if judged := played["move"].count():
+        should = (played["move"] == "C").sum()
+        text.append(f"By those beliefs, cooperating now pays for {should:,} of {judged:,} people.")
+    rows = pl.DataFrame(
+        {
+            "expects a partner to cooperate": ["after cooperating (p)", "after defecting (q)"],
+            "on average": [played["p"].mean(), played["q"].mean()],
+        }
+    )
+    return Section("What people expect", text, rows, bars="on average")
+
+
+def _mind(run: Run) -> str:
+    meaning = "how far a person takes their own move as a sign of their partner's, from 0 to 1"
+    if run["mind"] == "fitted":
+        return f"Beliefs follow each person's fitted α: {meaning}."
+    if run["mind"] == "self-absorbed":
+        return f"Beliefs are self-absorbed, with α = {run['alpha']:g}: {meaning}."
+    return f"Beliefs are those of the {run['mind']} mind."
+
+
+def rivals(run: Run, table: pl.DataFrame) -> Section:
+    text = [_verdict(run)]
+    if run["heldOutMoves"]:
+        text.append(f"Log-loss is over {run['heldOutMoves']:,} held-out moves; lower is better.")
+    rows = table.select(
+        pl.col("motive").replace(_MOTIVES),
+        pl.col("log_loss").alias("log-loss"),
+        pl.col("share").alias("people it describes"),
+    )
+    return Section(
+        "Does α earn its place?",
+        text,
+        rows,
+        bars="people it describes",
+        try_next=["export", "rivals"],
+    )
+
+
+def _verdict(run: Run) -> str:
+    if run["alphaVerdict"] == "supported":
+        return "Yes: α predicts moves better than a liking for cooperation or reciprocity does."
+    if run["alphaVerdict"] == "beaten":
+        return (
+            f"No: {_MOTIVES[run['bestMotive']]} predicts moves better, so α is no sign of "
+            "self-absorption here."
+        )
+    return (
+        "These games cannot tell α from its rivals. More games would help, and so would payoffs "
+        "that vary within a person."
+    )
+
+
+def contrasts(run: Run, table: pl.DataFrame) -> Section:
+    allowance = f", allowing for each {run['cluster']} to differ" if run.get("cluster") else ""
+    text = [
+        f"Differences in the mean, with a 90% interval{allowance}. Liking and "
+        "reciprocity are in log-odds."
+    ]
+    if len(table) > _CONTRASTS_SHOWN:
+        text.append(f"These are the first {_CONTRASTS_SHOWN} of {len(table):,}.")
+    clear = (pl.col("low") > 0) | (pl.col("high") < 0)
+    rows = table.head(_CONTRASTS_SHOWN).select(
+        pl.format("{} − {}", "second", "first").alias("treatments"),
+        pl.col("parameter").replace("alpha", "α"),
+        "difference",
+        "low",
+        "high",
+        pl.when(clear).then(pl.lit("yes")).when(~clear).then(pl.lit("no")).alias("excludes 0"),
+    )
+    return Section(f"Differences by {run['by']}", text, rows, try_next=["export", "contrasts"])
+
+
+def players(people: pl.DataFrame) -> Section:
+    """People evenly spaced from the most cooperative to the least."""
+    ranked = people.filter(pl.col("games") > 0)
+    ranked = ranked.sort("rate", "games", descending=True, maintain_order=True)
+    shown = min(len(ranked), _PEOPLE_SHOWN)
+    rows = ranked[[round(i * (len(ranked) - 1) / max(shown - 1, 1)) for i in range(shown)]]
+    text = [f"{shown} of {len(ranked):,}, from most to least cooperative."] * (shown < len(ranked))
+    return Section(
+        "People", text, _brief(rows), bars="cooperated", try_next=["show", rows["person"][0]]
+    )
+
+
+def _brief(people: pl.DataFrame) -> pl.DataFrame:
+    names = {"rate": "cooperated", "move": "best move", "alpha": "α"}
+    wanted = ("person", "games", "rate", "p", "q", "move", "alpha", "motive")
+    kept = [c for c in wanted if c in people.columns and people[c].count()]
+    spelled = {"C": "cooperate", "D": "defect", "alpha": "α"}
+    words = pl.col([column for column in ("move", "motive") if column in kept]).replace(spelled)
+    return people.select(kept).with_columns(words).rename(names, strict=False)
+
+
+def expectations(person: Person) -> Section:
+    name = person["person"]
+    text = [f"{name} has played no games, so these are the beliefs that everyone starts with."]
+    if person["games"]:
+        games = _count(person["games"], "game", "games")
+        text = [f"{name} cooperated in {person['rate']:.0%} of {games}."]
+    if person["move"]:
+        best = "cooperate" if person["move"] == "C" else "defect"
+        text.append(
+            f"By their beliefs the advantage of cooperating is "
+            f"{person['advantage']:+.3g}, so the best move is to {best}. {_threshold(person)}"
+        )
+    rows = pl.DataFrame(
+        [
+            (when, person[belief], person[f"{belief}_low"], person[f"{belief}_high"])
+            for belief, when in (("p", "after cooperating (p)"), ("q", "after defecting (q)"))
+        ],
+        schema=["expects a partner to cooperate", "probability", "low", "high"],
+        orient="row",
+    )
+    return Section(f"What {name} expects", text, rows, bars="probability")
+
+
+def _threshold(person: Person) -> str:
+    if person["least_alpha"] is None:
+        return "No α would make cooperating pay."
+    if person["least_alpha"] == 0:
+        return "They would cooperate even at α = 0."
+    return f"They would cooperate at any α above {person['least_alpha']:.3f}."
+
+
+def motives(run: Run, person: Person) -> Section:
+    text = [
+        f"α is {person['alpha']:.2f} (90% interval {person['alpha_low']:.2f} to "
+        f"{person['alpha_high']:.2f}). In log-odds, their liking for cooperation is "
+        f"{person['liking']:+.1f} and their reciprocity {person['reciprocity']:+.1f}.",
+        f"Of the three, {_MOTIVES[person['motive']]} describes their moves best "
+        f"(probability {person['motive_probability']:.2f}).",
+    ]
+    if run["alphaVerdict"] == "beaten":
+        text.append(f"Across the study, {_MOTIVES[run['bestMotive']]} predicts better than α.")
+    return Section("Why they move as they do", text)
+
+
+def path(beliefs: pl.DataFrame) -> Section:
+    rows = beliefs.select(pl.col("game").alias("after game"), "p", "q", "advantage")
+    if rows["advantage"].count():
+        priced = "The advantage of cooperating is at the payoffs of that game."
+        return Section("Beliefs over time", [priced], rows, signed_bars="advantage")
+    return Section("Beliefs over time", rows=rows.drop("advantage"), bars="p")
+
+
+def pair(
+    both: pl.DataFrame, first_games: pl.DataFrame, second_games: pl.DataFrame
+) -> list[Section]:
+    first, second = both["person"]
+    parts = [Section(f"{first} and {second}", rows=_brief(both), bars="p")]
+    # Either of the two may have recorded their games; both records tell of the same ones.
+    met = max(
+        first_games.filter(pl.col("partner") == second).select(a="move", b="partner_move"),
+        second_games.filter(pl.col("partner") == first).select(a="partner_move", b="move"),
+        key=len,
+    )
+    if met.is_empty():
+        return [*parts, Section("Their games together", ["None is on record."])]
+    outcomes = {
+        ("C", "C"): "both cooperated",
+        ("C", "D"): f"only {first} cooperated",
+        ("D", "C"): f"only {second} cooperated",
+        ("D", "D"): "both defected",
+    }
+    counts = [len(met.filter(a=a, b=b)) for a, b in outcomes]
+    rows = pl.DataFrame({"outcome": list(outcomes.values()), "games": counts})
+    rows = rows.with_columns(share=pl.col("games") / len(met))
+    return [*parts, Section("Their games together", rows=rows, bars="share")]
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"

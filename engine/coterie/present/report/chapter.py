@@ -1,0 +1,53 @@
+"""What a report holds about one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from coterie.core.errors import InputError
+from coterie.models.model import AnyFitted
+from coterie.present.report.charts import Chart, Label
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Charts under sentences that say what they show. `command` gives the numbers in full."""
+
+    title: str
+    says: str
+    charts: Sequence[Chart] = ()
+    key: Sequence[Label] = ()
+    wide: bool = False
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Cards:
+    """What the search shows of each person.
+
+    `people` has `id` and `note`. Each frame of `bars` is one bar of every card, in the same order
+    of people: `label`, a place in `labels`; `value`; and perhaps `low` and `high`.
+    """
+
+    people: pl.DataFrame
+    labels: Sequence[Label]
+    bars: Sequence[pl.DataFrame]
+    as_percent: bool
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """`facts` are the headline figures, each with what it counts."""
+
+    result: AnyFitted
+    facts: Sequence[tuple[str, str]]
+    lead: Sequence[str]
+    figures: Sequence[Figure]
+    cards: Cards
+
+
+def require_somebody(people: pl.DataFrame) -> pl.DataFrame:
+    if people.is_empty():
+        raise InputError("Everyone in the run has since been erased. Run `coterie infer` again.")
+    return people

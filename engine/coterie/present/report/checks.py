@@ -1,0 +1,55 @@
+"""Whether a run can be trusted: its calibration, and its convergence."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from coterie.present.report.chapter import Figure
+from coterie.present.report.charts import DIAGONAL, Axis, Dot, Line, Plot, segments
+from coterie.present.report.marks import BLUE, Reals
+
+Run = Mapping[str, Any]
+
+_Z_95 = 1.96
+
+
+def calibration(run: Run, otherwise: str) -> Figure:
+    """A reliability diagram. `otherwise` says why a run of this model may have none."""
+    if not run.get("calibrationCount"):
+        says = f"Not measured: this run kept no held-out predictions. {otherwise}"
+        return Figure("Calibration", says)
+    count, said, true = (
+        np.array(run[f"calibration{part}"], float) for part in ("Count", "Confidence", "Accuracy")
+    )
+    lines = [
+        DIAGONAL,
+        Line(segments(np.c_[said, said]), segments(wilson_interval(true, count)), width=1.2),
+    ]
+    radii = 3 + 6 * np.sqrt(count / count.max())
+    dots = [
+        Dot(x, y, BLUE, radius, tip=f"Said {x:.0%}; {y:.0%} of {cases:,.0f} came true")
+        for x, y, radius, cases in zip(said, true, radii, count, strict=True)
+    ]
+    gap = 100 * np.abs(said - true) @ count / count.sum()
+    says = (
+        f"How often a prediction came true, against the probability that it was given, on "
+        f"{count.sum():,.0f} {run['calibrationOf']}. Honest probabilities lie on the dashed line; "
+        f"these are {gap:.1f} points off on average. Larger dots hold more cases, and whiskers "
+        "are 95% intervals."
+    )
+    plot = Plot(Axis.of_chances("probability given"), Axis.of_chances("came true"), lines, dots)
+    return Figure("Calibration", says, [plot], command=f"evaluate {run['model']}")
+
+
+def wilson_interval(rate: Reals, count: Reals) -> Reals:
+    """Shape (rates, 2)."""
+    pull = _Z_95**2 / count
+    margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return np.asarray((rate + pull / 2 + np.outer([-1, 1], margin)) / (1 + pull)).T
+
+
+def convergence(run: Run, how: str, plots: Sequence[Plot] = ()) -> Figure:
+    """`how` says what the method did."""
+    verdict = "" if run["converged"] else "The run did not converge, so its answers are rough. "
+    return Figure("Convergence", f"{verdict}{how} The seed was {run['seed']}.", plots)

@@ -1,0 +1,218 @@
+"""The chapter on cooperation."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coterie.models.cooperation.fitted import FittedCooperation
+from coterie.present import words
+from coterie.present.cooperation import sections
+from coterie.present.report import checks
+from coterie.present.report.chapter import Cards, Chapter, Figure, require_somebody
+from coterie.present.report.charts import (
+    DIAGONAL,
+    Axis,
+    Bar,
+    Bars,
+    Dot,
+    Label,
+    Line,
+    Plot,
+    holding,
+    segments,
+)
+from coterie.present.report.marks import BLUE, GREEN, GREY, ORANGE, SHAPES, Mark
+
+_MOST_DOTS, _MOST_INTERVALS, _MOST_CONTRASTS = 1500, 80, 15
+_PATHS, _PATH_POINTS, _MOST_CAPTIONED, _LARGEST_DOT = 6, 120, 6, 12
+_BELIEFS = {"p": Label("p, after cooperating", BLUE), "q": Label("q, after defecting", ORANGE)}
+_MOVES = {
+    "C": Label("cooperating pays", GREEN),
+    "D": Label("defecting pays", Mark("#882255", SHAPES[1])),
+    None: Label("payoffs unknown", GREY),
+}
+_MOTIVES = {"alpha": "α", "liking": "liking for cooperation", "reciprocity": "reciprocity"}
+
+
+def chapter(result: FittedCooperation) -> Chapter:
+    run = result.run
+    players = require_somebody(result.cooperation.filter(pl.col("games") > 0))
+    figures = [_expectations(players)]
+    if result.hierarchical:
+        figures += [_alphas(players), _rivals(result)]
+    if run.get("by"):
+        figures.append(_contrasts(result))
+    how = "The beliefs follow from a formula, so there was nothing to converge."
+    if result.hierarchical:
+        how = "Each person's α was integrated out on a grid, and Newton's method fitted the rest."
+        how += " It converged." * run["converged"]
+    figures += [
+        _paths(result, players),
+        checks.calibration(
+            run, "`coterie evaluate cooperation` scores predictions of hidden moves."
+        ),
+        checks.convergence(run, how),
+    ]
+    facts = [
+        (f"{run['players']:,}", "players"),
+        (f"{run['games']:,}", "moves"),
+        (words.percent(run["cooperationRate"]), "of moves cooperative"),
+    ]
+    if result.hierarchical:
+        facts.append((f"{players['alpha'].to_numpy().mean():.2f}", "average α"))
+    mind = "an α of their own" if result.hierarchical else f"the {run['mind']} mind"
+    lead = [f"What people expect of a partner, if each learns from their games with {mind}."]
+    return Chapter(result, facts, lead, figures, _cards(result))
+
+
+def _spread(people: pl.DataFrame, by: str, most: int) -> pl.DataFrame:
+    """People evenly spaced from the lowest to the highest."""
+    places = np.unique(np.linspace(0, len(people) - 1, most).round().astype(np.int64))
+    return people.sort(by, "games", "person")[places]
+
+
+def _shown(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
+    return f" Drawn are {len(some):,} of {len(everyone):,}, evenly spaced." * (
+        len(some) < len(everyone)
+    )
+
+
+def _expectations(players: pl.DataFrame) -> Figure:
+    some = _spread(players, "p", _MOST_DOTS)
+    radius = float(np.clip(32 / np.sqrt(len(some)), 1.5, 6))
+    # Short histories give many people the very same beliefs.
+    alike = some.group_by("p", "q", "move", maintain_order=True).agg(pl.first("person"), pl.len())
+    dots = [
+        Dot(
+            q,
+            p,
+            _MOVES[move].mark or GREY,
+            min(radius * count**0.5, _LARGEST_DOT),
+            tip=f"{who}{f' and {count - 1} more' * (count > 1)}: p {p:.2f}, q {q:.2f}",
+            person=who,
+            caption=[who] * (len(some) <= _MOST_CAPTIONED and count == 1),
+        )
+        for p, q, move, who, count in alike.sort("len", descending=True, maintain_order=True).rows()
+    ]
+    plot = Plot(
+        Axis.of_chances("q: expects cooperation after defecting"),
+        Axis.of_chances("p: expects cooperation after cooperating"),
+        [DIAGONAL],
+        dots,
+    )
+    says = (
+        "Each mark is a person after their last game. Those above the dashed line expect more "
+        f"cooperation from a partner when they cooperate themselves.{_shown(some, players)}"
+    )
+    says += " A larger mark is several people." * (len(alike) < len(some))
+    key = [label for move, label in _MOVES.items() if move in set(some["move"])]
+    return Figure("What people expect", says, [plot], key, command="export cooperation")
+
+
+def _alphas(players: pl.DataFrame) -> Figure:
+    some = _spread(players, "alpha", _MOST_INTERVALS)
+    places = np.arange(len(some)) + 0.5
+    ends = some.select("alpha_low", "alpha_high").to_numpy()
+    dots = [
+        Dot(place, alpha, BLUE, 2.2, tip=f"{who}: α {alpha:.2f}", person=who)
+        for place, who, alpha in zip(places, some["person"], some["alpha"], strict=True)
+    ]
+    plot = Plot(
+        Axis(0, len(some), "people, from the lowest α to the highest"),
+        Axis.around([0, 1], "α"),
+        [Line(segments(np.c_[places, places]), segments(ends), opacity=0.35)],
+        dots,
+    )
+    says = (
+        "α is how far a person takes their own move as a sign of their partner's: 0 is not at "
+        f"all, and 1 is entirely. Lines are 90% intervals.{_shown(some, players)}"
+    )
+    return Figure("Each person's α", says, [plot], command="export cooperation")
+
+
+def _rivals(result: FittedCooperation) -> Figure:
+    rivals = result.rivals.rows(named=True)
+    shares = [
+        (Label(_MOTIVES[row["motive"]]), Bar(row["share"], words.percent(row["share"])))
+        for row in rivals
+    ]
+    charts = [Bars.of(shares, Axis.of_chances(), Label("Share of people whom it describes"))]
+    if result.run["heldOutMoves"]:
+        excess = [
+            (
+                Label(_MOTIVES[row["motive"]]),
+                Bar(
+                    row["excess"],
+                    words.signed(row["excess"], 3),
+                    row["excess_low"],
+                    row["excess_high"],
+                ),
+            )
+            for row in rivals
+            if row["motive"] != "alpha"
+        ]
+        title = Label("α's lead over each rival", note="in log-loss on held-out moves")
+        charts.append(Bars.of(excess, title=title))
+    told = sections.rivals(result.run, result.rivals)
+    return Figure(told.title, told.text[0], charts, command="export rivals")
+
+
+def _contrasts(result: FittedCooperation) -> Figure:
+    def bar(row: dict[str, Any]) -> Bar:
+        clear = row["low"] is not None and row["low"] * row["high"] > 0
+        text = words.signed(row["difference"])
+        return Bar(row["difference"], text, row["low"], row["high"], BLUE if clear else GREY)
+
+    charts, most = [], 0
+    for (motive,), rows in result.contrasts.group_by("parameter", maintain_order=True):
+        most, shown = len(rows), rows.head(_MOST_CONTRASTS).rows(named=True)
+        bars = [(Label(f"{row['second']} − {row['first']}"), bar(row)) for row in shown]
+        span = holding(each for _, each in bars)
+        reach = max(-span.low, span.high)
+        title = Label(_MOTIVES[motive], note="" if motive == "alpha" else "log-odds")
+        charts.append(Bars.of(bars, Axis(-reach, reach), title))
+    cluster = result.run.get("cluster")
+    says = (
+        "One treatment's average less another's, with a 90% interval"
+        + f" that allows for each {cluster} to differ" * bool(cluster)
+        + ". A bar is blue if its interval leaves out zero."
+        + f" Shown are {_MOST_CONTRASTS} of {most:,} pairs." * (most > _MOST_CONTRASTS)
+    )
+    title_text = f"Differences by {result.run['by']}"
+    return Figure(title_text, says, charts, wide=most > 3, command="export contrasts")
+
+
+def _paths(result: FittedCooperation, players: pl.DataFrame) -> Figure:
+    some, plots = _spread(players, "rate", _PATHS).reverse(), []
+    for who, rate in some.select("person", "rate").iter_rows():
+        path = result.belief_path(who, _PATH_POINTS).select(pl.col("game", "^[pq](_low|_high)?$"))
+        at = {column.name: column.cast(pl.Float64).to_numpy() for column in path}
+        lines = [
+            Line(at["game"], at[n], label.mark or GREY, (at[f"{n}_low"], at[f"{n}_high"]))
+            for n, label in _BELIEFS.items()
+        ]
+        x = Axis.up_to(at["game"][-1], "games played")
+        y = Axis(0, 1, "", (0, 0.5, 1), words.percent)
+        title = Label(who, person=who, note=f"cooperated in {rate:.0%}")
+        plots.append(Plot(x, y, lines, title=title, style="strip"))
+    says = (
+        "How likely each person thought a partner was to cooperate, game by game, within 90% "
+        f"bands. They run from the most cooperative to the least.{_shown(some, players)}"
+    )
+    return Figure("Belief paths", says, plots, [*_BELIEFS.values()], True, "show PERSON")
+
+
+def _cards(result: FittedCooperation) -> Cards:
+    people = result.cooperation
+    measures = _BELIEFS | ({"alpha": Label("α", GREY)} if result.hierarchical else {})
+    played = pl.format(
+        "Games: {}. Cooperated in {}%.", "games", (100 * pl.col("rate")).round().cast(int)
+    )
+    best = pl.col("move").replace({"C": " Best move: cooperate.", "D": " Best move: defect."})
+    note = played.fill_null("No games.") + best.fill_null("")
+    bars = [
+        people.select(label=pl.lit(place), value=name, low=f"{name}_low", high=f"{name}_high")
+        for place, name in enumerate(measures)
+    ]
+    return Cards(people.select(id="person", note=note), [*measures.values()], bars, False)

@@ -1,0 +1,149 @@
+"""The chapter on groups."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from coterie.models.groups.fitted import FittedGroups
+from coterie.present import words
+from coterie.present.groups import summary
+from coterie.present.report import checks, classes, profiles
+from coterie.present.report.chapter import Chapter, Figure
+from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
+from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
+from coterie.present.report.marks import BLUE, ORANGE, Reals, marks_for
+from coterie.present.report.network import Network
+
+_MOST_DRAWS = 200
+_CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
+_NO_CALIBRATION = (
+    "Nobody's true group is ever seen, but `coterie evaluate groups` hides any answers and "
+    "choices, and scores how well the groups predict them."
+)
+
+
+def chapter(result: FittedGroups) -> Chapter:
+    people = result.record.people(properties=["groupProbabilities"]).with_columns(known=False)
+    groups = Classes.of("group", result.groups["name"].to_list(), people)
+    network = Network.of(groups, result.record, ("ties",))
+    described = profiles.figures(result, groups)
+    if len(groups) <= MOST_ROWS:
+        described = profiles.own_tastes(result, groups) + described
+    marginals, how_many = classes.marginals(groups, "export memberships"), _how_many(result)
+    if len(groups.names) == 1:
+        figures = [*described, how_many]
+    elif len(groups) <= MOST_ROWS:
+        figures = [*network.figures(), marginals, *_pairs(result, groups), *described]
+        figures += [_sizes(result, groups), how_many]
+    else:
+        figures = [*network.figures(), _sizes(result, groups), classes.sureness(groups)]
+        figures += [*described, how_many, marginals]
+        figures += [network.mixing()] if network.pairs else []
+    figures += [checks.calibration(result.run, _NO_CALIBRATION), _convergence(result)]
+
+    empty, lead = int(result.groups["empty"].sum()), [*summary(result)[0].text]
+    if empty:
+        lead.append(f"The figures also show {words.counted(empty, 'group')} with no likely member.")
+    occupied, facts = len(groups.names) - empty, groups.facts()
+    facts.insert(1, (str(occupied), "group" if occupied == 1 else "groups"))
+    return Chapter(result, facts, lead, figures, classes.cards(groups))
+
+
+def _pairs(result: FittedGroups, groups: Classes) -> list[Figure]:
+    if not 1 < len(groups) <= MOST_PAIRED:
+        return []
+    ids, cells = groups.ids.to_list(), {}
+    for first, second, chance in result.together([*combinations(ids, 2)]).iter_rows():
+        cells[first, second] = cells[second, first] = Cell(words.percent(chance), chance)
+    matrix = Matrix.of_pairs(ids, cells)
+    says = "The probability that two people are in the same group, whichever group it is."
+    return [
+        Figure("Who is with whom", says, [matrix], wide=len(ids) > 7, command="show PERSON PERSON")
+    ]
+
+
+def _sizes(result: FittedGroups, groups: Classes) -> Figure:
+    if result.record.settings.groups.sizes == "equal":
+        return Figure("Group sizes", "The settings take each group to be equally common.")
+    nodes = result.groups.rows(named=True)
+    rows = [
+        (
+            groups.labels[own],
+            Bar(
+                nodes[own]["size"],
+                words.percent(nodes[own]["size"]),
+                nodes[own]["sizeLow"],
+                nodes[own]["sizeHigh"],
+                groups.marks[own],
+            ),
+        )
+        for own in groups.largest(MOST_COLUMNS)
+    ]
+    axis = Axis.of_chances() if len(rows) <= 4 else None
+    says = "The share of the population that each group makes up."
+    says += profiles.whiskers(bar for _, bar in rows) + groups.only(MOST_COLUMNS)
+    return Figure("Group sizes", says, [Bars.of(rows, axis)], command="export profiles")
+
+
+def _how_many(result: FittedGroups) -> Figure:
+    run, title = result.run, "How many groups"
+    if run["minGroups"] == run["maxGroups"]:
+        says = f"The settings fixed the number of groups at {run['maxGroups']}."
+        return Figure(title, says)
+    if "fitGroups" in run:
+        name = _CRITERIA[run["criterion"]]
+        counts, scores = result.fit.select("groups", run["criterion"]).to_numpy().T
+        best = scores.argmin()
+        dots = [
+            Dot(count, score, ORANGE if at == best else BLUE, 7 if at == best else 4)
+            for at, (count, score) in enumerate(zip(counts, scores, strict=True))
+        ]
+        x, y = Axis.around(counts, "groups", finest=1), Axis.around(scores, name)
+        says = (
+            f"{name[0].upper()}{name[1:]} weighs how well each number of groups fits against how "
+            f"many parameters it takes. Lower is better, and the lowest is at {counts[best]:.0f}."
+        )
+        return Figure(title, says, [Plot(x, y, [Line(counts, scores)], dots)], command="export fit")
+    table = result.group_count
+    likely = table.filter(pl.col("occupied") >= 0.005)["groups"].to_list()
+    table = table.filter(pl.col("groups").is_between(likely[0] - 1, likely[-1] + 1))
+    rows = [
+        (Label(words.counted(count, "group")), Bar(chance, words.percent(chance)))
+        for count, chance in table.select("groups", "occupied").iter_rows()
+    ]
+    says = f"The probability that so many groups have a member, out of {run['maxGroups']} at most."
+    if run["method"] != "sampling":
+        says += " This method compares single fits, so it may overstate how sure the number is."
+    return Figure(title, says, [Bars.of(rows, Axis.of_chances())], command="export group-count")
+
+
+def _convergence(result: FittedGroups) -> Figure:
+    run = result.run
+    if run["method"] == "sampling":
+        how = (
+            f"{words.counted(run['chains'], 'chain')} of {run['sweeps']:,} sweeps started apart. "
+            f"Their lines should overlap and show no trend. The worst R-hat is {run['rHat']:.3f} "
+            f"(1 is ideal), the smallest effective sample is {run['effectiveSampleSize']:,.0f}, "
+            f"and sampling error is at most {run['monteCarloError']:.3f}."
+        )
+        return checks.convergence(run, how, [_chains(result.record.array("trace.fit"))])
+    how = "The fit went on until it stopped improving." if run["converged"] else "It was cut short."
+    if "fitGroups" in run:
+        fit = result.fit.sort(run["criterion"]).row(0, named=True)
+        how += (
+            f" {fit['starts_at_best']} of {fit['starts']} starts reached the best fit; the more "
+            "that do, the less likely it is that a better one was missed."
+        )
+    return checks.convergence(run, how)
+
+
+def _chains(fits: Reals) -> Plot:
+    """From shape (chains, draws)."""
+    draws = np.arange(0, fits.shape[1], 1 + fits.shape[1] // _MOST_DRAWS)
+    lines = [
+        Line(draws + 1.0, fit[draws], mark, width=1, opacity=0.75)
+        for fit, mark in zip(fits, marks_for(np.ones(len(fits))), strict=True)
+    ]
+    x = Axis.up_to(fits.shape[1], "draw")
+    return Plot(x, Axis.around(fits[:, draws].ravel(), "log-likelihood"), lines, style="strip")

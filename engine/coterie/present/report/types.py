@@ -1,0 +1,172 @@
+"""The chapter on types."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from coterie.models.types.fitted import FittedTypes
+from coterie.models.types.properties import RELATES_TO
+from coterie.present import words
+from coterie.present.report import checks, classes, layout, learned
+from coterie.present.report.chapter import Chapter, Figure
+from coterie.present.report.charts import Axis, Bar, Bars, Cell, Label, Line, Matrix, Plot
+from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
+from coterie.present.report.marks import Reals
+from coterie.present.report.network import Network
+
+_MOST_ATTRIBUTES, _MOST_RANKINGS, _RANKED = 4, 6, 10
+_SMALLEST_CHANGE, _LARGEST_TABLE = 1e-9, 100_000
+_NO_CALIBRATION = "It has them when it learns from examples of two or more types."
+_HOW = {
+    "exact": "solved exactly, with nothing to converge",
+    "pgmpy": "solved exactly, by pgmpy",
+    "propagation": "approximated by passing beliefs along links until they settle",
+    "sampling": "sampled",
+}
+
+
+def chapter(result: FittedTypes) -> Chapter:
+    run = result.run
+    people = result.record.people(properties=["typeProbabilities", "typeKnown"])
+    types = Classes.of("type", run["types"], people)
+    network = Network.of(types, result.record, ("ties", "relations"))
+    figures = network.figures()
+    if len(types) <= MOST_ROWS:
+        figures += [classes.marginals(types, "export types"), *_attributes(result, types)]
+    else:
+        figures += [_sizes(types), classes.sureness(types), *_rankings(result, types)]
+        figures.append(classes.marginals(types, "export types"))
+        figures += [network.mixing()] if network.pairs and not run.get("learnedKinds") else []
+    figures += _relations(result, network)
+    figures += learned.ties(result.learned, types) + learned.features(result.learned, types)
+    figures += [checks.calibration(run, _NO_CALIBRATION), _convergence(result)]
+    facts = types.facts()
+    facts.insert(1, (str(len(types.names)), "types"))
+    lead = run.get("learnedSummary") or [
+        "What the beliefs, relations and ties say of each person's type."
+    ]
+    return Chapter(result, facts, lead, figures, classes.cards(types))
+
+
+def _sizes(types: Classes) -> Figure:
+    rows = [
+        (
+            types.labels[own],
+            Bar(types.sizes[own], f"{types.sizes[own]:,.0f}", mark=types.marks[own]),
+        )
+        for own in np.argsort(-types.sizes, kind="stable")[:MOST_COLUMNS]
+    ]
+    says = f"The expected number of people of each type.{types.only(MOST_COLUMNS)}"
+    return Figure("How many of each type", says, [Bars.of(rows)])
+
+
+def _attributes(result: FittedTypes, types: Classes) -> list[Figure]:
+    schema = result.schema
+    matrices = [
+        classes.chance_matrix(
+            types.ids,
+            [Label(value) for value in schema.values(name)],
+            types.chances @ schema.holders(name),
+            Label(name),
+        )
+        for name in list(schema.variables)[1:][:_MOST_ATTRIBUTES]
+    ]
+    says = "An attribute follows from the type, so it can be surer than the type is."
+    figure = Figure("Attributes", says, matrices, wide=len(matrices) > 1, command="export types")
+    return [figure] if matrices else []
+
+
+def _rankings(result: FittedTypes, types: Classes) -> list[Figure]:
+    """A study with a background type is a search for the others."""
+    background, lists = result.schema.background, []
+    if background is None:
+        return []
+    for own in [own for own in types.largest(_MOST_RANKINGS + 1) if own != background]:
+        rows = [
+            (Label(who, person=who), Bar(chance, words.percent(chance), mark=types.marks[own]))
+            for who, chance in result.ranking(types.names[own], _RANKED).iter_rows()
+        ]
+        lists.append(Bars.of(rows, Axis.of_chances(), types.labels[own]))
+    says = "Of the people whose type is not known, those likeliest to be of a type that is sought."
+    command = "export ranking --type TYPE"
+    return [Figure("Whom to look at first", says, lists, wide=len(lists) > 1, command=command)]
+
+
+def _relations(result: FittedTypes, network: Network) -> list[Figure]:
+    names, ids = result.run["relations"], network.classes.ids
+    if not names or len(ids) < 2:
+        return []
+    says = "The likeliest relation of the person in the row to the person in the column."
+    if _every_pair_is_quick(result):
+        chances = _every_pair(result, ids.to_list())
+        says += " Every pair has one, whether or not anything was stated about it."
+    else:
+        stated = result.record.links(RELATES_TO)
+        if stated.is_empty():
+            return []
+        ends = np.column_stack([ids.search_sorted(stated[end]) for end in ("start", "end")])
+        linked = layout.adjacency(ends, len(ids))
+        ids = ids.gather(layout.excerpt(linked, np.zeros(len(ids), np.int64), MOST_PAIRED))
+        among = stated.filter(pl.all_horizontal(pl.col("start", "end").is_in(ids.implode())))
+        chances = {
+            (a, b): np.array(c) for a, b, c in among.select("start", "end", "probabilities").rows()
+        }
+        says += f" Shown are {len(among):,} of the {len(stated):,} pairs with a stated belief."
+    shades = classes.shades(np.array([own.max() for own in chances.values()]))
+    cells = {
+        pair: _relation_cell(names, own, shade)
+        for (pair, own), shade in zip(chances.items(), shades, strict=True)
+    }
+    matrix = Matrix.of_pairs(ids.to_list(), cells)
+    return [Figure("Relations", says, [matrix], wide=len(ids) > 4, command="show PERSON PERSON")]
+
+
+def _every_pair_is_quick(result: FittedTypes) -> bool:
+    """A pair without a belief is inferred anew, from data that a stale run no longer matches."""
+    run = result.run
+    if run["stale"] or run["people"] > MOST_PAIRED or run["methods"] != ["exact"]:
+        return False
+    # Each further loop may add a person to the largest table of exact inference.
+    in_a_table = min(run["people"], 3 + max(run["linkedPairs"] - run["people"], 0))
+    return bool(len(run["types"]) ** in_a_table <= _LARGEST_TABLE)
+
+
+def _every_pair(result: FittedTypes, ids: list[str]) -> dict[tuple[str, str], Reals]:
+    inverses, chances = result.schema.inverse_relations(), {}
+    for first, second in combinations(ids, 2):
+        forward = chances[first, second] = result.relation(first, second)
+        backward = result.relation(second, first) if inverses is None else forward[inverses]
+        chances[second, first] = backward
+    return chances
+
+
+def _relation_cell(names: list[str], chances: Reals, shade: float) -> Cell:
+    level = [name for name, p in zip(names, chances, strict=True) if p > chances.max() - 1e-9]
+    text = " or ".join(level) if len(level) <= 2 else f"any of {len(level)}"
+    return Cell(text, shade, words.percent(chances.max()) + " each" * (len(level) > 1))
+
+
+def _convergence(result: FittedTypes) -> Figure:
+    run, plots = result.run, []
+    how = " ".join(
+        f"For {words.people(people)}, the declared model was {_HOW[method]}."
+        for method, people in zip(run["methods"], run["methodPeople"], strict=True)
+    )
+    if run.get("learned"):
+        how = (
+            "Learning runs for a fixed number of rounds, so it has no test of convergence. "
+            + how * bool(run["linkedPairs"])
+        )
+    if "draws" in run:
+        how += f" Sampling error is at most {run['monteCarloError']:.3f}."
+    if len(changes := run.get("progressTrace", ())) > 1:
+        how += " The changes should fall to about the dashed line, which is the tolerance."
+        sweeps = np.arange(1.0, len(changes) + 1)
+        powers = np.log10(np.maximum(changes, _SMALLEST_CHANGE))
+        enough = np.log10(np.full(len(sweeps), run["tolerance"]))
+        span = Axis.around([*powers, enough[0]], finest=1)
+        y = Axis(span.low, span.high, run["progressOf"], span.ticks, words.power_of_ten)
+        lines = [Line.guide(sweeps, enough), Line(sweeps, powers)]
+        plots.append(Plot(Axis.up_to(len(sweeps), "sweep"), y, lines))
+    return checks.convergence(run, how, plots)
