@@ -1,5 +1,8 @@
 """Numbers as a reader wants them."""
 
+from coterie.core.words import counted as counted
+from coterie.core.words import people as people
+
 
 def percent(chance: float) -> str:
     """Only what is certain reads 0% or 100%."""
@@ -15,14 +18,6 @@ def number(value: float) -> str:
 
 def signed(value: float, places: int = 2) -> str:
     return f"{value:+.{places}f}".replace("-", "−")
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def people(count: int) -> str:
-    return counted(count, "person", "people")
 
 
 def factor(times: float) -> str:
