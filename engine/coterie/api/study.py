@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from coterie.api.ingesting import IngestingStudy
 from coterie.api.jobs import GivenSettings, job_for, settings_from
 from coterie.api.result import Answer, Result
 from coterie.api.running import Run
-from coterie.api.stored import StoredStudy
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import Kind
@@ -28,7 +28,7 @@ log = logging.getLogger("coterie")
 _PREDICTS = {what: model.name for model in MODELS.values() for what in model.predicts}
 
 
-class Study(StoredStudy):
+class Study(IngestingStudy):
     """A named study. Studies share a database and never see each other.
 
     >>> study = coterie.Study("school")

@@ -7,14 +7,14 @@ import sys
 
 import click
 
-from coterie.cli import answers, cooperation, data, db, inference
+from coterie.cli import answers, cooperation, data, db, inference, ingesting
 from coterie.cli.display import display, write_notices
 from coterie.cli.options import study_choice
 from coterie.core.errors import CoterieError
 from coterie.core.printable import printable
 
 _CHAPTERS: dict[str, list[click.Command]] = {
-    "Start": [inference.demo, data.ingest, cooperation.ingest_otree, inference.infer],
+    "Start": [inference.demo, ingesting.ingest, cooperation.ingest_otree, inference.infer],
     "Ask": [
         answers.show,
         answers.explain,

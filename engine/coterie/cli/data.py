@@ -3,44 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
 from coterie.cli.options import person_id, print_table, with_study
-from coterie.cli.reading import reading_options
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
-
-
-@click.command()
-@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
-@shared.change_options
-@click.option("--dry-run", is_flag=True, help="Show how each column is understood; store nothing.")
-@shared.share_option
-@with_study
-@reading_options
-def ingest(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
-    """Load files, or a folder with its model.toml, into the study.
-
-    \b
-    Example:
-      coterie ingest survey/ --study school
-    """
-    done = study.ingest(*paths, **choices)
-    if choices["dry_run"]:
-        from coterie.present.sections import Section
-
-        files = done.partition_by("file", "kind", as_dict=True, include_key=False)
-        shared.print_answer([Section(f"{k[0]}: {k[1]}", rows=rows) for k, rows in files.items()])
-        notice("Nothing was stored.")
-    elif done.is_empty():
-        notice(f"Stored the settings in the study {study.name!r}.")
-    else:
-        print_table(done, "table")
 
 
 @click.command()
