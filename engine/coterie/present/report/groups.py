@@ -13,7 +13,7 @@ from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.marks import BLUE, ORANGE, Reals, marks_for
-from coterie.present.report.network import Network
+from coterie.present.report.network import Sociogram
 
 _MOST_DRAWS = 200
 _CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
@@ -26,7 +26,7 @@ _NO_CALIBRATION = (
 def chapter(result: FittedGroups) -> Chapter:
     people = result.record.people(properties=["groupProbabilities"]).with_columns(known=False)
     groups = Classes.of("group", result.groups["name"].to_list(), people)
-    network = Network.of(groups, result.record, ("ties",))
+    network = Sociogram.of(groups, result.record, ("ties",))
     described = profiles.figures(result, groups)
     if len(groups) <= MOST_ROWS:
         described = profiles.own_tastes(result, groups) + described

@@ -21,7 +21,7 @@ _HOW_TO_READ = "The fuller a mark, the surer the run is"
 
 
 @dataclass(frozen=True)
-class Network:
+class Sociogram:
     """`linked` is over the people of `classes`. `links` says what a line stands for."""
 
     classes: Classes
@@ -29,7 +29,7 @@ class Network:
     links: str
 
     @classmethod
-    def of(cls, classes: Classes, record: Record, kinds: tuple[Kind, ...]) -> "Network":
+    def of(cls, classes: Classes, record: Record, kinds: tuple[Kind, ...]) -> "Sociogram":
         """The study's links as they are now, between people whom the run knows."""
         data = record.data(kinds)
         places = classes.ids.to_frame("id").with_row_index()

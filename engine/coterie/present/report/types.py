@@ -13,7 +13,7 @@ from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.marks import Reals
-from coterie.present.report.network import Network
+from coterie.present.report.network import Sociogram
 
 _MOST_ATTRIBUTES, _MOST_RANKINGS, _RANKED = 4, 6, 10
 _SMALLEST_CHANGE, _LARGEST_TABLE = 1e-9, 100_000
@@ -30,7 +30,7 @@ def chapter(result: FittedTypes) -> Chapter:
     run = result.run
     people = result.record.people(properties=["typeProbabilities", "typeKnown"])
     types = Classes.of("type", run["types"], people)
-    network = Network.of(types, result.record, ("ties", "relations"))
+    network = Sociogram.of(types, result.record, ("ties", "relations"))
     figures = network.figures()
     if len(types) <= MOST_ROWS:
         figures += [classes.marginals(types, "export types"), *_attributes(result, types)]
@@ -93,7 +93,7 @@ def _rankings(result: FittedTypes, types: Classes) -> list[Figure]:
     return [Figure("Whom to look at first", says, lists, wide=len(lists) > 1, command=command)]
 
 
-def _relations(result: FittedTypes, network: Network) -> list[Figure]:
+def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
     names, ids = result.run["relations"], network.classes.ids
     if not names or len(ids) < 2:
         return []
