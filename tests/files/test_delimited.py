@@ -3,6 +3,7 @@ import gzip
 import io
 
 import pytest
+from files.advice import advised, refusal
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -125,3 +126,14 @@ def test_blocks_of_any_size_agree_with_the_csv_module(folder, monkeypatch, rows,
         if any(cells := [cell.strip() or None for cell in row]):
             expected.append((line, *cells))
     assert files.read_cells(folder.save("a.csv", written.getvalue())).cells.rows() == expected
+
+
+def test_the_advice_on_an_encoding_touches_only_its_file(folder):
+    north = folder.save("north office/ties.csv", "source,target\nJosé,Ann\n".encode("cp1252"))
+    south = folder.save("south/ties.csv", "source,target\nJosé,Bo\n")
+    options = advised(refusal(north, south), "--encoding")
+    tables = files.read(north, south, options=options).tables
+    assert [table.rows["source"][0] for table in tables] == ["José", "José"]
+    by_name = files.ReadOptions(encodings={"ties.csv": "cp1252"})
+    assert files.read(north, options=by_name).tables[0].rows["source"][0] == "José"
+    assert "'tie.csv', which is not being read" in refusal(north, encodings={"tie.csv": "cp1252"})

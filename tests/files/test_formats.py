@@ -135,3 +135,17 @@ def test_graphs_in_and_out(tmp_path):
 @pytest.mark.parametrize("content", ["", "source,target\na,b\n"])
 def test_a_damaged_file_gets_one_message(folder, suffix, content):
     assert folder.refusal(f"ties.{suffix}", content).startswith(f"ties.{suffix}: ")
+
+
+def test_a_hidden_sheet_is_left_out_with_a_notice(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "study.xlsx") as book:
+        for name in ("Ties", "Old ties", "Lookup ties"):
+            book.add_worksheet(name).write_column(0, 0, ["source", name])
+            book.get_worksheet_by_name(name).write_column(0, 1, ["target", "b"])
+        book.get_worksheet_by_name("Old ties").hide()
+        book.get_worksheet_by_name("Lookup ties").very_hidden()
+    inputs = files.read(tmp_path / "study.xlsx")
+    assert [table.name for table in inputs.tables] == ["study.xlsx (Ties)"]
+    assert inputs.notices == [
+        "study.xlsx (Ties): left out the hidden sheets: Old ties, Lookup ties."
+    ]

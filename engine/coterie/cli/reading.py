@@ -22,6 +22,18 @@ def _nominations(context: click.Context, option: click.Parameter, given: tuple[s
     return () if given == ("none",) else given or None
 
 
+def encodings(given: tuple[str, ...]) -> dict[str, Any]:
+    """The fields of `ReadOptions` that the values of --encoding stand for."""
+    by_file = {file: name for file, _, name in (each.rpartition("=") for each in given)}
+    return {"encoding": by_file.pop("", "utf-8"), "encodings": by_file}
+
+
+encoding_option = click.option(
+    "--encoding",
+    multiple=True,
+    metavar="[FILE=]NAME",
+    help="Of text that is not UTF-8, as in people.csv=cp1252; without FILE, of all. Repeatable.",
+)
 _KINDS = ("people", "features", "beliefs", "relations", "ties", "choices", "games")
 _OPTIONS = {
     "kind": click.option(
@@ -39,9 +51,7 @@ _OPTIONS = {
         callback=_columns,
         help="Take NAME from the file's COLUMN, as in person=customer_id. Repeatable.",
     ),
-    "encoding": click.option(
-        "--encoding", default="utf-8", help="Of text files that are not UTF-8, such as cp1252."
-    ),
+    "encoding": encoding_option,
     "separator": click.option(
         "--separator",
         metavar="CHARACTER",
@@ -74,15 +84,16 @@ _OPTIONS = {
 }
 
 
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options, and hand them to the command as one argument, `options`."""
 
     @wraps(command)
-    def gathered(*args: Any, **given: Any) -> None:
+    def gathered(*args: Any, **given: Any) -> Any:
         from coterie.files.options import ReadOptions
 
-        options = ReadOptions(**{name: given.pop(name) for name in _OPTIONS})
-        command(*args, options=options, **given)
+        stated = {name: given.pop(name) for name in _OPTIONS}
+        options = ReadOptions(**stated | encodings(stated["encoding"]))
+        return command(*args, options=options, **given)
 
     for option in reversed(_OPTIONS.values()):
         option(gathered)

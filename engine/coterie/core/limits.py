@@ -1,5 +1,8 @@
 """How large a job may be."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from coterie.core.errors import LimitError
 
 MOST_TYPES = 256
@@ -7,6 +10,11 @@ MOST_GROUPS = 255
 MOST_OPTIONS = 5_000_000
 LONGEST_LINE = 16 * 2**20
 LARGEST_UNPACKED_FILE = 8 * 2**30
+LONGEST_NAME = 4_000
+"""In bytes. A key of a Neo4j index holds about 8,100, and the study and two names may share it."""
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def require_at_most(count: int, limit: int, what: str) -> None:
@@ -14,11 +22,25 @@ def require_at_most(count: int, limit: int, what: str) -> None:
         raise LimitError(f"There are {count:,} {what}; the limit is {limit:,}.")
 
 
-def require_memory(needed: float, what: str) -> None:
-    """Refuse a job whose estimated size, in bytes, exceeds the machine's memory."""
+def total_memory() -> int:
+    """The machine's memory in bytes, or what a container or a batch job is allowed of it."""
     import psutil
 
-    total = psutil.virtual_memory().total
+    allowed = [psutil.virtual_memory().total]
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            file = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
+            own = Path(group.lstrip("/"))
+            for level in (own, *own.parents) if file else ():
+                with suppress(OSError, ValueError):  # "max" is no limit
+                    allowed.append(int((_CGROUPS / controller / level / str(file)).read_text()))
+    return int(min(allowed))
+
+
+def require_memory(needed: float, what: str) -> None:
+    """Refuse a job whose estimated size, in bytes, exceeds the memory that it may use."""
+    total = total_memory()
     if needed > total:
         raise LimitError(
             f"{what} would need about {needed / 2**30:,.1f} GB of memory, "

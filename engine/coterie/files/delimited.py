@@ -19,7 +19,7 @@ from coterie.files.text import blocks
 
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
-    rest = blocks(path, options.encoding)
+    rest = blocks(path, options.encoding_of(path))
     first = next(rest, "")
     if not first.strip():
         raise InputError("it is empty.")

@@ -1,12 +1,13 @@
 """One report of everything that is wrong with the input."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from coterie.core.errors import InputError
+from coterie.core.words import counted, plural
 
 _SPELT_OUT = 50
 _MOST_RANGES = 200
@@ -72,15 +73,6 @@ def quoted(cell: pl.Expr) -> pl.Expr:
     return "'" + cut + "'"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def on_lines(lines: pl.Series, most: int = 20) -> str:
     """Such as "lines 4, 7-9"."""
     lines = lines.unique().sort()
@@ -89,4 +81,4 @@ def on_lines(lines: pl.Series, most: int = 20) -> str:
     shown = list(zip(first[:most], last[:most], strict=True))
     ranges = ", ".join(f"{a}-{b}" if b > a else str(a) for a, b in shown)
     rest = len(lines) - sum(b - a + 1 for a, b in shown)
-    return f"line{'s' * (len(lines) > 1)} {ranges}" + (f" and {rest:,} more" if rest else "")
+    return f"{plural(len(lines), 'line')} {ranges}" + (f" and {rest:,} more" if rest else "")

@@ -15,7 +15,7 @@ from coterie.files.delimited import read_delimited
 from coterie.files.frames import as_text, frame_sheet, graph_sheets
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
-from coterie.files.text import blocks, require_room
+from coterie.files.text import XML_PER_BYTE, blocks, require_room
 
 Reader = Callable[[Path, ReadOptions], list[Sheet]]
 
@@ -50,7 +50,7 @@ def _delimited(path: Path, options: ReadOptions) -> list[Sheet]:
 
 def _json(path: Path, options: ReadOptions) -> list[Sheet]:
     """One object to a line; or one array of objects, whose places then stand for lines."""
-    texts = blocks(path, options.encoding)
+    texts = blocks(path, options.encoding_of(path))
     first = next(texts, "")
     texts = chain([first], texts)
     if first.lstrip().startswith("["):
@@ -108,9 +108,8 @@ def _workbook(path: Path, options: ReadOptions) -> list[Sheet]:
 def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
     with damaged("Parquet", pl.exceptions.PolarsError, pl.exceptions.PanicException):
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        require_room(
-            path.name, 8 * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        )
+        cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+        require_room(path.name, 8 * cells, per_byte=8)
         return [frame_sheet(path.name, scan.drop("__index_level_0__", strict=False).collect())]
 
 
@@ -123,7 +122,7 @@ def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
             "SPSS and Stata files need the stats extra: pip install pyreadstat."
         ) from None
     read = pyreadstat.read_dta if format_of(path) == "dta" else pyreadstat.read_sav
-    encoding = None if options.encoding == "utf-8" else options.encoding
+    encoding = None if (stated := options.encoding_of(path)) == "utf-8" else stated
     with damaged("SPSS or Stata", pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         frame, about = read(path, output_format="polars", encoding=encoding)
     for name, labels in about.variable_value_labels.items():
@@ -137,7 +136,7 @@ def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
 def _graphml(path: Path, options: ReadOptions) -> list[Sheet]:
     import networkx as nx
 
-    for _ in blocks(path, "latin-1"):  # only to hold the file to the limits
+    for _ in blocks(path, "latin-1", XML_PER_BYTE):  # only to hold the file to the limits
         pass
     with damaged("GraphML", SyntaxError, ValueError, KeyError, nx.NetworkXError):
         graph = nx.read_graphml(path, force_multigraph=True)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import COLUMNS, KINDS, Kind
-from coterie.files.faults import listed
+from coterie.core.words import listed
 
 Row = Sequence[str | None]
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.core.tables import Kind, Table
-from coterie.files.faults import counted, listed
+from coterie.core.words import counted, listed
 
 if TYPE_CHECKING:
     from coterie.settings import Settings

@@ -1,8 +1,8 @@
 """What a user may say about their files, where the files alone leave a doubt."""
 
-import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, get_args
 
 from coterie.core.errors import InputError, did_you_mean
@@ -18,6 +18,7 @@ class ReadOptions:
 
     `columns` maps Coterie's name for a column to the file's. Each of `nominations` is a pattern
     of columns, or `kind=pattern`; None finds columns such as friend1, friend2 by their names.
+    `encodings` has the encoding of single files, by name or path; `encoding` is for the others.
     """
 
     kind: Kind | None = None
@@ -29,6 +30,7 @@ class ReadOptions:
     both_sides: bool = False
     nominations: Sequence[str] | None = None
     match_by: str | None = None
+    encodings: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names = dict.fromkeys(name for columns in COLUMNS.values() for name in columns)
@@ -45,9 +47,27 @@ class ReadOptions:
             raise InputError(f"--separator should be one character, not {self.separator!r}.")
         if isinstance(self.nominations, str):
             object.__setattr__(self, "nominations", [self.nominations])
-        try:
-            codecs.lookup(self.encoding)
-        except LookupError:
-            raise InputError(
-                f"There is no encoding {self.encoding!r}. Common ones are utf-8, cp1252 and utf-16."
-            ) from None
+        for encoding in (self.encoding, *self.encodings.values()):
+            try:
+                "".encode(encoding)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"There is no encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
+                ) from None
+
+    def encoding_of(self, path: Path) -> str:
+        stated = (name for file, name in self.encodings.items() if _names(file, path))
+        return next(stated, self.encoding)
+
+    def require_files(self, paths: Sequence[Path]) -> None:
+        """Each file that an option names must be among those read."""
+        for file in self.encodings:
+            if not any(_names(file, path) for path in paths):
+                hint = did_you_mean(str(file), map(str, paths))
+                raise InputError(f"--encoding names {str(file)!r}, which is not being read.{hint}")
+
+
+def _names(file: str, path: Path) -> bool:
+    """A path stands for that one file, and a bare name for any file so called."""
+    stated = Path(file).expanduser()
+    return stated.resolve() == path.resolve() if stated.is_file() else file == path.name

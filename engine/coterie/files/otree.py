@@ -14,7 +14,8 @@ import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import PAYOFFS, Table
-from coterie.files.faults import Report, counted, listed, printable
+from coterie.core.words import counted, listed
+from coterie.files.faults import Report, printable
 from coterie.files.options import ReadOptions
 from coterie.files.reading import read_cells
 from coterie.files.sheet import Sheet
@@ -40,6 +41,15 @@ class Fields:
     timeout: str | None = None
 
 
+@dataclass(frozen=True)
+class Export:
+    """A file's decisions, as `decisions` gives them, in a part for each app that was played."""
+
+    path: Path
+    parts: list[pl.DataFrame]
+    notices: list[str]
+
+
 def read_otree(
     paths: Sequence[Path],
     fields: Fields,
@@ -47,20 +57,33 @@ def read_otree(
     options: ReadOptions,
 ) -> tuple[list[Table], list[str]]:
     """A table for each file, and notices. Files and apps are in the order in which they ran."""
-    sheets = [read_cells(path, options) for path in paths]
-    parts: list[pl.DataFrame] = []
-    for place, sheet in enumerate(sheets):
+    options.require_files(paths)
+    exports = []
+    for path in paths:
+        sheet = read_cells(path, options)
         with about(sheet.name):
-            for rows in _apps(sheet, fields):
-                parts.append(rows.with_columns(file=place, part=len(parts)))
-    rows = _timed(pl.concat(parts), fields)
-    notices = [f"{sheet.name}: {notice}" for sheet in sheets for notice in sheet.notices]
+            exports.append(Export(path, list(_apps(sheet, fields)), sheet.notices))
+    tables, notices = games_of(exports, fields, payoffs)
     if not fields.timeout:
         notices.append(
             "No timeout field is named. oTree saves a timeout as False or 0, which cannot be "
             "told from a decision; if pages could time out, name the field with --timeout."
         )
-    games = _paired(rows, fields, [sheet.name for sheet in sheets], notices)
+    return tables, notices
+
+
+def games_of(
+    exports: Sequence[Export], fields: Fields, payoffs: Game | Mapping[str, Game] | None
+) -> tuple[list[Table], list[str]]:
+    """Pair the decisions up. Gives a table for each file, and notices."""
+    parts: list[pl.DataFrame] = []
+    for place, export in enumerate(exports):
+        for rows in export.parts:
+            parts.append(rows.with_columns(file=place, part=len(parts)))
+    rows = _timed(pl.concat(parts), fields)
+    paths = [export.path for export in exports]
+    notices = [f"{export.path.name}: {notice}" for export in exports for notice in export.notices]
+    games = _paired(rows, fields, [path.name for path in paths], notices)
     games = games.select(
         *("file", "line", "person", "move", "partner_move", "partner", "time", "match", "round"),
         *_payoff_columns(games["treatment"], payoffs),
@@ -68,8 +91,8 @@ def read_otree(
         *["treatment"] * bool(fields.treatment),
     )
     tables = [
-        Table.of("games", sheet.name, games.filter(file=place).drop("file"), str(path.resolve()))
-        for place, (path, sheet) in enumerate(zip(paths, sheets, strict=True))
+        Table.of("games", path.name, games.filter(file=place).drop("file"), str(path.resolve()))
+        for place, path in enumerate(paths)
     ]
     return tables, [printable(notice) for notice in notices]
 
@@ -85,7 +108,7 @@ def _apps(sheet: Sheet, fields: Fields) -> Iterator[pl.DataFrame]:
     if "participant.code" not in common:
         raise InputError("it has no column participant.code. Is it an export from oTree?")
     if not apps:
-        yield _rows(sheet, common, fields)
+        yield decisions(sheet, common, fields)
         return
 
     playing = [app for app, rounds in apps.items() if _find(fields.decision, rounds[min(rounds)])]
@@ -101,7 +124,7 @@ def _apps(sheet: Sheet, fields: Fields) -> Iterator[pl.DataFrame]:
         if app not in playing:
             hint = did_you_mean(app, playing)
             raise InputError(f"it has no app {app!r} with a field {fields.decision!r}.{hint}")
-        rounds = [_rows(sheet, common | columns, fields) for columns in apps[app].values()]
+        rounds = [decisions(sheet, common | columns, fields) for columns in apps[app].values()]
         # Sessions that did not run this app, or ran fewer rounds, have only empty cells here.
         yield pl.concat(rounds).filter(pl.any_horizontal(pl.col(_PAIR[2:]).is_not_null()))
 
@@ -116,7 +139,9 @@ def _no_field(field: str, known: Sequence[str]) -> str:
     return f"it has no field {field!r}.{did_you_mean(field, choices)}"
 
 
-def _rows(sheet: Sheet, columns: Mapping[str, str], fields: Fields) -> pl.DataFrame:
+def decisions(sheet: Sheet, columns: Mapping[str, str], fields: Fields) -> pl.DataFrame:
+    """A row for each player and round. `columns` has the sheet's name for each of oTree's."""
+
     def named(field: str | None) -> pl.Expr:
         if field is None:
             return pl.lit(None, pl.String)
@@ -210,11 +235,11 @@ def _require_pairs(decided: pl.DataFrame, files: Sequence[str]) -> None:
     report.raise_faults()
 
 
-def _moves(decisions: pl.Series, fields: Fields) -> pl.Series:
+def _moves(decided: pl.Series, fields: Fields) -> pl.Series:
     """C, D, or null for a third value. Unless defection is named, it is the one other value."""
     given = pl.Series([fields.cooperate, fields.defect], dtype=pl.String)
     cooperate, defect = pl.select(_plain(pl.lit(given).str.strip_chars())).to_series()
-    found = decisions.unique().sort().to_list()
+    found = decided.unique().sort().to_list()
     others = [value for value in found if value != cooperate]
     if defect is None and found and (cooperate not in found or len(others) > 1):
         raise InputError(
@@ -225,7 +250,7 @@ def _moves(decisions: pl.Series, fields: Fields) -> pl.Series:
     if defect == cooperate:
         raise InputError(f"{fields.cooperate!r} cannot mean both cooperate and defect.")
     meanings = dict.fromkeys(others if defect is None else [defect], "D") | {cooperate: "C"}
-    return decisions.replace_strict(meanings, default=None, return_dtype=pl.String)
+    return decided.replace_strict(meanings, default=None, return_dtype=pl.String)
 
 
 def _payoff_columns(

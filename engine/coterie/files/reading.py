@@ -43,6 +43,7 @@ def read(
     """Read files, folders, frames and graphs. A keyword gives the kind: `read(ties=frame)`."""
     reading = _Reading(options)
     given = list(reading.expand(sources, by_kind))
+    options.require_files([source for source, _, _ in given if is_path(source)])
     for source, name, kind in given:
         with reading.report.gathering():
             reading.add(source, name, kind or (options.kind if len(given) == 1 else None))

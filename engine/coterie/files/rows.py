@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from coterie.core import limits
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.spelling import loosely
-from coterie.core.tables import COLUMNS, Kind, Table
-from coterie.files.faults import Report, listed, on_lines, quoted
+from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
+from coterie.core.words import listed
+from coterie.files.faults import Report, on_lines, quoted
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import ROW_NAMES, Sheet, unused
 from coterie.files.values import convert
@@ -35,6 +37,7 @@ def table_of(
     for ours in required:
         empty = lines.filter(cells[found[ours]].is_null()).to_frame()
         faults.append(empty.with_columns(problem=pl.lit(f"{found[ours]} is empty")))
+    faults += _too_long(sheet, kind, found)
     columns = {"line": lines}
     meanings: dict[str, str | None] = {}
     for ours, theirs in found.items():
@@ -52,6 +55,17 @@ def table_of(
         rows = rows.filter(~pl.col("line").is_in(bad["line"].implode()))
     rows = rows.with_columns(_in_one_spelling(rows[c]) for c in _NAMES.get(kind, ()) if c in found)
     return Table.of(kind, sheet.name, rows), meanings
+
+
+def _too_long(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    """Names become keys in the database, which holds only so much in one."""
+    most = limits.LONGEST_NAME
+    if long := [name for name in sheet.header if len(name.encode()) > most]:
+        raise InputError(f"the column {long[0][:40]!r}... has a name of more than {most:,} bytes.")
+    for ours in (*PERSON_COLUMNS[kind], *_NAMES.get(kind, ()), "option", "feature"):
+        if ours in found and (over := sheet.cells[found[ours]].str.len_bytes() > most).any():
+            problem = f"{found[ours]} is longer than the limit of {most:,} bytes"
+            yield sheet.cells["line"].filter(over).to_frame().with_columns(problem=pl.lit(problem))
 
 
 def _other_columns(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> list[str]:

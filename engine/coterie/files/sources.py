@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
-from coterie.files.faults import Report, listed
+from coterie.core.words import listed
+from coterie.files.faults import Report
 from coterie.files.formats import READERS, format_of, read_sheets
 from coterie.files.frames import frame_sheet, graph_sheets, pandas_sheet
 from coterie.files.headers import kinds_named

@@ -9,7 +9,8 @@ import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import Table
-from coterie.files.faults import Report, counted, listed, on_lines
+from coterie.core.words import counted, listed
+from coterie.files.faults import Report, on_lines
 from coterie.files.headers import find_column, spellings, squashed
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet

@@ -7,7 +7,8 @@ import polars as pl
 
 from coterie.core.spelling import loosely
 from coterie.core.tables import COLUMNS, Kind
-from coterie.files.faults import listed, quoted
+from coterie.core.words import listed
+from coterie.files.faults import quoted
 from coterie.files.frames import as_text
 from coterie.files.numbers import NUMERALS, as_written, numbers, plain, respelled, settle_mark
 from coterie.files.options import DecimalMark, ReadOptions
@@ -124,11 +125,11 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
     schema = dict.fromkeys(["text", "column", "feature"], pl.String)
     answers = pl.DataFrame(schema=schema)
     if kind == "people" and len(sheet.header) > 1:
-        others = cells.drop("line", *found.values()).to_dict()
-        stacked = pl.concat(list(others.values())).to_frame("text")
-        answers = stacked.with_columns(column=pl.int_range(pl.len()) // max(len(cells), 1)).unique()
-        names = pl.Series(list(others)).gather(answers["column"])
-        answers = answers.with_columns(column=names, feature=names)
+        others = cells.drop("line", *found.values())
+        distinct = pl.concat(others.select(pl.all().unique().implode()).get_columns())
+        names = pl.Series(others.columns)
+        answers = pl.DataFrame({"text": distinct, "column": names, "feature": names})
+        answers = answers.explode("text")
     elif kind == "features" and "value" in found:
         value = found["value"]
         answers = cells.select(

@@ -8,6 +8,7 @@ import fastexcel
 import polars as pl
 
 from coterie.core.errors import InputError
+from coterie.core.words import listed
 from coterie.files.formats import damaged
 from coterie.files.frames import as_text
 from coterie.files.headers import ROWS_SEARCHED, find_header, kinds_named
@@ -20,9 +21,12 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
     """Sheets of notes are left out, as long as some other sheet holds a table."""
     with damaged("xlsx", fastexcel.FastExcelError, zipfile.BadZipFile):
         book = fastexcel.read_excel(_with_errors_as_text(path))
-        grids = {name: grid for name in book.sheet_names if len(grid := _grid(book, name))}
+        hidden = [n for n in book.sheet_names if book.load_sheet(n, n_rows=0).visible != "visible"]
+        shown = [name for name in book.sheet_names if name not in hidden]
+        grids = {name: grid for name in shown if len(grid := _grid(book, name))}
     if not grids:
-        raise InputError("it is empty.")
+        but = f", but for the hidden sheets {listed(hidden)}. Unhide those to read" * bool(hidden)
+        raise InputError(f"it is empty{but}.")
     found = {
         name: find_header(grid.head(ROWS_SEARCHED).rows(), options.columns)
         for name, grid in grids.items()
@@ -38,13 +42,15 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
         sheets.append(sheet)
     if others := [name for name in grids if tables and name not in tables]:
         sheets[0].notices.append(f"found no table on the other sheets: {', '.join(others)}.")
+    if hidden:
+        sheets[0].notices.append(f"left out the hidden sheets: {listed(hidden)}.")
     return sheets
 
 
 def _with_errors_as_text(path: Path) -> bytes:
     """fastexcel reads #DIV/0! as an empty cell, and an empty weight makes a guess a fact."""
     with zipfile.ZipFile(path) as book:
-        require_room(path.name, sum(part.file_size for part in book.infolist()))
+        require_room(path.name, sum(part.file_size for part in book.infolist()), per_byte=10)
         parts = {name: book.read(name) for name in book.namelist()}
     mended = io.BytesIO()
     with zipfile.ZipFile(mended, "w") as book:
