@@ -121,5 +121,5 @@ def test_a_column_that_cannot_be_compared_is_refused():
         compare(rows, by="treatmnt")
     with pytest.raises(InputError, match="two values of 'reward'; found 1"):
         compare(rows, by="reward")
-    with pytest.raises(InputError, match="--by"):
+    with pytest.raises(InputError, match="`by`"):
         coterie.infer("cooperation", games=rows).table("contrasts")

@@ -9,11 +9,12 @@ import coterie
 from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.core.tables import Table
+from coterie.encoding.games import Games
 from coterie.models import cooperation
+from coterie.models.cooperation import comparison, population
 from coterie.models.cooperation import hierarchical as fitted
-from coterie.models.cooperation import population, rivals
-from coterie.models.cooperation.games import Games
-from coterie.models.cooperation.motives import motives
+from coterie.models.cooperation.motives import motives, payoff_span
+from coterie.models.cooperation.quadrature import Quadrature
 from coterie.settings import Settings
 
 
@@ -117,7 +118,7 @@ def test_a_plain_liking_is_not_taken_for_alpha(spread):
 def moves_of(rows):
     data = dataset(rows)
     lived = Games.of(data.games)
-    return motives(lived, len(data), lived.lives.previous(lived.other))
+    return motives(lived, len(data), "anyone", payoff_span(lived))
 
 
 @pytest.mark.parametrize("rounds", [5, 100, 2000])
@@ -137,7 +138,7 @@ def test_the_grid_agrees_with_dense_integration(rounds):
         counts[own + other] += 1
     evidence = np.logaddexp.reduce(log_posterior)
     mass = np.exp(log_posterior - evidence)
-    assert found.evidence[0] == pytest.approx(evidence, abs=0.01)
+    assert found.log_marginal[0] == pytest.approx(evidence, abs=0.01)
     assert found.mean[0] == pytest.approx(mass @ alpha, abs=0.001)
     ends = alpha[np.searchsorted(mass.cumsum(), (0.05, 0.95))]
     assert (found.low[0], found.high[0]) == pytest.approx(ends, abs=0.002)
@@ -150,14 +151,14 @@ def test_derivatives_agree_with_differences(motive):
     at = np.append([0.5, 0.3][:shared], [-3.0, 0.2, 0.4])
 
     def posterior(parameters):
-        return population._Posterior(
-            moves, population.Population(parameters, shared, None), cell, 40
-        )
+        return Quadrature(moves, population.Population(parameters, shared, None), cell, 40)
 
     gradient, hessian = posterior(at).derivatives()
     for axis, step in enumerate(0.01 * np.eye(len(at))):
         up, down = posterior(at + step), posterior(at - step)
-        assert (up.evidence - down.evidence).sum() / 0.02 == pytest.approx(gradient[axis], abs=0.05)
+        assert (up.log_marginal - down.log_marginal).sum() / 0.02 == pytest.approx(
+            gradient[axis], abs=0.05
+        )
         change = (up.derivatives()[0] - down.derivatives()[0]) / 0.02
         assert change == pytest.approx(hessian[axis], rel=0.02, abs=0.05)
 
@@ -190,7 +191,7 @@ def test_a_sample_of_a_large_study_gives_much_the_same_alpha(monkeypatch, people
     rows = play(people, rounds, self_absorbed(np.linspace(0.2, 0.9, people)))
     whole = fit(rows).cooperation
     monkeypatch.setattr(fitted, "_MOST_MOVES", len(rows) // 2)
-    monkeypatch.setattr(rivals, "_MOST_MOVES", len(rows) // 4)
+    monkeypatch.setattr(comparison, "_MOST_MOVES", len(rows) // 4)
     sampled = fit(rows)
     assert sampled.run["heldOutMoves"] <= len(rows) // 4
     assert not sampled.cooperation.equals(whole)
@@ -200,7 +201,7 @@ def test_a_sample_of_a_large_study_gives_much_the_same_alpha(monkeypatch, people
 def test_a_newcomer_hardly_changes_the_sample_while_a_seed_does(monkeypatch):
     rows = play(2000, 4, self_absorbed(np.linspace(0.2, 0.9, 2000)))
     monkeypatch.setattr(fitted, "_MOST_MOVES", len(rows) // 4)
-    monkeypatch.setattr(rivals, "_MOST_MOVES", len(rows) // 8)
+    monkeypatch.setattr(comparison, "_MOST_MOVES", len(rows) // 8)
     first_by_id = rows.head(1).with_columns(person=pl.lit("0"))
     before = fit(rows).cooperation["alpha"]
     joined = fit(pl.concat([first_by_id, rows])).cooperation["alpha"][1:]
@@ -213,7 +214,7 @@ def test_a_lone_persons_interval_allows_for_the_unknown_sharpness():
     everyone, covered = moves_of(play(16, 1000, self_absorbed(alpha)))[0], 0
     for person, truth in enumerate(alpha):
         moves, job = everyone.between(person, person + 1), Job(threads=1)
-        found = population.recentred(moves, population.fit(moves, job), job)
+        found = population.with_mean_sharpness(moves, population.fit(moves, job), job)
         interval = population.traits(moves, found, job, fine=True)
         covered += interval.low[0] <= truth <= interval.high[0]
     assert covered >= 13

@@ -9,7 +9,7 @@ from scipy import stats
 
 import coterie
 from coterie.core.errors import InputError
-from coterie.models.cooperation.threads import Threads
+from coterie.encoding.sequences import Sequences
 
 # nCC = 3, nCD = 2, nDC = 1 and nDD = 4.
 ANN = games(Ann="CC CD DD CC DC DD CD DD CC DD")
@@ -120,7 +120,7 @@ def test_a_pair_is_shown_from_whichever_side_recorded_it():
         ({"alpha": 1.5}, "alpha"),
         ({"u": 1}, "give both"),
         ({"u": 0, "v": 2, "payoffs": PAYOFFS}, "not both"),
-        ({"cluster": "session"}, "--by"),
+        ({"cluster": "session"}, "`by`"),
         ({"by": "arm"}, "takes payoffs"),
         ({"by": "arm", "mind": "objective"}, "fitted"),
     ],
@@ -141,11 +141,11 @@ def test_closed_forms_do_not_load_the_compiler():
 
 
 @pytest.mark.parametrize("decay", [1, 0.9, 0.3])
-def test_threads_agree_with_a_plain_loop(decay):
+def test_sequences_agree_with_a_plain_loop(decay):
     rng = np.random.default_rng(0)
     first, second, values = rng.integers(4, size=200), rng.integers(-1, 2, 200), rng.random(200)
-    threads = Threads(first, second)
-    totals, previous = threads.total(values, decay), threads.previous(values, 2)
+    sequences = Sequences(first, second)
+    totals, previous = sequences.total(values, decay), sequences.previous(values, 2)
     for row in range(200):
         earlier = values[:row][(first[:row] == first[row]) & (second[:row] == second[row])][::-1]
         assert totals[row] == pytest.approx(earlier @ decay ** np.arange(len(earlier)), abs=1e-9)

@@ -8,8 +8,8 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.core.tables import Table
+from coterie.encoding.games import Games
 from coterie.models import cooperation
-from coterie.models.cooperation.games import Games
 from coterie.models.cooperation.history import history
 from coterie.settings import Settings
 
@@ -22,8 +22,8 @@ def table(rows):
     return Table.of("games", "games", rows)
 
 
-def log_loss(chances, rows):
-    return -np.log(np.where(rows["move"] == "C", chances, 1 - chances)).mean()
+def log_loss(probabilities, rows):
+    return -np.log(np.where(rows["move"] == "C", probabilities, 1 - probabilities)).mean()
 
 
 @pytest.fixture(scope="module")
@@ -72,9 +72,9 @@ def test_a_stored_game_is_not_predicted_from_its_own_copy(played, predict):
 def test_newcomers_and_rows_with_no_moves_yet(predict):
     blank = pl.DataFrame({"person": ["new", "new"]})
     rows = pl.concat([games(new="DC " * 12), blank], how="diagonal")
-    chances = predict(rows)
-    assert chances[0] > 0.4
-    assert chances[11:].max() < 0.3
+    probabilities = predict(rows)
+    assert probabilities[0] > 0.4
+    assert probabilities[11:].max() < 0.3
 
 
 def test_a_study_in_which_nobody_ever_cooperated():

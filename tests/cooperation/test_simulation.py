@@ -94,6 +94,7 @@ def test_games_are_mutual_and_stay_within_sessions_and_matches(monkeypatch):
     assert run.rates["rate"].to_list() == pytest.approx(by_time["move"].to_list())
 
 
+@pytest.mark.kernels
 def test_the_seed_settles_the_games():
     first, again, other = (coterie.simulate({"objective": 6}, seed=s).games for s in (1, 1, 2))
     assert first.equals(again)

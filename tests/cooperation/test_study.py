@@ -8,6 +8,7 @@ from cooperation.helpers import games
 from polars.testing import assert_frame_equal
 
 import coterie
+from coterie.api.result import Answer
 from coterie.core.errors import InputError
 
 AGENTS = {"self-absorbed:0.2-0.9": 6, "tit-for-tat": 4}
@@ -32,6 +33,10 @@ def test_what_is_read_back_is_what_was_found(lab):
     stored = study.result("cooperation")
     assert_frame_equal(stored.belief_path("a-agent-01"), found.belief_path("a-agent-01"))
     assert repr(stored) == repr(found)
+    assert stored.info == found.info
+    assert repr(study.explain("a-agent-01")) == repr(Answer(found.explain("a-agent-01")))
+    new = coterie.simulate(AGENTS, rounds=10, seed=9).games
+    assert_frame_equal(coterie.place(stored, games=new), coterie.place(found, games=new))
     assert "a-agent-01 cooperated in" in repr(study.show("a-agent-01"))
 
 

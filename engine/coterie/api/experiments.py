@@ -3,17 +3,20 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import polars as pl
 
+from coterie.api.ingesting import IngestingStudy
 from coterie.api.jobs import job_for
+from coterie.api.result import Result
+from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Progress, silent
-from coterie.core.tables import Table
+from coterie.core.tables import Kind, Table
+from coterie.settings import Settings
 
 if TYPE_CHECKING:
-    from coterie.api.study import Study
     from coterie.files import ReadOptions
     from coterie.files.otree import Game
     from coterie.models.cooperation.simulation import Simulation
@@ -23,12 +26,20 @@ log = logging.getLogger("coterie")
 _SIMULATED = "simulated games"
 
 
+class Source(Protocol):
+    """The part of a `Study` from which a simulation takes its people and ties."""
+
+    def result(self, model: str) -> Result: ...
+
+    def _extract(self, kinds: Sequence[Kind]) -> tuple[Dataset, Settings]: ...
+
+
 def simulate(
     agents: Mapping[str, int] | None = None,
     *,
-    study: "Study | None" = None,
+    study: Source | None = None,
     partners: Literal["random", "ties"] = "random",
-    into: "Study | None" = None,
+    into: IngestingStudy | None = None,
     replace: bool = False,
     seed: int | None = None,
     progress: Progress = silent,
@@ -60,9 +71,9 @@ def simulate(
         usual["payoffs"] = settings.cooperation.game
     if study and wants_fitted:
         result = FittedCooperation(study.result("cooperation").record)
-        fitted, usual["payoffs"] = fitted_agents(result), result.run["payoffs"]
-        if partners == "random" and plan.get("continuation") is None:
-            usual["match_length"] = round(result.run["matchLength"])
+        fitted, usual["payoffs"] = fitted_agents(result), result.info.payoffs
+        if result.info.fit and partners == "random" and plan.get("continuation") is None:
+            usual["match_length"] = round(result.info.fit.match_length)
     stated = [*usual.items(), *plan.items()]
     chosen = Plan.of({key: value for key, value in stated if value is not None}, "the simulation")
     if into and (real := [t.name for t in _stored(into) if not t.name.startswith(_SIMULATED)]):
@@ -78,7 +89,7 @@ def simulate(
 
 
 def ingest_otree(
-    study: "Study",
+    study: IngestingStudy,
     *paths: str | Path,
     decision: str,
     cooperate: str | int,
@@ -116,7 +127,7 @@ def ingest_otree(
     return study.ingest(*tables, replace=replace, append=append, share=share)
 
 
-def _stored(study: "Study") -> list[Table]:
+def _stored(study: IngestingStudy) -> list[Table]:
     return study.inputs()[0] if study._store().state().has_data else []
 
 

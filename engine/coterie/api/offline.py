@@ -1,5 +1,6 @@
 """The models on files and data frames, with no database."""
 
+import logging
 from typing import Any
 
 import polars as pl
@@ -12,9 +13,12 @@ from coterie.core.errors import InputError
 from coterie.core.findings import MemoryRecord
 from coterie.core.job import Progress, silent
 from coterie.core.tables import KINDS
+from coterie.core.words import listed
 from coterie.files import ReadOptions
 from coterie.models import DEFAULT_HIDDEN_SHARE, model_named
 from coterie.settings import Settings
+
+log = logging.getLogger("coterie")
 
 
 def infer(
@@ -65,8 +69,17 @@ def evaluate(
 def place(
     result: Result, *sources: Any, options: ReadOptions | None = None, **frames: Any
 ) -> pl.DataFrame:
-    """The memberships of newcomers, against a finished run of groups and without refitting."""
+    """Score newcomers against a finished run, without refitting it.
+
+    A run of groups gives their memberships. A run of cooperation takes their games, and gives the
+    table `cooperation` for them.
+
+    >>> coterie.place(result, "newcomers.csv")
+    """
     inputs = read_inputs(sources, frames, options, lambda _: result.record.settings)
+    reads = ("people", *model_named(result.model).reads)
+    if unused := [table.name for table in inputs.tables if table.kind not in reads]:
+        log.warning(f"A run of {result.model} makes no use of {listed(unused)}.")
     return result.place(Dataset.from_tables(inputs.tables))
 
 

@@ -103,8 +103,10 @@ def simulate(
     if table or format or output:
         shared.print_table(getattr(simulation, table or "rates"), format, output)
     else:
+        from coterie.present.cooperation.simulation import summary
+
         hints = [["infer", "cooperation"]] if into else []
-        shared.print_answer(simulation.summary(), *hints, study=into)
+        shared.print_answer(summary(simulation), *hints, study=into)
 
 
 @click.command("ingest-otree")

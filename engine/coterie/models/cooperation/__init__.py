@@ -5,7 +5,7 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.models.cooperation.fitted import FittedCooperation as load
-from coterie.models.cooperation.inference import infer as fit
+from coterie.models.cooperation.inference import fit
 from coterie.settings import Settings
 
 __all__ = ["evaluate", "fit", "load", "memory"]

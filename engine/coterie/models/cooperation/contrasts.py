@@ -1,7 +1,7 @@
 """Differences between treatments, allowing for whole clusters, such as sessions, to differ.
 
 Each treatment has its own centre in the population. The interval is cluster-robust: it comes
-from how hard each cluster pulls on the estimate, scaled up for the cluster's own leverage and
+from how hard each cluster influence on the estimate, scaled up for the cluster's own leverage and
 read against Student's t, so that it holds with a handful of clusters.
 """
 
@@ -14,11 +14,13 @@ from scipy.special import ndtri, stdtrit
 from coterie.core.job import Job
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
-from coterie.models.cooperation.population import Population, fit, scores
-from coterie.models.cooperation.threads import Reals
+from coterie.models.cooperation.population import fit, scores
+from coterie.models.cooperation.quadrature import Population
 from coterie.models.cooperation.treatments import Design
+from coterie.numerics.arrays import Floats
 
-_NUDGE = 1e-5
+# Of the finite differences by which the delta method carries errors over to the means.
+_STEP = 1e-5
 
 
 def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.DataFrame:
@@ -26,29 +28,30 @@ def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.
     moves, arm = moves.regrouped(design.unit, len(design.cell)), design.treatment[design.cell]
     population = fit(moves, job, pooled.parameters, arm)
     means = population.means(moves)
-    nudged = population.parameters + _NUDGE * np.eye(len(population.parameters))
-    slopes = (
-        np.array([replace(population, parameters=p).means(moves) for p in nudged]) - means
-    ) / _NUDGE
-    response = population.covariance @ slopes
+    stepped = population.parameters + _STEP * np.eye(len(population.parameters))
+    jacobian = (
+        np.array([replace(population, parameters=p).means(moves) for p in stepped]) - means
+    ) / _STEP
+    response = population.covariance @ jacobian
 
     first, second = np.triu_indices(len(means), 1)
 
-    def sd(covariance: Reals) -> Reals:
+    def sd(covariance: Floats) -> Floats:
         own = covariance.diagonal()
         return np.asarray(np.sqrt(np.abs(own[first] + own[second] - 2 * covariance[first, second])))
 
     share = np.bincount(design.cell) / np.bincount(arm)[design.treatment]
-    pulls = _pulls(scores(moves, population, arm, job), response, share, design)
-    # Welch's degrees of freedom, for the case in which clusters are all that varies.
+    influence = _influence(scores(moves, population, arm, job), response, share, design)
+    # Welch's degrees of dof, for the case in which clusters are all that varies.
     weight = np.bincount(design.treatment, share**2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        unsure = weight**3 / (1 - weight)
-        freedom = (weight[first] + weight[second]) ** 2 / (unsure[first] + unsure[second])
-    freedom = np.minimum(freedom, len(pulls) - 1)
+        term = weight**3 / (1 - weight)
+        dof = (weight[first] + weight[second]) ** 2 / (term[first] + term[second])
+    dof = np.minimum(dof, len(influence) - 1)
     # Clusters that happen to agree cannot make it surer than independent people would.
     margin = np.maximum(
-        stdtrit(freedom, TAILS[1]) * sd(pulls.T @ pulls), ndtri(TAILS[1]) * sd(slopes.T @ response)
+        stdtrit(dof, TAILS[1]) * sd(influence.T @ influence),
+        ndtri(TAILS[1]) * sd(jacobian.T @ response),
     )
     difference, names = means[second] - means[first], pl.Series(design.names)
     columns = {
@@ -63,7 +66,7 @@ def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _pulls(by_unit: Reals, response: Reals, share: Reals, design: Design) -> Reals:
+def _influence(by_unit: Floats, response: Floats, share: Floats, design: Design) -> Floats:
     """How far each cluster (rows) moves each treatment's mean. `share` is of a cell's treatment."""
     by_cell = np.array([np.bincount(design.cell, score) for score in by_unit])
     totals = np.array([np.bincount(design.treatment, score) for score in by_cell])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,117 +10,126 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.core.tables import Table
-from coterie.models.cooperation.games import Games
-from coterie.models.cooperation.inference import games_of
+from coterie.encoding.games import OUTCOMES, Games, games_of
+from coterie.models.cooperation import codec, explaining
+from coterie.models.cooperation.answers import AlphaEvidence, Beliefs, Explanation, RunInfo
+from coterie.models.cooperation.inference import HOW_TO_GIVE_PAYOFFS, people_table
 from coterie.models.cooperation.minds import advantage, beliefs
 from coterie.models.model import Fitted
 
-_BELIEFS = ("p", "q", "advantage", "move")
-_FITTED = (
-    "alpha",
-    "alpha_low",
-    "alpha_high",
-    "motive",
-    "motive_probability",
-    "liking",
-    "reciprocity",
-)
-_DETAILS = ("p_low", "p_high", "q_low", "q_high", "least_alpha", "games", "rate")
-_RIVALS = ("log_loss", "excess", "excess_low", "excess_high", "share", "mean", "sharpness")
+# A 90% interval of a normal distribution is this many standard deviations wide.
+_INTERVAL_WIDTH = 3.29
 
 
-class FittedCooperation(Fitted[Any, Any, Any]):
+class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
+    """A run of cooperation."""
+
     model = "cooperation"
 
-    @property
-    def hierarchical(self) -> bool:
-        return bool(self.run["mind"] == "fitted")
+    @cached_property
+    def info(self) -> RunInfo:
+        return codec.info(self.record)
 
     @cached_property
     def cooperation(self) -> pl.DataFrame:
         """Each person's beliefs and best move, and when fitted their α and its rivals."""
-        return self._people(None)
+        return codec.people(self.record)
 
     @cached_property
     def rivals(self) -> pl.DataFrame:
         """How well α, a liking for cooperation and reciprocity predict held-out moves."""
-        if not self.hierarchical:
+        if not self.info.fit:
             raise InputError(
-                f'This run took the {self.run["mind"]} mind; rivals need "fitted" and payoffs.'
+                f'This run took the {self.info.mind} mind; rivals need "fitted" and payoffs.'
             )
-        motives = self.record.nodes("Motive")
-        return motives.select(motive="name", **{c: _camel(c) for c in _RIVALS})
+        return codec.rivals(self.record)
 
     @cached_property
     def contrasts(self) -> pl.DataFrame:
         """For each pair of treatments, the second's mean less the first's."""
-        if not self.run.get("by"):
-            raise InputError("This run compared nothing. Try `infer cooperation --by COLUMN`.")
-        return self.record.nodes("Contrast").drop("name")
-
-    def _people(self, ids: Sequence[str] | None) -> pl.DataFrame:
-        people = self.record.people(ids)
-        columns = (*_BELIEFS, *(_FITTED if self.hierarchical else ()), *_DETAILS)
-        return people.select(person="id", **{c: _camel(f"cooperation_{c}") for c in columns})
+        if not (self.info.fit and self.info.fit.by):
+            raise InputError(
+                "This run compared nothing. Infer again with `by` set to the treatment's column."
+            )
+        return codec.contrasts(self.record)
 
     def belief_path(self, person: str, most: int = 500) -> pl.DataFrame:
         """p and q with intervals, and the advantage, after each of a person's games.
 
         Game 0 is before the first. A long history is thinned to `most` evenly spaced rows.
         """
-        return self._path(self._people([person]).row(0, named=True), self._games(person), most)
-
-    def _games(self, person: str) -> pl.DataFrame:
-        """A person's games in order, with their partners' ids."""
-        data = self.record.data(("games",), around=[person])
-        own = data.games.filter(pl.col("person") == int(data.numbers([person])[0]))
-        rows = Games.of(own, self.record.settings.cooperation.game).rows
-        return rows.with_columns(partner=data.ids.gather(rows["partner"]))
-
-    def _path(self, person: dict[str, Any], rows: pl.DataFrame, most: int) -> pl.DataFrame:
-        games = Games(rows)
+        row, games = codec.people(self.record, [person]).row(0, named=True), self._games(person)
         after = np.unique(np.linspace(0, len(games), most).round().astype(np.int64))
         counts = np.pad(games.outcomes, ((0, 0), (1, 0))).cumsum(axis=1, dtype=float)[:, after]
-        alpha = person.get("alpha", self.run.get("alpha")) or 0.0
-        width = person["alpha_high"] - person["alpha_low"] if self.hierarchical else 0.0
-        # A 90% interval of a normal distribution is 3.29 standard deviations wide.
-        p, q = beliefs(self.run["mind"], counts, alpha, width / 3.29)
-        played = pl.concat([rows.clear(1), rows])[after]
+        alpha = row.get("alpha", self.info.alpha) or 0.0
+        width = row["alpha_high"] - row["alpha_low"] if self.info.fit else 0.0
+        p, q = beliefs(self.info.mind, counts, alpha, width / _INTERVAL_WIDTH)
+        played = pl.concat([games.rows.clear(1), games.rows])[after]
         payoffs = Games(played.fill_null(strategy="backward")).payoffs
         return played.select(
             pl.Series("game", after),
             "time",
             "move",
             "partner_move",
-            **p.columns("p", "p_low", "p_high"),
-            **q.columns("q", "q_low", "q_high"),
+            p=p.mean,
+            **p.interval("p_low", "p_high"),
+            q=q.mean,
+            **q.interval("q_low", "q_high"),
             advantage=pl.Series(advantage(p.mean, q.mean, payoffs), nan_to_null=True),
         )
 
-    @property
-    def info(self) -> Any:
-        return self.run
+    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Beliefs:
+        if given:
+            raise InputError("A run of cooperation takes no supposed facts.")
+        rows = codec.people(self.record, people)
+        if len(people) != 2:
+            return Beliefs(rows)
+        first, second = people
+        # Either of the two may have recorded their games; both records tell of the same ones.
+        met = max(
+            self._games(first).rows.filter(partner=second).select(a="move", b="partner_move"),
+            self._games(second).rows.filter(partner=first).select(a="partner_move", b="move"),
+            key=len,
+        )
+        return Beliefs(rows, tuple(len(met.filter(a=o[0], b=o[1])) for o in OUTCOMES))
+
+    def explain(self, person: str) -> Explanation:
+        row, games = codec.people(self.record, [person]).row(0, named=True), self._games(person)
+        alpha, evidence = row.get("alpha", self.info.alpha) or 0.0, None
+        if self.info.fit and games.has_payoffs.any():
+            mean, sharpness = self.rivals.filter(motive="alpha").select("mean", "sharpness").row(0)
+            table = explaining.situations(games, alpha, mean, sharpness / self.info.fit.payoff_span)
+            evidence = AlphaEvidence(alpha, row["alpha_low"], row["alpha_high"], mean, table)
+        shifts = explaining.belief_shifts(games, self.info.mind, alpha)
+        return Explanation(person, row["p"], row["q"], shifts, evidence)
 
     def score(self, newcomers: Dataset) -> pl.DataFrame:
-        raise InputError("A run of cooperation does not place newcomers.")
+        """The table `cooperation` for other people's games, under this run's population."""
+        settings, traits = self.record.settings.cooperation, None
+        games = games_of(newcomers, settings.game)
+        if self.info.fit:
+            from coterie.models.cooperation import hierarchical
 
-    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Any:
-        return self._people(people)
-
-    def explain(self, person: str) -> Any:
-        raise InputError("A run of cooperation has no explanations; try `coterie show`.")
+            if not games.has_payoffs.any():
+                raise InputError(f"Fitting a newcomer's α takes payoffs. {HOW_TO_GIVE_PAYOFFS}")
+            if (kept := codec.populations(self.record)) is None:
+                raise InputError("This run kept no population to place people in. Infer again.")
+            traits = hierarchical.score(games, len(newcomers), self.info.fit, *kept)
+        return people_table(newcomers.ids, games, self.info, settings, traits)
 
     def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         if what != "moves":
             return super().predict(what, rows, new=new)
         from coterie.models.cooperation.prediction import predict
 
-        data, settings = self.record.data(("games",)), self.record.settings.cooperation
-        stored = games_of(data, settings)
-        chances = predict(stored, data.ids, rows, settings.game, Job(seed=self.run["seed"]))
-        return pl.Series("probability", chances)
+        data, payoffs = self.record.data(("games",)), self.record.settings.cooperation.game
+        job = Job(seed=codec.seed(self.record))
+        probabilities = predict(games_of(data, payoffs), data.ids, rows, payoffs, job)
+        return pl.Series("probability", probabilities)
 
-
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.capitalize() for word in rest)
+    def _games(self, person: str) -> Games:
+        """A person's games in order, with their partners' ids."""
+        data = self.record.data(("games",), around=[person])
+        own = data.games.filter(pl.col("person") == int(data.numbers([person])[0]))
+        rows = Games.of(own, self.record.settings.cooperation.game).rows
+        return Games(rows.with_columns(partner=data.ids.gather(rows["partner"])))

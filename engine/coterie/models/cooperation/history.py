@@ -1,6 +1,7 @@
 """A person's past, as the numbers from which their next move is predicted.
 
-No number depends on the moves of its own game, or on anyone else's games.
+No number depends on the moves of its own game, or on anyone else's games. The lags and
+rates of decay were chosen by hand.
 """
 
 from collections.abc import Iterator
@@ -10,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.models.cooperation.games import Games
+from coterie.encoding.games import Games
+from coterie.encoding.sequences import Sequences
 from coterie.models.cooperation.minds import advantage_line
-from coterie.models.cooperation.threads import Numbers, Threads
+from coterie.numerics.arrays import Integers
 
 Columns = Iterator[NDArray[Any]]
 
@@ -20,59 +22,61 @@ _PAIRS = (4, 2, -2, -4)
 """CC, CD, DC and DD as `last_pair` codes them; 0 is no game."""
 
 
-def history(games: Games, wanted: Numbers) -> NDArray[np.float32]:
+def history(games: Games, wanted: Integers) -> NDArray[np.float32]:
     """Shape (wanted games, features)."""
-    spells = Threads(np.cumsum(games.switched))
+    spells = Sequences(np.cumsum(games.switched))
     parts = (_lately(games, spells), _habits(games, spells), _last_matches(games, spells))
     return np.array([c[wanted].astype(np.float32) for c in chain(*parts, _stakes(games))]).T
 
 
-def last_pair(games: Games, threads: Threads, lag: int = 1) -> Numbers:
-    return threads.previous(3 * games.own + games.other, lag)
+def last_pair(games: Games, sequences: Sequences, lag: int = 1) -> Integers:
+    return sequences.previous(3 * games.own + games.other, lag)
 
 
-def _lately(games: Games, spells: Threads) -> Columns:
+def _lately(games: Games, spells: Sequences) -> Columns:
     """The last few games. A spell is an unbroken stretch of one match."""
-    lives, known = games.lives, np.abs(games.own)
+    by_person, known = games.by_person, np.abs(games.own)
     pairs = [last_pair(games, spells), last_pair(games, spells, 2)]
-    pairs += [last_pair(games, threads) * games.switched for threads in (lives, games.matches)]
+    pairs += [
+        last_pair(games, sequences) * games.switched for sequences in (by_person, games.by_match)
+    ]
     yield from (pair == code for pair in pairs for code in _PAIRS)
     for moves in (games.own, games.other):
-        yield lives.previous(moves, 2)
+        yield by_person.previous(moves, 2)
         yield spells.previous(moves, 3)
         yield spells.total(moves < 0) > 0
-        yield spells.total(moves * (spells.place == 0))
-        yield games.matches.mean(moves, known)
-        yield from (lives.mean(moves, known, decay) for decay in (0.6, 0.9, 0.98))
-    yield from (spells.place == number for number in range(4))
-    yield np.log1p(spells.place)
+        yield spells.total(moves * (spells.position == 0))
+        yield games.by_match.mean(moves, known)
+        yield from (by_person.mean(moves, known, decay) for decay in (0.6, 0.9, 0.98))
+    yield from (spells.position == number for number in range(4))
+    yield np.log1p(spells.position)
     yield np.log1p(games.rows["round"].clip(0).fill_null(0).to_numpy())
-    yield np.log1p(lives.place)
+    yield np.log1p(by_person.position)
 
 
-def _habits(games: Games, spells: Threads) -> Columns:
+def _habits(games: Games, spells: Sequences) -> Columns:
     """What the person did when in the same position, which is the best guide to a strategy."""
     own, other, known = games.own, games.other, np.abs(games.own)
-    last, before, round_ = last_pair(games, spells), last_pair(games, spells, 2), spells.place
+    last, before, round_ = last_pair(games, spells), last_pair(games, spells, 2), spells.position
     for position in ((), (last,), (last, before), (last, round_), (round_,)):
-        alike = Threads(games.person, *position)
+        alike = Sequences(games.person, *position)
         previous = alike.previous(own)
         yield previous
         yield from (np.arctanh(alike.mean(own, known, decay)) for decay in (0.7, 0.95, 1))
-        streaks = Threads(alike.number, alike.total(own != previous))
-        yield previous * np.log1p(streaks.place)
+        streaks = Sequences(alike.number, alike.total(own != previous))
+        yield previous * np.log1p(streaks.position)
         yield alike.mean(own * previous, np.abs(own * previous), 0.95)
-        yield 1 / (1 + alike.place)
+        yield 1 / (1 + alike.position)
         yield alike.previous(other)
         yield alike.mean(other, known, 0.8)
     for code in (0, *_PAIRS):
-        yield games.lives.mean(own, known * (last == code), 0.97)
+        yield games.by_person.mean(own, known * (last == code), 0.97)
 
 
-def _last_matches(games: Games, spells: Threads) -> Columns:
+def _last_matches(games: Games, spells: Sequences) -> Columns:
     """How the last matches went, and how this round compares with where they turned or ended."""
-    spell, round_ = spells.number, spells.place
-    series = Threads(games.person[games.switched])
+    spell, round_ = spells.number, spells.position
+    series = Sequences(games.person[games.switched])
     length = np.bincount(spell)
     yield series.previous(np.log(length))[spell]
     yield series.mean(np.log(length), np.ones(len(length)), 0.9)[spell]
@@ -89,14 +93,14 @@ def _last_matches(games: Games, spells: Threads) -> Columns:
 
 def _stakes(games: Games) -> Columns:
     """The payoffs on a scale of 0 to 1, their change, and the advantage that minds would see."""
-    payoffs = np.where(games.priced, games.payoffs, 0.0)
+    payoffs = np.where(games.has_payoffs, games.payoffs, 0.0)
     span = np.ptp(payoffs, axis=0)
     payoffs = (payoffs - payoffs.min(axis=0)) / np.where(span > 0, span, 1)
     for payoff in payoffs:
         yield payoff
-        yield (payoff - games.lives.previous(payoff)) * (games.lives.place > 0)
+        yield (payoff - games.by_person.previous(payoff)) * (games.by_person.position > 0)
     at_zero, slope = advantage_line(games.counts_before(), payoffs)
     yield from (at_zero, slope)
     # Whether the present stakes are better than those at which the person made each move.
     for move in (1, -1):
-        yield at_zero - games.lives.mean(at_zero, games.own == move)
+        yield at_zero - games.by_person.mean(at_zero, games.own == move)

@@ -1,4 +1,4 @@
-"""The chance that a person cooperates next: a regression and boosted trees on their history."""
+"""The probability of cooperating next: a regression and boosted trees on a person's history."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,23 +13,29 @@ from threadpoolctl import threadpool_limits
 
 from coterie.core.job import Job
 from coterie.core.tables import COLUMNS, PAYOFFS, Table
-from coterie.models.cooperation.games import CLOCK, Games, has
+from coterie.encoding.games import CLOCK, Games, has
 from coterie.models.cooperation.history import history
-from coterie.models.cooperation.threads import Reals
+from coterie.numerics.arrays import Floats
 
+# Set by hand, to bound the time of training.
 _MOST_MOVES = 100_000
 _ROWS_AT_ONCE = 200_000
 
 
 class Predictor:
-    """Learns from all the games it is given, or from a sample of a large study."""
+    """Learns from all the games it is given, or from a sample of a large study.
+
+    The settings of both models, and their weights in the blend, were tuned by hand.
+    """
 
     def __init__(self, games: Games, job: Job) -> None:
         rng = job.rng(2)
         share = _MOST_MOVES / len(games)
         if share < 1:
-            luck = rng.random(games.person[-1] + 1)[games.person]
-            games = Games(games.rows.filter(luck <= np.quantile(luck, share, method="higher")))
+            uniforms = rng.random(games.person[-1] + 1)[games.person]
+            games = Games(
+                games.rows.filter(uniforms <= np.quantile(uniforms, share, method="higher"))
+            )
         wanted = np.sort(rng.permutation(len(games))[:_MOST_MOVES])
         features, cooperated = history(games, wanted), games.own[wanted] > 0
         self._centre, self._spread = features.mean(axis=0), features.std(axis=0) + 0.1
@@ -40,7 +46,7 @@ class Predictor:
 
         features = self._standard(features)
         # People settle into habits, so their later moves say more about the next.
-        recency = np.exp(games.lives.place / np.bincount(games.person)[games.person])[wanted]
+        recency = np.exp(games.by_person.position / np.bincount(games.person)[games.person])[wanted]
         regression = LogisticRegression(C=0.03, solver="newton-cholesky")
         trees = HistGradientBoostingClassifier(
             max_iter=100,
@@ -56,13 +62,13 @@ class Predictor:
             regression.fit(features.astype(float), cooperated, recency / recency.mean())
             trees.fit(features, cooperated)
         # The regression does better on a few hundred moves, and the trees on many thousands.
-        trust = 0.8 * len(wanted) / (len(wanted) + 1200)
-        self._models = [(1 - trust, regression), (trust, trees)]
+        weight = 0.8 * len(wanted) / (len(wanted) + 1200)
+        self._models = [(1 - weight, regression), (weight, trees)]
 
     def _standard(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
         return np.asarray((features - self._centre) / self._spread)
 
-    def chances(self, games: Games, wanted: NDArray[Any]) -> Reals:
+    def probabilities(self, games: Games, wanted: NDArray[Any]) -> Floats:
         """P(C) in the wanted games, each from the person's games before it."""
         if not self._models:
             return np.full(len(wanted), self._rate)
@@ -77,7 +83,7 @@ class Predictor:
 
 def predict(
     games: Games, ids: pl.Series, asked: Table, payoffs: Sequence[float] | None, job: Job
-) -> Reals:
+) -> Floats:
     """P(C) for each row, from the person's stored games and their earlier rows."""
     if asked.rows.is_empty():
         return np.empty(0)
@@ -98,7 +104,7 @@ def predict(
     )
     rows = rows.with_columns(*blank, pl.col(PAYOFFS).forward_fill().over("person"))
     wanted = rows["asked"].arg_sort(nulls_last=True)[: len(asked.rows)].to_numpy()
-    return predictor.chances(Games(rows), wanted)
+    return predictor.probabilities(Games(rows), wanted)
 
 
 def _merged(stored: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:

@@ -7,13 +7,21 @@ import polars as pl
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
+from coterie.core.findings import Notice
 from coterie.core.limits import require_at_most
 from coterie.core.tables import PERSON_COLUMNS
-from coterie.models.cooperation.games import Games, has
-from coterie.models.cooperation.threads import Mask, Numbers
+from coterie.encoding.games import Games, has
+from coterie.models.cooperation.notices import (
+    MovesLeftOut,
+    NoClusters,
+    SingleCluster,
+    UnequalMatches,
+)
+from coterie.numerics.arrays import Integers, Mask
 
 MOST_TREATMENTS = 50
 _USUAL_CLUSTER = "session"
+# Set by hand: the user hears when matches are a fifth longer in one treatment than in another.
 _UNEQUAL_LENGTHS = 1.2
 
 
@@ -21,17 +29,17 @@ _UNEQUAL_LENGTHS = 1.2
 class Design:
     """A cell is one treatment in one cluster, and a unit is one person in one cell.
 
-    `unit` has an entry per priced move (-1 if it has no treatment), `cell` one per unit, and
+    `unit` has an entry per move with payoffs (-1 if it has no treatment), `cell` one per unit, and
     `treatment` and `cluster` one per cell. Where there are no clusters, each person is one.
     """
 
     names: list[str]
-    unit: Numbers
-    cell: Numbers
-    treatment: Numbers
-    cluster: Numbers
+    unit: Integers
+    cell: Integers
+    treatment: Integers
+    cluster: Integers
     clustered_by: str | None
-    notices: list[str]
+    notices: list[Notice]
 
 
 def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
@@ -44,8 +52,8 @@ def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
         "person",
         treatment=_column(games, data, by, known),
         cluster=_column(games, data, cluster, known) if cluster else pl.lit(""),
-        opens=pl.Series(games.matches.place == 0),
-    ).filter(games.priced)
+        opens=pl.Series(games.by_match.position == 0),
+    ).filter(games.has_payoffs)
     rows = everything.with_row_index("move").drop_nulls()
 
     names = rows["treatment"].unique().sort()
@@ -58,12 +66,9 @@ def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
 
     notices = _unequal_matches(games, names, treatment, rows["opens"].to_numpy())
     if unplaced := len(everything) - len(rows):
-        lacking = f"{by!r} or {cluster!r}" if cluster else repr(by)
-        notices.append(f"{unplaced:,} moves have no {lacking} and are left out of the contrasts.")
+        notices.append(MovesLeftOut(unplaced, [by, cluster] if cluster else [by]))
     if rows["cluster"].n_unique() == 1:
-        advice = "If they played in sessions, name that column with --cluster."
-        why = f"All of them are in one {cluster}." if cluster else advice
-        notices.append(f"The contrasts take people as independent. {why}")
+        notices.append(NoClusters(cluster))
         cluster = None
 
     clusters = rows["cluster" if cluster else "person"].rank("dense").to_numpy() - 1
@@ -72,10 +77,7 @@ def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
     unit = np.full(len(everything), -1)
     unit[rows["move"].to_numpy()] = units
     if len(lone := names.filter(np.bincount(treatments) == 1)):
-        notices.append(
-            f"A single {cluster or 'person'} makes up {', '.join(map(repr, lone))}. Its effect and "
-            "the treatment's cannot be told apart, so those contrasts have no interval."
-        )
+        notices.append(SingleCluster(cluster, lone.to_list()))
     return Design(names.to_list(), unit, cells, treatments, clusters, cluster, notices)
 
 
@@ -98,21 +100,19 @@ def _column(games: Games, data: Dataset, wanted: str, known: list[str]) -> pl.Se
     return games.rows.select("person").join(held, "person", "left", maintain_order="left")["value"]
 
 
-def _pairs(first: Numbers, second: Numbers) -> tuple[tuple[Numbers, Numbers], Numbers]:
+def _pairs(first: Integers, second: Integers) -> tuple[tuple[Integers, Integers], Integers]:
     """The distinct pairs of values, and which of them each row has."""
     base = int(second.max()) + 1
     codes, which = np.unique(first.astype(np.int64) * base + second, return_inverse=True)
     return np.divmod(codes, base), which
 
 
-def _unequal_matches(games: Games, names: pl.Series, treatment: Numbers, opens: Mask) -> list[str]:
+def _unequal_matches(
+    games: Games, names: pl.Series, treatment: Integers, opens: Mask
+) -> list[Notice]:
     lengths = np.bincount(treatment) / np.maximum(np.bincount(treatment, opens), 1)
     told = any(has(games.rows, column) for column in ("match", "round", "partner"))
     if not told or lengths.max() < _UNEQUAL_LENGTHS * lengths.min():
         return []
-    shortest, longest = int(lengths.argmin()), int(lengths.argmax())
-    return [
-        f"Matches last {lengths[shortest]:.1f} rounds on average in {names[shortest]!r} and "
-        f"{lengths[longest]:.1f} in {names[longest]!r}. α soaks up the length of matches, so a "
-        "difference in α need not be one in self-absorption."
-    ]
+    ends = int(lengths.argmin()), int(lengths.argmax())
+    return [UnequalMatches(*((names[end], float(lengths[end])) for end in ends))]

@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from coterie.core.words import counted
+from coterie.models.cooperation.answers import Beliefs, FitInfo, RunInfo
 from coterie.present.sections import Section
 
-Run = Mapping[str, Any]
 Person = Mapping[str, Any]
 
 PATH_ROWS = 9
@@ -16,12 +17,12 @@ _CONTRASTS_SHOWN = 18
 _MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": "reciprocity"}
 
 
-def overview(run: Run, people: pl.DataFrame) -> Section:
+def overview(run: RunInfo, people: pl.DataFrame) -> Section:
     played = people.filter(pl.col("games") > 0)
-    people_count = _count(run["players"], "person", "people")
+    people_count = counted(run.players, "person", "people")
     text = [
-        f"{people_count} made {_count(run['games'], 'move', 'moves')} and cooperated in "
-        f"{run['cooperationRate']:.0%} of them.",
+        f"{people_count} made {counted(run.games, 'move')} and cooperated in "
+        f"{run.cooperation_rate:.0%} of them.",
         _mind(run),
     ]
     if judged := played["move"].count():
@@ -36,19 +37,19 @@ def overview(run: Run, people: pl.DataFrame) -> Section:
     return Section("What people expect", text, rows, bars="on average")
 
 
-def _mind(run: Run) -> str:
+def _mind(run: RunInfo) -> str:
     meaning = "how far a person takes their own move as a sign of their partner's, from 0 to 1"
-    if run["mind"] == "fitted":
+    if run.mind == "fitted":
         return f"Beliefs follow each person's fitted α: {meaning}."
-    if run["mind"] == "self-absorbed":
-        return f"Beliefs are self-absorbed, with α = {run['alpha']:g}: {meaning}."
-    return f"Beliefs are those of the {run['mind']} mind."
+    if run.mind == "self-absorbed":
+        return f"Beliefs are self-absorbed, with α = {run.alpha:g}: {meaning}."
+    return f"Beliefs are those of the {run.mind} mind."
 
 
-def rivals(run: Run, table: pl.DataFrame) -> Section:
-    text = [_verdict(run)]
-    if run["heldOutMoves"]:
-        text.append(f"Log-loss is over {run['heldOutMoves']:,} held-out moves; lower is better.")
+def rivals(fit: FitInfo, table: pl.DataFrame) -> Section:
+    text = [_verdict(fit)]
+    if fit.held_out_moves:
+        text.append(f"Log-loss is over {fit.held_out_moves:,} held-out moves; lower is better.")
     rows = table.select(
         pl.col("motive").replace(_MOTIVES),
         pl.col("log_loss").alias("log-loss"),
@@ -63,12 +64,12 @@ def rivals(run: Run, table: pl.DataFrame) -> Section:
     )
 
 
-def _verdict(run: Run) -> str:
-    if run["alphaVerdict"] == "supported":
+def _verdict(fit: FitInfo) -> str:
+    if fit.verdict == "supported":
         return "Yes: α predicts moves better than a liking for cooperation or reciprocity does."
-    if run["alphaVerdict"] == "beaten":
+    if fit.best_motive and fit.verdict == "beaten":
         return (
-            f"No: {_MOTIVES[run['bestMotive']]} predicts moves better, so α is no sign of "
+            f"No: {_MOTIVES[fit.best_motive]} predicts moves better, so α is no sign of "
             "self-absorption here."
         )
     return (
@@ -77,8 +78,8 @@ def _verdict(run: Run) -> str:
     )
 
 
-def contrasts(run: Run, table: pl.DataFrame) -> Section:
-    allowance = f", allowing for each {run['cluster']} to differ" if run.get("cluster") else ""
+def contrasts(fit: FitInfo, table: pl.DataFrame) -> Section:
+    allowance = f", allowing for each {fit.cluster} to differ" if fit.cluster else ""
     text = [
         f"Differences in the mean, with a 90% interval{allowance}. Liking and "
         "reciprocity are in log-odds."
@@ -94,7 +95,7 @@ def contrasts(run: Run, table: pl.DataFrame) -> Section:
         "high",
         pl.when(clear).then(pl.lit("yes")).when(~clear).then(pl.lit("no")).alias("excludes 0"),
     )
-    return Section(f"Differences by {run['by']}", text, rows, try_next=["export", "contrasts"])
+    return Section(f"Differences by {fit.by}", text, rows, try_next=["export", "contrasts"])
 
 
 def players(people: pl.DataFrame) -> Section:
@@ -122,7 +123,7 @@ def expectations(person: Person) -> Section:
     name = person["person"]
     text = [f"{name} has played no games, so these are the beliefs that everyone starts with."]
     if person["games"]:
-        games = _count(person["games"], "game", "games")
+        games = counted(person["games"], "game")
         text = [f"{name} cooperated in {person['rate']:.0%} of {games}."]
     if person["move"]:
         best = "cooperate" if person["move"] == "C" else "defect"
@@ -149,7 +150,7 @@ def _threshold(person: Person) -> str:
     return f"They would cooperate at any α above {person['least_alpha']:.3f}."
 
 
-def motives(run: Run, person: Person) -> Section:
+def motives(fit: FitInfo, person: Person) -> Section:
     text = [
         f"α is {person['alpha']:.2f} (90% interval {person['alpha_low']:.2f} to "
         f"{person['alpha_high']:.2f}). In log-odds, their liking for cooperation is "
@@ -157,9 +158,13 @@ def motives(run: Run, person: Person) -> Section:
         f"Of the three, {_MOTIVES[person['motive']]} describes their moves best "
         f"(probability {person['motive_probability']:.2f}).",
     ]
-    if run["alphaVerdict"] == "beaten":
-        text.append(f"Across the study, {_MOTIVES[run['bestMotive']]} predicts better than α.")
-    return Section("Why they move as they do", text)
+    return Section("Why they move as they do", [*text, *doubts_about_alpha(fit)])
+
+
+def doubts_about_alpha(fit: FitInfo) -> list[str]:
+    if fit.best_motive and fit.verdict == "beaten":
+        return [f"Across the study, {_MOTIVES[fit.best_motive]} predicts better than α."]
+    return []
 
 
 def path(beliefs: pl.DataFrame) -> Section:
@@ -170,30 +175,17 @@ def path(beliefs: pl.DataFrame) -> Section:
     return Section("Beliefs over time", rows=rows.drop("advantage"), bars="p")
 
 
-def pair(
-    both: pl.DataFrame, first_games: pl.DataFrame, second_games: pl.DataFrame
-) -> list[Section]:
-    first, second = both["person"]
-    parts = [Section(f"{first} and {second}", rows=_brief(both), bars="p")]
-    # Either of the two may have recorded their games; both records tell of the same ones.
-    met = max(
-        first_games.filter(pl.col("partner") == second).select(a="move", b="partner_move"),
-        second_games.filter(pl.col("partner") == first).select(a="partner_move", b="move"),
-        key=len,
-    )
-    if met.is_empty():
+def pair(beliefs: Beliefs) -> list[Section]:
+    first, second = beliefs.people["person"]
+    parts = [Section(f"{first} and {second}", rows=_brief(beliefs.people), bars="p")]
+    if not any(beliefs.together or ()):
         return [*parts, Section("Their games together", ["None is on record."])]
-    outcomes = {
-        ("C", "C"): "both cooperated",
-        ("C", "D"): f"only {first} cooperated",
-        ("D", "C"): f"only {second} cooperated",
-        ("D", "D"): "both defected",
-    }
-    counts = [len(met.filter(a=a, b=b)) for a, b in outcomes]
-    rows = pl.DataFrame({"outcome": list(outcomes.values()), "games": counts})
-    rows = rows.with_columns(share=pl.col("games") / len(met))
+    rows = pl.DataFrame({"outcome": outcomes(first, second), "games": beliefs.together})
+    rows = rows.with_columns(share=pl.col("games") / pl.sum("games"))
     return [*parts, Section("Their games together", rows=rows, bars="share")]
 
 
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
+def outcomes(first: str, second: str) -> list[str]:
+    """CC, CD, DC and DD in words."""
+    alone = [f"only {name} cooperated" for name in (first, second)]
+    return ["both cooperated", *alone, "both defected"]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from coterie.models.cooperation.answers import FitInfo
 from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.present import words
 from coterie.present.cooperation import sections
@@ -36,32 +37,32 @@ _MOTIVES = {"alpha": "α", "liking": "liking for cooperation", "reciprocity": "r
 
 
 def chapter(result: FittedCooperation) -> Chapter:
-    run = result.run
+    info = result.info
     players = require_somebody(result.cooperation.filter(pl.col("games") > 0))
     figures = [_expectations(players)]
-    if result.hierarchical:
-        figures += [_alphas(players), _rivals(result)]
-    if run.get("by"):
-        figures.append(_contrasts(result))
+    if info.fit:
+        figures += [_alphas(players), _rivals(result, info.fit)]
+    if info.fit and info.fit.by:
+        figures.append(_contrasts(result, info.fit))
     how = "The beliefs follow from a formula, so there was nothing to converge."
-    if result.hierarchical:
+    if info.fit:
         how = "Each person's α was integrated out on a grid, and Newton's method fitted the rest."
-        how += " It converged." * run["converged"]
+        how += " It converged." * info.converged
     figures += [
         _paths(result, players),
         checks.calibration(
-            run, "`coterie evaluate cooperation` scores predictions of hidden moves."
+            result.run, "`coterie evaluate cooperation` scores predictions of hidden moves."
         ),
-        checks.convergence(run, how),
+        checks.convergence(result.run, how),
     ]
     facts = [
-        (f"{run['players']:,}", "players"),
-        (f"{run['games']:,}", "moves"),
-        (words.percent(run["cooperationRate"]), "of moves cooperative"),
+        (f"{info.players:,}", "players"),
+        (f"{info.games:,}", "moves"),
+        (words.percent(info.cooperation_rate), "of moves cooperative"),
     ]
-    if result.hierarchical:
+    if info.fit:
         facts.append((f"{players['alpha'].to_numpy().mean():.2f}", "average α"))
-    mind = "an α of their own" if result.hierarchical else f"the {run['mind']} mind"
+    mind = "an α of their own" if info.fit else f"the {info.mind} mind"
     lead = [f"What people expect of a partner, if each learns from their games with {mind}."]
     return Chapter(result, facts, lead, figures, _cards(result))
 
@@ -131,14 +132,14 @@ def _alphas(players: pl.DataFrame) -> Figure:
     return Figure("Each person's α", says, [plot], command="export cooperation")
 
 
-def _rivals(result: FittedCooperation) -> Figure:
+def _rivals(result: FittedCooperation, fit: FitInfo) -> Figure:
     rivals = result.rivals.rows(named=True)
     shares = [
         (Label(_MOTIVES[row["motive"]]), Bar(row["share"], words.percent(row["share"])))
         for row in rivals
     ]
     charts = [Bars.of(shares, Axis.of_chances(), Label("Share of people whom it describes"))]
-    if result.run["heldOutMoves"]:
+    if fit.held_out_moves:
         excess = [
             (
                 Label(_MOTIVES[row["motive"]]),
@@ -154,11 +155,11 @@ def _rivals(result: FittedCooperation) -> Figure:
         ]
         title = Label("α's lead over each rival", note="in log-loss on held-out moves")
         charts.append(Bars.of(excess, title=title))
-    told = sections.rivals(result.run, result.rivals)
+    told = sections.rivals(fit, result.rivals)
     return Figure(told.title, told.text[0], charts, command="export rivals")
 
 
-def _contrasts(result: FittedCooperation) -> Figure:
+def _contrasts(result: FittedCooperation, fit: FitInfo) -> Figure:
     def bar(row: dict[str, Any]) -> Bar:
         clear = row["low"] is not None and row["low"] * row["high"] > 0
         text = words.signed(row["difference"])
@@ -172,14 +173,14 @@ def _contrasts(result: FittedCooperation) -> Figure:
         reach = max(-span.low, span.high)
         title = Label(_MOTIVES[motive], note="" if motive == "alpha" else "log-odds")
         charts.append(Bars.of(bars, Axis(-reach, reach), title))
-    cluster = result.run.get("cluster")
+    cluster = fit.cluster
     says = (
         "One treatment's average less another's, with a 90% interval"
         + f" that allows for each {cluster} to differ" * bool(cluster)
         + ". A bar is blue if its interval leaves out zero."
         + f" Shown are {_MOST_CONTRASTS} of {most:,} pairs." * (most > _MOST_CONTRASTS)
     )
-    title_text = f"Differences by {result.run['by']}"
+    title_text = f"Differences by {fit.by}"
     return Figure(title_text, says, charts, wide=most > 3, command="export contrasts")
 
 
@@ -205,7 +206,7 @@ def _paths(result: FittedCooperation, players: pl.DataFrame) -> Figure:
 
 def _cards(result: FittedCooperation) -> Cards:
     people = result.cooperation
-    measures = _BELIEFS | ({"alpha": Label("α", GREY)} if result.hierarchical else {})
+    measures = _BELIEFS | ({"alpha": Label("α", GREY)} if result.info.fit else {})
     played = pl.format(
         "Games: {}. Cooperated in {}%.", "games", (100 * pl.col("rate")).round().cast(int)
     )

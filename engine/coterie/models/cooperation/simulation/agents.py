@@ -13,12 +13,13 @@ import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.models.cooperation.fitted import FittedCooperation
-from coterie.models.cooperation.minds import LESSONS, PROJECTION
+from coterie.models.cooperation.minds import PROJECTION, PSEUDO_COUNTS
 from coterie.models.cooperation.simulation.plan import Plan
-from coterie.models.cooperation.threads import Reals
+from coterie.numerics.arrays import Floats
 
-CONDUCT = ("sharpness", "liking", "reciprocity", "opening", "anyone")
+POLICY = ("sharpness", "liking", "reciprocity", "opening", "anyone")
 
+# Log-odds so large that the probability rounds to 1.
 _CERTAIN = 50.0
 _STRATEGIES = {
     "tit-for-tat": {"reciprocity": _CERTAIN, "opening": _CERTAIN},
@@ -32,14 +33,14 @@ _SHARE = r"(0?\.\d+|0|1(?:\.0*)?)"
 def described(
     counts: Mapping[str, int], fitted: pl.DataFrame | None, plan: Plan, rng: np.random.Generator
 ) -> pl.DataFrame:
-    """One session's agents, with the columns `mind`, `alpha` and those of `CONDUCT`."""
+    """One session's agents, with the columns `mind`, `alpha` and those of `POLICY`."""
     parts = []
     for mind, count in counts.items():
         if mind == "fitted" and fitted is not None:
             parts.append(fitted.drop("person")[rng.integers(len(fitted), size=count)])
         else:
             own = _parameters(mind, count, plan.sharpness, rng)
-            columns = {"alpha": np.nan, **dict.fromkeys(CONDUCT, 0.0), **own}
+            columns = {"alpha": np.nan, **dict.fromkeys(POLICY, 0.0), **own}
             filled = {name: np.full(count, value, float) for name, value in columns.items()}
             parts.append(
                 pl.DataFrame({"mind": pl.Series([mind] * count, dtype=pl.String), **filled})
@@ -49,14 +50,14 @@ def described(
 
 def _parameters(
     mind: str, count: int, sharpness: float, rng: np.random.Generator
-) -> Mapping[str, Reals | float]:
+) -> Mapping[str, Floats | float]:
     if mind in _STRATEGIES:
         return _STRATEGIES[mind]
-    if mind in LESSONS:
+    if mind in PSEUDO_COUNTS:
         return {"sharpness": sharpness}
     name, _, number = mind.partition(":")
     if name not in _WITH_NUMBER:
-        known = [*LESSONS, "self-absorbed:0.3", *_STRATEGIES, "random:0.5", "fitted"]
+        known = [*PSEUDO_COUNTS, "self-absorbed:0.3", *_STRATEGIES, "random:0.5", "fitted"]
         raise InputError(f"There are no {mind!r} agents.{did_you_mean(mind, known)}")
     if not (found := re.fullmatch(f"{_SHARE}(?:-{_SHARE})?", number)):
         raise InputError(
@@ -73,9 +74,9 @@ def _parameters(
 
 def fitted_agents(result: FittedCooperation) -> pl.DataFrame:
     """Each person of the run, acting on the motive that describes them best."""
-    if not result.hierarchical:
+    if not (fit := result.info.fit):
         raise InputError(
-            f"The last run took the {result.run['mind']} mind. Describe the agents, or infer "
+            f"The last run took the {result.info.mind} mind. Describe the agents, or infer "
             "with the fitted mind first."
         )
 
@@ -90,14 +91,14 @@ def fitted_agents(result: FittedCooperation) -> pl.DataFrame:
         sharpness=pl.col("motive").replace_strict(sharpness),
         liking=under("liking", pl.col("liking")),
         reciprocity=under("reciprocity", pl.col("reciprocity")),
-        opening=under("reciprocity", result.run["reciprocityOpening"]),
-        anyone=under("reciprocity", float(result.run["reciprocityTowards"] == "anyone")),
+        opening=under("reciprocity", fit.reciprocity_opening),
+        anyone=under("reciprocity", float(fit.reciprocity_towards == "anyone")),
     )
 
 
-def lessons(agents: pl.DataFrame) -> Reals:
+def pseudo_counts(agents: pl.DataFrame) -> Floats:
     """What each agent learns from each outcome. Those with no mind of the five count fairly."""
-    numbers = {mind: number for number, mind in enumerate(LESSONS)}
+    numbers = {mind: number for number, mind in enumerate(PSEUDO_COUNTS)}
     mind = agents["mind"].replace_strict(numbers, default=numbers["objective"]).to_numpy()
     alpha = agents["alpha"].fill_nan(0).to_numpy()
-    return np.asarray(np.array([*LESSONS.values()])[mind] + alpha[:, None, None] * PROJECTION)
+    return np.asarray(np.array([*PSEUDO_COUNTS.values()])[mind] + alpha[:, None, None] * PROJECTION)

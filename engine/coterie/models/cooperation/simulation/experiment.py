@@ -11,11 +11,11 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.core.limits import require_memory
-from coterie.models.cooperation.simulation.agents import CONDUCT, described, lessons
+from coterie.models.cooperation.simulation.agents import POLICY, described, pseudo_counts
 from coterie.models.cooperation.simulation.kernel import play
 from coterie.models.cooperation.simulation.outcome import Simulation
 from coterie.models.cooperation.simulation.plan import Plan
-from coterie.models.cooperation.threads import Mask
+from coterie.numerics.arrays import Mask
 
 _MOVES_AT_ONCE = 2_000_000
 
@@ -29,7 +29,7 @@ def simulate(
 ) -> Simulation:
     """Without `counts`, the fitted people play. Without a network, partners are random."""
     rng = job.rng(4)
-    agents = _cast(counts, plan, fitted, network, rng)
+    agents = _agents(counts, plan, fitted, network, rng)
     ties = None if network is None else _seats_at_ties(network, agents, rng)
     if plan.treatment:
         # Arms that are stored in one study must not share people or sessions.
@@ -46,11 +46,11 @@ def simulate(
     games = np.array(plan.payoffs, float)
     payoffs = games[rng.integers(len(games), size=opens.sum())][np.cumsum(opens) - 1]
     scaled = payoffs / (np.ptp(payoffs, axis=1).mean() or 1)
-    evidence = np.ones((len(agents), 4))
+    shapes = np.ones((len(agents), 4))
     state = (
-        agents.select(CONDUCT).to_numpy(order="c", writable=True),
-        lessons(agents),
-        evidence,
+        agents.select(POLICY).to_numpy(order="c", writable=True),
+        pseudo_counts(agents),
+        shapes,
         np.zeros(places, np.int8),
         np.zeros(len(agents), np.int8),
     )
@@ -60,12 +60,12 @@ def simulate(
         job.progress("Playing", first / plan.rounds)
         now = slice(first, first + step)
         seats[now] = _shuffled(opens[now], seats[first - 1], size, rng) if ties is None else ties
-        luck = rng.random(seats[now].shape, np.float32)
-        play(seats[now], opens[now], scaled[now], luck, float(plan.error), *state, moves[now])
-    return Simulation(plan, agents, evidence, seats, moves, opens, payoffs)
+        uniforms = rng.random(seats[now].shape, np.float32)
+        play(seats[now], opens[now], scaled[now], uniforms, float(plan.error), *state, moves[now])
+    return Simulation(plan, agents, shapes, seats, moves, opens, payoffs)
 
 
-def _cast(
+def _agents(
     counts: Mapping[str, int] | None,
     plan: Plan,
     fitted: pl.DataFrame | None,
@@ -75,8 +75,8 @@ def _cast(
     """All agents, session by session, each with a `person` and a `session`."""
     if plan.sessions > 1 and (not counts or network is not None):
         raise InputError(
-            "Several sessions take random partners and a number of agents for each, as in "
-            "--agents 14 fitted."
+            "Several sessions take random partners and a number of agents for each, such as "
+            "14 fitted ones."
         )
     if not counts:
         assert fitted is not None
@@ -119,7 +119,7 @@ def _seats_at_ties(
     if pairs.is_empty():
         raise InputError("The study has no ties to play over. Ingest some, or use random partners.")
     if not agents["person"].equals(network.ids):
-        raise InputError("The study's people have changed. Run `infer cooperation` again first.")
+        raise InputError("The study's people have changed. Infer cooperation again first.")
     return np.asarray(rng.permutation(pairs.to_numpy()).ravel(), np.int32)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.models.cooperation.threads import Mask, Reals
+from coterie.numerics.arrays import Floats, Mask
 from coterie.numerics.jit import kernel
 
 
@@ -13,20 +13,20 @@ from coterie.numerics.jit import kernel
 def play(
     seats: NDArray[np.int32],
     opens: Mask,
-    payoffs: Reals,
-    luck: NDArray[np.float32],
+    payoffs: Floats,
+    uniforms: NDArray[np.float32],
     error: float,
-    conduct: Reals,
-    lessons: Reals,
-    evidence: Reals,
+    policy: Floats,
+    pseudo_counts: Floats,
+    shapes: Floats,
     seen_by_seat: NDArray[np.int8],
     seen_by_agent: NDArray[np.int8],
     moves: Mask,
 ) -> None:
-    """Play some rounds, filling `moves` and updating `evidence` and the last moves seen.
+    """Play some rounds, filling `moves` and updating the Beta `shapes` and the last moves seen.
 
-    Seats 2k and 2k + 1 play each other. `seats`, `luck` and `moves` have shape (rounds, seats),
-    `conduct` has the columns of `agents.CONDUCT`, and `lessons` is by agent, evidence and outcome.
+    Seats 2k and 2k + 1 play each other. `seats`, `uniforms` and `moves` have shape (rounds, seats),
+    `policy` has the columns of `agents.POLICY`, and `pseudo_counts` is by agent, shape and outcome.
     """
     for turn in range(len(seats)):
         reward, sucker = payoffs[turn, 0], payoffs[turn, 1]
@@ -34,21 +34,21 @@ def play(
         for pair in range(0, seats.shape[1], 2):
             for seat in range(pair, pair + 2):
                 agent = seats[turn, seat]
-                p = evidence[agent, 0] / (evidence[agent, 0] + evidence[agent, 1])
-                q = evidence[agent, 2] / (evidence[agent, 2] + evidence[agent, 3])
+                p = shapes[agent, 0] / (shapes[agent, 0] + shapes[agent, 1])
+                q = shapes[agent, 2] / (shapes[agent, 2] + shapes[agent, 3])
                 gain = sucker + p * (reward - sucker) - punishment - q * (temptation - punishment)
-                if math.isinf(conduct[agent, 0]):
-                    chance = 1.0 if gain > 1e-14 else 0.0
+                if math.isinf(policy[agent, 0]):
+                    probability = 1.0 if gain > 1e-14 else 0.0
                 else:
                     last = 0 if opens[turn] else seen_by_seat[seat]
-                    last = seen_by_agent[agent] if conduct[agent, 4] else last
-                    answer = conduct[agent, 2] * last if last else conduct[agent, 3]
-                    odds = conduct[agent, 0] * gain + conduct[agent, 1] + answer
-                    chance = 1 / (1 + math.exp(-odds))
-                moves[turn, seat] = luck[turn, seat] < error + (1 - 2 * error) * chance
+                    last = seen_by_agent[agent] if policy[agent, 4] else last
+                    answer = policy[agent, 2] * last if last else policy[agent, 3]
+                    odds = policy[agent, 0] * gain + policy[agent, 1] + answer
+                    probability = 1 / (1 + math.exp(-odds))
+                moves[turn, seat] = uniforms[turn, seat] < error + (1 - 2 * error) * probability
             for seat in range(pair, pair + 2):
                 agent, theirs = seats[turn, seat], moves[turn, seat ^ 1]
                 outcome = 3 - 2 * moves[turn, seat] - theirs
                 for side in range(4):
-                    evidence[agent, side] += lessons[agent, side, outcome]
+                    shapes[agent, side] += pseudo_counts[agent, side, outcome]
                 seen_by_seat[seat] = seen_by_agent[agent] = 2 * theirs - 1

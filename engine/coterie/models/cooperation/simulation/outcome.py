@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 
 from coterie.core.limits import require_memory
 from coterie.core.tables import PAYOFFS
-from coterie.models.cooperation.minds import Belief
+from coterie.models.cooperation.minds import Beta
 from coterie.models.cooperation.simulation.plan import Plan
-from coterie.models.cooperation.threads import Mask, Reals
-from coterie.present.sections import Section
-
-_STRETCHES = 10
+from coterie.numerics.arrays import Floats, Mask
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,12 +19,12 @@ class Simulation:
     """The tables `rates`, `agents` and `games`, each made when it is first read."""
 
     plan: Plan
-    _cast: pl.DataFrame
-    _evidence: Reals
+    _agents: pl.DataFrame
+    _shapes: Floats
     _seats: NDArray[np.int32]
     _moves: Mask
     _opens: Mask
-    _payoffs: Reals
+    _payoffs: Floats
 
     @cached_property
     def rates(self) -> pl.DataFrame:
@@ -38,16 +35,16 @@ class Simulation:
     @cached_property
     def agents(self) -> pl.DataFrame:
         """Each agent's mind and true α, their final beliefs, and how often they cooperated."""
-        seats, agents = self._seats.ravel(), len(self._cast)
+        seats, agents = self._seats.ravel(), len(self._agents)
         played = pl.Series(np.bincount(seats, minlength=agents))
         cooperated = pl.Series(np.bincount(seats[self._moves.ravel()], minlength=agents))
-        return self._cast.select(
+        return self._agents.select(
             "person",
             "session",
             "mind",
             pl.col("alpha").fill_nan(None),
-            p=Belief(*self._evidence.T[:2]).mean,
-            q=Belief(*self._evidence.T[2:]).mean,
+            p=Beta(*self._shapes.T[:2]).mean,
+            q=Beta(*self._shapes.T[2:]).mean,
             games=played,
             rate=(cooperated / played).fill_nan(None),
         )
@@ -60,7 +57,7 @@ class Simulation:
         across, turn = np.arange(places) ^ 1, np.repeat(np.arange(rounds), places)
         match = np.cumsum(self._opens)
         round_ = np.arange(rounds) - np.flatnonzero(self._opens)[match - 1] + 1
-        people, letters = self._cast.select("person", "session"), pl.Series(["D", "C"])
+        people, letters = self._agents.select("person", "session"), pl.Series(["D", "C"])
         games = people[self._seats.ravel()].select(
             "person",
             move=letters.gather(self._moves.ravel().view(np.uint8)),
@@ -75,30 +72,7 @@ class Simulation:
         treatment = self.plan.treatment
         return games.with_columns(treatment=pl.lit(treatment)) if treatment else games
 
-    def summary(self) -> list[Section]:
-        stretch = (pl.col("time") - 1) * _STRETCHES // len(self.rates)
-        span = pl.concat_list("first", "last").list.unique(maintain_order=True)
-        span = span.cast(pl.List(pl.String)).list.join("–")
-        over_time = (
-            self.rates.group_by(stretch.alias("stretch"), maintain_order=True)
-            .agg(first=pl.min("time"), last=pl.max("time"), cooperated=pl.mean("rate"))
-            .select("cooperated", rounds=span)
-        )
-        minds = (
-            self.agents.filter(pl.col("games") > 0)
-            .group_by("mind", maintain_order=True)
-            .agg(agents=pl.len(), p=pl.mean("p"), q=pl.mean("q"), cooperated=pl.mean("rate"))
-        )
-        text = (
-            f"{len(self._cast):,} agents played {self._moves.size // 2:,} games and cooperated "
-            f"in {self._moves.mean():.0%} of their moves."
-        )
-        return [
-            Section(
-                "Cooperation over time",
-                [text],
-                over_time.select("rounds", "cooperated"),
-                bars="cooperated",
-            ),
-            Section("Final beliefs by mind", rows=minds, bars="cooperated"),
-        ]
+    @property
+    def moves(self) -> int:
+        """How many moves were made, which is two for each game."""
+        return self._moves.size

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
-from coterie.models.cooperation.threads import Mask
+from coterie.numerics.arrays import Mask
 from coterie.settings.section import Section
 
 Game = tuple[float, float, float, float]

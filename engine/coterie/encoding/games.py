@@ -1,4 +1,4 @@
-"""Everyone's games in the order in which they lived them, and what they knew before each."""
+"""Everyone's games in the order of play, and what they knew before each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
 from coterie.core.tables import PAYOFFS
-from coterie.models.cooperation.threads import Mask, Numbers, Reals, Threads
+from coterie.encoding.sequences import Sequences
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 CLOCK = ("time", "match", "round")
+OUTCOMES = ("CC", "CD", "DC", "DD")
+"""The person's own move comes first."""
 
 
 @dataclass(frozen=True)
@@ -33,72 +38,80 @@ class Games:
         return len(self.rows)
 
     @cached_property
-    def person(self) -> Numbers:
+    def person(self) -> Integers:
         return self.rows["person"].to_numpy()
 
     @cached_property
-    def own(self) -> Numbers:
+    def own(self) -> Integers:
         return _signs(self.rows["move"])
 
     @cached_property
-    def other(self) -> Numbers:
+    def other(self) -> Integers:
         return _signs(self.rows["partner_move"])
 
     @cached_property
     def outcomes(self) -> Mask:
-        """Which of CC, CD, DC and DD each game was, shape (4, games)."""
+        """Which of the `OUTCOMES` each game was, shape (4, games)."""
         return np.array([(self.own == a) & (self.other == b) for a in (1, -1) for b in (1, -1)])
 
     @cached_property
-    def payoffs(self) -> Reals:
+    def payoffs(self) -> Floats:
         """Shape (4, games); NaN where one is missing."""
         return self.rows.select(PAYOFFS).to_numpy().T
 
     @cached_property
-    def priced(self) -> Mask:
+    def has_payoffs(self) -> Mask:
         """The games whose four payoffs are known."""
         return np.asarray(~np.isnan(self.payoffs).any(axis=0))
 
     @cached_property
-    def lives(self) -> Threads:
-        return Threads(self.person)
+    def by_person(self) -> Sequences:
+        return Sequences(self.person)
 
     @cached_property
-    def matches(self) -> Threads:
+    def by_match(self) -> Sequences:
         """A person's games with one partner in one match, as far as the columns tell."""
         partner, match, round_ = (
             self.rows[column].rank("dense").fill_null(0).to_numpy().astype(np.int64)
             for column in ("partner", "match", "round")
         )
-        pairs = Threads(self.person, match, partner)
+        pairs = Sequences(self.person, match, partner)
         restarts = (round_ > 0) & (round_ <= pairs.previous(round_))
-        return Threads(pairs.number, pairs.total(restarts) + restarts)
+        return Sequences(pairs.number, pairs.total(restarts) + restarts)
 
     @cached_property
     def switched(self) -> Mask:
         """The games that do not continue the match of the person's game before."""
-        return np.asarray(np.diff(self.matches.number, prepend=-1) != 0)
+        return np.asarray(np.diff(self.by_match.number, prepend=-1) != 0)
 
-    def counts_before(self) -> Reals:
+    def counts_before(self) -> Floats:
         """How often the person had met each outcome before each game, shape (4, games)."""
-        return np.array([self.lives.total(outcome) for outcome in self.outcomes])
+        return np.array([self.by_person.total(outcome) for outcome in self.outcomes])
 
-    def counts(self, people: int) -> Reals:
+    def counts(self, people: int) -> Floats:
         """How often each person met each outcome, shape (4, people)."""
         return np.array([np.bincount(self.person, met, people) for met in self.outcomes], float)
 
-    def latest_payoffs(self, people: int, otherwise: Sequence[float] | None) -> Reals:
+    def latest_payoffs(self, people: int, otherwise: Sequence[float] | None) -> Floats:
         """The payoffs of each person's last game that has any, shape (4, people)."""
         latest = np.full((people, 4), otherwise or np.nan).T
-        priced = np.flatnonzero(self.priced)
+        priced = np.flatnonzero(self.has_payoffs)
         last = priced[np.diff(self.person[priced], append=-1) != 0]
         latest[:, self.person[last]] = self.payoffs[:, last]
         return latest
+
+
+def games_of(data: Dataset, payoffs: Sequence[float] | None) -> Games:
+    if data.games.is_empty():
+        raise InputError(
+            "There are no games. Ingest a table with the columns person, move and partner_move."
+        )
+    return Games.of(data.games, payoffs)
 
 
 def has(rows: pl.DataFrame, column: str) -> bool:
     return rows[column].null_count() < len(rows)
 
 
-def _signs(moves: pl.Series) -> Numbers:
+def _signs(moves: pl.Series) -> Integers:
     return ((moves == "C").cast(pl.Int8) * 2 - 1).fill_null(0).to_numpy()
