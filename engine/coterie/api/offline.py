@@ -80,7 +80,7 @@ def place(
     reads = ("people", *model_named(result.model).reads)
     if unused := [table.name for table in inputs.tables if table.kind not in reads]:
         log.warning(f"A run of {result.model} makes no use of {listed(unused)}.")
-    return result.place(Dataset.from_tables(inputs.tables))
+    return result.place(Dataset.from_tables(inputs.tables, model_named(result.model).reads))
 
 
 def checked_share(hide: float) -> float:
@@ -104,7 +104,7 @@ def _prepared(
         return (given or found or Settings()).overridden(model, overrides)
 
     inputs = read_inputs(sources, frames, options, resolve)
-    return Dataset.from_tables(inputs.tables), resolve(inputs.settings)
+    return Dataset.from_tables(inputs.tables, model_named(model).reads), resolve(inputs.settings)
 
 
 def _is_table(key: str, value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -14,14 +15,34 @@ ROW_KINDS: tuple[Kind, ...] = KINDS[1:]
 """The kinds that a dataset keeps. A people table's cells are among its features."""
 
 
+class Reads(tuple[Kind, ...]):
+    """Kinds of row, some of them with the columns that their files have beyond the declared ones.
+
+    It stands wherever kinds do: `Reads(["features", "choices"], extra_columns=["choices"])`.
+    """
+
+    extra_columns: tuple[Kind, ...]
+
+    def __new__(cls, kinds: Iterable[Kind], extra_columns: Iterable[Kind] = ()) -> Self:
+        reads = super().__new__(cls, kinds)
+        reads.extra_columns = tuple(extra_columns)
+        return reads
+
+
+def with_extra_columns(kinds: Sequence[Kind]) -> set[Kind]:
+    """The kinds whose other columns are wanted. Those of games always are."""
+    return {"games", *(kinds.extra_columns if isinstance(kinds, Reads) else ())}
+
+
 @dataclass(frozen=True)
 class Dataset:
     """`ids` is sorted, and a person's number is their place in it.
 
-    Each frame has the columns of `tables.COLUMNS`, with people as Int32 numbers. `games` is in
-    the order of the files and their lines, and keeps its other columns as text. In the other
-    frames the order means nothing, and no result may depend on it. In `features` a row with no
-    value is a tag, and each filled cell of a people table is a row.
+    Each frame has the columns of `tables.COLUMNS`, with people as Int32 numbers. `games` keeps
+    its files' other columns as text, and so do the kinds for which `Reads` asks that. `games` is
+    in the order of the files and their lines. In the other frames the order means nothing, and no
+    result may depend on it. In `features` a row with no value is a tag, and each filled cell of a
+    people table is a row.
     """
 
     ids: pl.Series
@@ -43,8 +64,9 @@ class Dataset:
         )
 
     @classmethod
-    def from_tables(cls, tables: Iterable[Table]) -> "Dataset":
-        tables = list(tables)
+    def from_tables(cls, tables: Iterable[Table], reads: Sequence[Kind] = ()) -> "Dataset":
+        """With every kind of row. `reads` matters only if it asks for extra columns."""
+        tables, whole = list(tables), with_extra_columns(reads)
         ids = pl.concat([pl.Series("id", [], pl.String), *(t.people() for t in tables)])
         ids = ids.unique().sort()
         parts: dict[Kind, list[pl.DataFrame]] = {}
@@ -52,7 +74,7 @@ class Dataset:
             kind, rows = table.kind, table.rows
             if kind == "people":
                 kind, rows = "features", cells(table)
-            rows = rows.drop("line") if kind == "games" else rows.select(*COLUMNS[kind])
+            rows = rows.drop("line") if kind in whole else rows.select(*COLUMNS[kind])
             parts.setdefault(kind, []).append(rows)
         numbered = pl.Enum(ids)
         frames = {

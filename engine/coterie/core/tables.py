@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import polars as pl
@@ -36,7 +37,21 @@ COLUMNS: dict[Kind, dict[str, pl.DataType]] = {
         **dict.fromkeys(PAYOFFS, _REAL),
     },
 }
-"""Moves are "C" or "D". A time is the number given, or for a date the seconds since 1970 UTC."""
+"""Moves are "C" or "D". A time is the number given, or for a date the seconds since 1970 UTC.
+
+To declare another optional column, add it here and nowhere else.
+"""
+
+# Never edited: stored digests cover these columns whether or not a file fills them.
+_FORMAT_1_COLUMNS: dict[Kind, tuple[str, ...]] = {
+    "people": ("person",),
+    "features": ("person", "feature", "value"),
+    "beliefs": ("person", "variable", "value", "weight"),
+    "relations": ("source", "target", "relation", "weight"),
+    "ties": ("source", "target", "kind", "weight"),
+    "choices": ("person", "option", "reward", "count", "time"),
+    "games": ("person", "move", "partner_move", "partner", "time", "match", "round", *PAYOFFS),
+}
 
 PERSON_COLUMNS: dict[Kind, tuple[str, ...]] = {
     "people": ("person",),
@@ -51,13 +66,19 @@ PERSON_COLUMNS: dict[Kind, tuple[str, ...]] = {
 DEFAULT_TIE_KIND = "tie"
 
 
+def later_columns(kind: Kind) -> list[str]:
+    """The columns that were declared after format 1."""
+    return [column for column in COLUMNS[kind] if column not in _FORMAT_1_COLUMNS[kind]]
+
+
 @dataclass(frozen=True)
 class Table:
     """The rows of one file, sheet or data frame.
 
     `rows` has `line` (Int64, the row's place in the file), every column of `COLUMNS[kind]`
     (null where the file is silent, but a tie always has a kind), then the file's other columns
-    as text. No other column is called `line`. `name` is the file's name without its folder.
+    as text. No other column is called `line`. `name` is the file's name without its folder,
+    and `path` is where the file was found; a data frame has none.
     """
 
     kind: Kind
@@ -84,14 +105,25 @@ class Table:
     def other_columns(self) -> list[str]:
         return [c for c in self.rows.columns if c != "line" and c not in COLUMNS[self.kind]]
 
+    @property
+    def later_filled(self) -> list[str]:
+        """The columns declared after format 1 that hold anything."""
+        return [column for column in later_columns(self.kind) if self.rows[column].count()]
+
     def people(self) -> pl.Series:
         """Everyone whom the table names, once each."""
+        return self._people
+
+    @cached_property
+    def _people(self) -> pl.Series:
         named = [self.rows[column].drop_nulls().unique() for column in PERSON_COLUMNS[self.kind]]
         return pl.concat([ids.alias("id") for ids in named]).unique()
 
     def digest(self) -> str:
-        """Equal for equal content, however the file was saved."""
+        """Equal for equal content, however the file was saved and whichever release reads it."""
+        columns = [*_FORMAT_1_COLUMNS[self.kind], *self.later_filled, *self.other_columns]
+        rows = pl.DataFrame([self.rows[column] for column in columns])
         digest = hashlib.sha256(self.kind.encode())
-        for part in self.rows.drop("line").iter_slices(500_000):
+        for part in rows.iter_slices(500_000):
             digest.update(part.write_csv().encode())
         return digest.hexdigest()

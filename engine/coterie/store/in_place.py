@@ -85,7 +85,7 @@ class InPlace(Population):
         return self._tables(ROW_KINDS, None)
 
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
-        return Dataset.from_tables(self._tables(kinds, around))
+        return Dataset.from_tables(self._tables(kinds, around), kinds)
 
     def _tables(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> list[Table]:
         roster = self.roster() if around is None else self.require(around)

@@ -17,10 +17,11 @@ from coterie.settings import Settings
 from coterie.store import erase
 from coterie.store.batches import Sheet, Step, Tally, link_phases
 from coterie.store.forgotten import without_forgotten
-from coterie.store.ingested import File, Ingested
+from coterie.store.ingested import Ingested
 from coterie.store.layout import (
     ROWS,
     UNNAMED_PARTNER,
+    File,
     ends_at_person,
     other_property,
     row_properties,
@@ -106,6 +107,7 @@ def _file(number: int, planned: Plan, table: Table) -> File:
         "digest": planned.digest,
         "rows": len(table.rows),
         "columns": table.other_columns,
+        "filled": table.later_filled,
     }
 
 

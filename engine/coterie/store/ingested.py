@@ -1,23 +1,18 @@
 """Reading back the people and rows that were ingested."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from coterie.core.dataset import Dataset
+from coterie.core.dataset import Dataset, with_extra_columns
 from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
 from coterie.store.batches import frame_of, read_paged
-from coterie.store.layout import ROWS, ends_at_person, other_property, row_properties
+from coterie.store.layout import ROWS, File, ends_at_person
 from coterie.store.population import Population
+from coterie.store.row_columns import ORIGIN, RowColumns, extra_name
 from coterie.store.schema import index_hint
-from coterie.store.statements import as_columns, statement
-
-File = dict[str, Any]
-"""The properties of a File node."""
-
-_ORIGIN = {"file": pl.Int64(), "line": pl.Int64()}
+from coterie.store.statements import statement
 
 
 class Ingested(Population):
@@ -55,38 +50,48 @@ class Ingested(Population):
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
         if around is None:
             return self.dataset_of(self.roster(), kinds)
-        centre, files = self.require(around), self.files()
+        centre, files, extra = self.require(around), self.files(), with_extra_columns(kinds)
         tables = [Table.of("people", "", centre.select(person="id"))]
         for kind in _in_use(kinds, files):
-            tables.append(Table.of(kind, "", self._rows_around(kind, centre, files)))
-        return Dataset.from_tables(tables)
+            columns = RowColumns(kind, files, origin=kind == "games", extra=kind in extra)
+            if columns.converts:  # how a date is read depends on the rest of its column
+                return self.dataset_of(self.roster(), kinds).around(around)
+            rows = _for_models(kind, self._rows_around(kind, centre, columns), files)
+            tables.append(Table.of(kind, "", rows))
+        return Dataset.from_tables(tables, kinds)
 
     def dataset_of(self, roster: pl.DataFrame, kinds: Sequence[Kind]) -> Dataset:
-        files = self.files()
-        kinds = _in_use(kinds, files)
-        frames = {kind: self._rows(kind, roster, files, origin=kind == "games") for kind in kinds}
-        if "games" in frames:
-            frames["games"] = _in_file_order(frames["games"], files).drop(*_ORIGIN)
+        files, extra, frames = self.files(), with_extra_columns(kinds), {}
+        for kind in _in_use(kinds, files):
+            columns = RowColumns(kind, files, origin=kind == "games", extra=kind in extra)
+            frames[kind] = _for_models(kind, self._rows(kind, roster, columns), files)
         return Dataset.of(roster["id"], frames)
 
     def tables(self) -> list[Table]:
-        files, roster = self.files(), self.roster()
-        rows = {}
+        return self.tables_of(self.files(), self.roster())
+
+    def tables_of(self, files: Sequence[File], roster: pl.DataFrame) -> list[Table]:
+        """A table for each of these files, with the rows among the people of the roster."""
+        rows, kinds, every = {}, {file["kind"] for file in files}, self.files()
         for kind in ROWS:
-            numbered = self._rows(kind, roster, files, origin=True)
-            named = (roster["id"].gather(numbered[c]).alias(c) for c in PERSON_COLUMNS[kind])
-            rows[kind] = numbered.with_columns(named)
-        schema = {"person": pl.String(), **_ORIGIN}
-        nodes = roster["node"].alias("nodes")
-        rows["people"] = read_paged(self.database, statement("listings"), schema, nodes, {})
+            if kind in kinds or (kind == "features" and "people" in kinds):
+                numbered = self._rows(
+                    kind, roster, RowColumns(kind, every, origin=True, extra=True)
+                )
+                named = (roster["id"].gather(numbered[c]).alias(c) for c in PERSON_COLUMNS[kind])
+                rows[kind] = numbered.with_columns(named)
+        if "people" in kinds:
+            schema = {"person": pl.String(), **ORIGIN}
+            nodes = roster["node"].alias("nodes")
+            rows["people"] = read_paged(self.database, statement("listings"), schema, nodes, {})
         return [_table(file, rows) for file in files]
 
-    def _rows(
-        self, kind: Kind, roster: pl.DataFrame, files: Sequence[File], *, origin: bool
-    ) -> pl.DataFrame:
-        """Rows with people as numbers; with `origin`, also file, line and the other columns."""
+    def options(self) -> pl.Series:
+        return self._named_nodes(["Option"])["name"]
+
+    def _rows(self, kind: Kind, roster: pl.DataFrame, columns: RowColumns) -> pl.DataFrame:
+        """Rows with people as numbers."""
         layout = ROWS[kind]
-        properties, schema = _properties(kind, files, origin=origin)
         people = _Numbering(roster["node"])
         named = None if ends_at_person(kind) else self._named_nodes(layout.end_labels)
         ends = people if named is None else _Numbering(named["node"])
@@ -99,34 +104,33 @@ class Ingested(Population):
                 if kind == "beliefs":
                     page = page.with_columns(named["variable"].gather(end))
             # An end is unknown where a user has drawn such a relationship to another node.
-            page = page.drop_nulls(
+            return page.drop_nulls(
                 [layout.start] if kind == "games" else [layout.start, layout.end]
             )
-            return page.select(*COLUMNS[kind], pl.exclude(*COLUMNS[kind]))
 
         # Beliefs are few beside ties, so they are found sooner from their types than from people.
         anchor, nodes = ("q", named) if kind == "beliefs" and named is not None else ("p", roster)
-        return read_paged(
+        rows = read_paged(
             self.database,
-            statement("rows", type=layout.type, anchor=anchor, properties=as_columns(properties)),
-            {layout.start: pl.Int64, layout.end: pl.Int64, **schema},
+            statement("rows", type=layout.type, anchor=anchor, properties=columns.cypher),
+            {layout.start: pl.Int64, layout.end: pl.Int64, **columns.schema},
             nodes["node"].sort().alias("nodes"),
             {},
             shape=shape,
             progress=self.progress,
             stage=f"Reading {kind}",
         )
+        return columns.finished(rows)
 
-    def _rows_around(self, kind: Kind, centre: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
+    def _rows_around(self, kind: Kind, centre: pl.DataFrame, columns: RowColumns) -> pl.DataFrame:
         layout = ROWS[kind]
-        properties, schema = _properties(kind, files, origin=kind == "games")
-        cypher = statement("rows-around", type=layout.type, properties=as_columns(properties))
+        cypher = statement("rows-around", type=layout.type, properties=columns.cypher)
         record = self.database.read(cypher, nodes=centre["node"].to_list())[0]
         ends = dict.fromkeys((layout.start, layout.end), pl.String())
-        rows = frame_of(record[1:], ends | schema)
+        rows = frame_of(record[1:], ends | columns.schema)
         if kind == "beliefs":
             rows = rows.with_columns(variable=pl.Series(record["variable"], dtype=pl.String))
-        return _in_file_order(rows, files).drop("file") if kind == "games" else rows
+        return columns.finished(rows)
 
     def _named_nodes(self, labels: Sequence[str]) -> pl.DataFrame:
         schema = {"node": pl.Int64, "name": pl.String, "variable": pl.String}
@@ -161,23 +165,18 @@ def _in_use(kinds: Sequence[Kind], files: Sequence[File]) -> list[Kind]:
     return [kind for kind in kinds if kind in given]
 
 
-def _properties(
-    kind: Kind, files: Sequence[File], *, origin: bool
-) -> tuple[list[str], dict[str, pl.DataType]]:
-    """The properties to read, and the columns that they become."""
-    own = row_properties(kind)
-    properties, schema = list(own.values()), {column: COLUMNS[kind][column] for column in own}
-    if origin:
-        others = dict.fromkeys(c for file in files if file["kind"] == kind for c in file["columns"])
-        stored = [other_property(column) for column in others]
-        properties += [*_ORIGIN, *stored]
-        schema |= _ORIGIN | dict.fromkeys(stored, pl.String())
-    return properties, schema
+def _for_models(kind: Kind, rows: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
+    """Games in the order of their files, and other columns under the names that they had there."""
+    if kind == "games":
+        places = {file["number"]: place for place, file in enumerate(files)}
+        rows = rows.sort(pl.col("file").replace_strict(places, default=len(files)), "line")
+    others = [c for file in files if file["kind"] == kind for c in file["columns"]]
+    return rows.drop(*ORIGIN, strict=False).rename(_as_given(kind, others), strict=False)
 
 
-def _in_file_order(rows: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
-    places = {file["number"]: place for place, file in enumerate(files)}
-    return rows.sort(pl.col("file").replace_strict(places, default=len(files)), "line")
+def _as_given(kind: Kind, others: Sequence[str]) -> dict[str, str]:
+    declared = COLUMNS[kind].keys() & others
+    return {extra_name(kind, c): c for c in others if c.rstrip("_") not in declared}
 
 
 def _table(file: File, rows: dict[Kind, pl.DataFrame]) -> Table:
@@ -190,7 +189,10 @@ def _table(file: File, rows: dict[Kind, pl.DataFrame]) -> Table:
             table = table.drop("file", strict=False).join(
                 filled.select("line", pl.col("value").alias(column)), on="line", how="left"
             )
-        others = [pl.col(column) for column in file["columns"]]
+        others = [table[column] for column in file["columns"]]
     else:
-        others = [pl.col(other_property(column)).alias(column) for column in file["columns"]]
-    return Table.of(kind, file["name"], table.select("line", *COLUMNS[kind], *others).sort("line"))
+        given = _as_given(kind, file["columns"])
+        stored = [extra_name(kind, column) for column in file["columns"]]
+        others = [table[c].alias(given.get(c, c)) for c in stored if c in table.columns]
+    table = table.select("line", *COLUMNS[kind], *others)
+    return Table.of(kind, file["name"], table.sort("line"))

@@ -1,10 +1,13 @@
 """Format 1: which relationship holds each kind of input row. docs/graph.md draws it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind
 
 FORMAT = 1
+
+File = dict[str, Any]
+"""The properties of a File node."""
 
 
 class RowLayout(NamedTuple):
