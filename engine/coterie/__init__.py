@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coterie import db, theory
-    from coterie.api.examples import demo
     from coterie.api.experiments import simulate
     from coterie.api.offline import evaluate, infer, place
     from coterie.api.result import Result
     from coterie.api.stored import queries, studies
     from coterie.api.study import Study
     from coterie.core.errors import CoterieError
+    from coterie.demos.examples import demo
     from coterie.files import ReadOptions
     from coterie.settings import Settings
 
@@ -44,7 +44,7 @@ _HOMES = {
     "Result": "api.result",
     "Settings": "settings",
     "Study": "api.study",
-    "demo": "api.examples",
+    "demo": "demos.examples",
     "evaluate": "api.offline",
     "infer": "api.offline",
     "place": "api.offline",

@@ -104,13 +104,7 @@ def ingest_otree(
     append: bool = False,
     share: bool = False,
 ) -> pl.DataFrame:
-    """Load oTree exports, per app or wide, as games. Files are in the order of play.
-
-    `decision`, `treatment`, `match` and `timeout` name fields; `cooperate` and `defect` are
-    values of the decision. `payoffs` is one game, or one for each treatment.
-
-    >>> study.ingest_otree("prisoner.csv", decision="cooperate", cooperate=1, payoffs=(3, 0, 5, 1))
-    """
+    """See `Study.ingest_otree`."""
     from coterie.files import ReadOptions
     from coterie.files.otree import Fields, read_otree
 

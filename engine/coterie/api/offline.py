@@ -59,7 +59,12 @@ def evaluate(
     progress: Progress = silent,
     **tables_and_settings: Any,
 ) -> pl.DataFrame:
-    """Hide a share of the labels, choices or moves, and score the model beside baselines."""
+    """Hide a share of the labels, choices or moves, and score the model beside baselines.
+
+    The sources and keywords are those of `infer`. The rows are `target, method, measure, value`.
+
+    >>> coterie.evaluate("types", "network/", hide=0.3)
+    """
     estimator = model_named(model).estimator
     data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
     with job_for(seed, scheduler, progress) as job:

@@ -24,7 +24,11 @@ class Answer(list[Section]):
 
 
 class Result:
-    """A finished run. Each table that needs no options is also an attribute."""
+    """A finished run. Each table that needs no options is also an attribute.
+
+    It prints as its summary, and draws itself in a notebook. `info` says how the run went, as a
+    typed record. `fitted.query` and `fitted.explain` give as data what `show` and `explain` word.
+    """
 
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -76,11 +80,11 @@ class Result:
         return presenter(self.model).explain(self.fitted, person)
 
     def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
-        """The probability of each row, for `predict`."""
+        """The probability of each row of a checked table. `Study.predict` takes files too."""
         return self.fitted.predict(what, rows, new=new)
 
     def place(self, newcomers: Dataset) -> pl.DataFrame:
-        """The answers for people outside the run, without refitting."""
+        """The answers for a dataset of people outside the run. `coterie.place` takes files too."""
         return self.fitted.score(newcomers)
 
     def __repr__(self) -> str:

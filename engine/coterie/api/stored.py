@@ -90,6 +90,7 @@ class StoredStudy:
         return self._store().drop()
 
     def runs(self) -> pl.DataFrame:
+        """Every run of the study, with its model, method and seed, and whether it is stale."""
         store = self._store()
         rows = store.runs()
         schema = {"run": pl.Int64, **dict.fromkeys(("model", "method", "status"), pl.String)}
@@ -105,7 +106,13 @@ class StoredStudy:
         write: bool = False,
         **more_parameters: Any,
     ) -> pl.DataFrame:
-        """A saved query by its name, or any Cypher, in which `$study` is this study."""
+        """A saved query by its name, or any Cypher, in which `$study` is this study.
+
+        Other keywords are the query's parameters. A query that changes anything needs `write`.
+        Maps and columns of mixed types come as JSON text.
+
+        >>> study.query("members", group="G1")
+        """
         store, values = self._store(), {**(parameters or {}), **more_parameters}
         if saved := saved_queries().get(query):
             state = store.existing()

@@ -114,7 +114,13 @@ class Study(IngestingStudy):
         top: int | None = None,
         wide: bool = False,
     ) -> pl.DataFrame:
-        """A result table, read from Neo4j."""
+        """A result table, read from Neo4j. Each model's page lists its tables.
+
+        `pairs` is for `relations` and `together`, `type` and `top` are for `ranking`, and `wide`
+        gives `profiles` a column for each group.
+
+        >>> study.export("ranking", type="fraudster", top=50)
+        """
         models = {name: model.name for model in MODELS.values() for name in model.tables}
         if table not in models:
             hint = did_you_mean(table, [*models, "inputs", "graph"])
@@ -141,12 +147,18 @@ class Study(IngestingStudy):
         *,
         of: str | None = None,
     ) -> Answer:
-        """All that is believed about a person or a pair, under the supposed facts in `given`."""
+        """All that is believed about a person or a pair, under the supposed facts in `given`.
+
+        Every current run answers, unless `of` names one model. The answer is a list of sections
+        that prints itself, and each section has its table as the frame `rows`.
+
+        >>> study.show("Ann", given=["Bob:type=x"])
+        """
         facts = [given] if isinstance(given, str) else given
         return self._ask_each(of, lambda result: result.show(person, other, facts))
 
     def explain(self, person: str, *, of: str | None = None) -> Answer:
-        """How much each belief, feature, choice and neighbour moved the answer."""
+        """How much each belief, feature, choice, neighbour and game moved the answer."""
         return self._ask_each(of, lambda result: result.explain(person))
 
     def _ask_each(self, model: str | None, ask: Callable[[Result], list[Section]]) -> Answer:
@@ -170,7 +182,11 @@ class Study(IngestingStudy):
     def predict(
         self, what: str, rows: Any, *, new: bool = False, options: "ReadOptions | None" = None
     ) -> pl.DataFrame:
-        """The rows of a file or frame again, in order, each with its `probability`."""
+        """The rows of a file or frame again, in order, each with its `probability`.
+
+        `what` is "choices" or "rewards" after a run of groups, or "moves" after one of
+        cooperation. With `new`, a choice is among the options that the person has not yet chosen.
+        """
         from coterie.files import ReadOptions, read_questions
 
         if what not in _PREDICTS:
@@ -216,7 +232,14 @@ class Study(IngestingStudy):
         return experiments.simulate(agents, study=self, progress=self._progress, **plan)
 
     def ingest_otree(self, *paths: str | Path, **fields: Any) -> pl.DataFrame:
-        """Load oTree exports as games; see `coterie.api.experiments.ingest_otree`."""
+        """Load oTree exports, per app or wide, as games. Files are in the order of play.
+
+        `decision`, `treatment`, `match` and `timeout` name fields, and `cooperate` and `defect`
+        are values of the decision. `payoffs` is one game, or one for each treatment. `apps` picks
+        from a wide export. `options`, `replace`, `append` and `share` are those of `ingest`.
+
+        >>> study.ingest_otree("game.csv", decision="choice", cooperate=1, payoffs=(3, 0, 5, 1))
+        """
         from coterie.api import experiments
 
         return experiments.ingest_otree(self, *paths, **fields)

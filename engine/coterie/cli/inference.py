@@ -49,7 +49,7 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
       coterie demo socionics
     """
     shared.import_driver()
-    from coterie.api import examples
+    from coterie.demos import examples
 
     if listing:
         print_table(examples.demos())

@@ -82,3 +82,12 @@ def on_lines(lines: pl.Series, most: int = 20) -> str:
     ranges = ", ".join(f"{a}-{b}" if b > a else str(a) for a, b in shown)
     rest = len(lines) - sum(b - a + 1 for a, b in shown)
     return f"{plural(len(lines), 'line')} {ranges}" + (f" and {rest:,} more" if rest else "")
+
+
+@contextmanager
+def damaged(format: str, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        said = str(error).partition("\n")[0]
+        raise InputError(f"it is damaged, or is no {format} file ({said}).") from None

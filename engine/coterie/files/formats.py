@@ -3,8 +3,7 @@
 import io
 import json
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.files.delimited import read_delimited
+from coterie.files.faults import damaged
 from coterie.files.frames import as_text, frame_sheet, graph_sheets
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
@@ -33,15 +33,6 @@ def read_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
         raise InputError(
             f"it cannot be read: {getattr(error, 'strerror', None) or error}."
         ) from None
-
-
-@contextmanager
-def damaged(format: str, *errors: type[BaseException]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        said = str(error).partition("\n")[0]
-        raise InputError(f"it is damaged, or is no {format} file ({said}).") from None
 
 
 def _delimited(path: Path, options: ReadOptions) -> list[Sheet]:

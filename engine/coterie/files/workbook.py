@@ -9,7 +9,7 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.core.words import listed
-from coterie.files.formats import damaged
+from coterie.files.faults import damaged
 from coterie.files.frames import as_text
 from coterie.files.headers import ROWS_SEARCHED, find_header, kinds_named
 from coterie.files.options import ReadOptions

@@ -3,7 +3,7 @@
 import networkx as nx
 import polars as pl
 
-import coterie
+from coterie.api.offline import infer
 from coterie.core.tables import Table
 from coterie.present.sections import Section
 
@@ -33,7 +33,7 @@ def tables() -> list[Table]:
 
 def sections() -> list[Section]:
     sides = {_id(member): side for member, side in nx.karate_club_graph().nodes("club")}
-    people = coterie.infer("types", *tables()).record.people().filter(~pl.col("typeKnown"))
+    people = infer("types", *tables()).record.people().filter(~pl.col("typeKnown"))
     wrong = [id_ for id_, side in people.select("id", "type").iter_rows() if side != sides[id_]]
     right = f"Of the {len(people)} hidden sides, {len(people) - len(wrong)} were inferred rightly."
     missed = [f"Wrong: {', '.join(wrong)}."] if wrong else []

@@ -17,17 +17,18 @@ def beliefs(found: Explanation) -> Section:
     title = f"Why {found.person} expects what they do"
     if not found.outcomes["games"].sum():
         return Section(title, [f"{found.person} has played no games, so p and q are still 0.5."])
-    text = (
-        "Everyone starts by expecting a partner to cooperate half of the time. These games moved "
-        f"that to p = {found.p:.3f} after cooperating and q = {found.q:.3f} after defecting."
-    )
+    text = [
+        "Everyone starts by expecting a partner to cooperate half of the time.",
+        f"These games moved that to {found.p:.3f} after cooperating (p) and {found.q:.3f} after "
+        "defecting (q).",
+    ]
     rows = found.outcomes.select(
         pl.Series("outcome", outcomes(found.person, "the partner")),
         "games",
         pl.col("p").alias("moved p by"),
         pl.col("q").alias("moved q by"),
     )
-    return Section(title, [text], rows)
+    return Section(title, text, rows)
 
 
 def alpha(person: str, evidence: AlphaEvidence, fit: FitInfo) -> Section:

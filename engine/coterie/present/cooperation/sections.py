@@ -154,7 +154,7 @@ def motives(fit: FitInfo, person: Person) -> Section:
     text = [
         f"α is {person['alpha']:.2f} (90% interval {person['alpha_low']:.2f} to "
         f"{person['alpha_high']:.2f}). In log-odds, their liking for cooperation is "
-        f"{person['liking']:+.1f} and their reciprocity {person['reciprocity']:+.1f}.",
+        f"{person['liking']:+z.1f} and their reciprocity {person['reciprocity']:+z.1f}.",
         f"Of the three, {_MOTIVES[person['motive']]} describes their moves best "
         f"(probability {person['motive_probability']:.2f}).",
     ]

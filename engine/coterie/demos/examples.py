@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-import coterie.demos
 from coterie.api.result import Answer, Result
 from coterie.api.study import Study
 from coterie.core.errors import InputError, did_you_mean
@@ -16,7 +15,7 @@ from coterie.core.job import Progress, silent
 from coterie.present.sections import Section
 
 ONE_PER_MODEL = ("socionics", "several-groups", "prisoners")
-_HOME = Path(coterie.demos.__file__).parent
+_HOME = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,10 @@ def demo(
     env_file: str | Path | None = None,
     progress: Progress = silent,
 ) -> Demo:
-    """Ingest, infer and show an example, in the study "demo-" + name."""
+    """Ingest, infer and show an example, in the study "demo-" + name.
+
+    The answer prints itself, and has the `study` and the `result`.
+    """
     if (about := _described().get(name)) is None:
         raise InputError(f"There is no demo {name!r}.{did_you_mean(name, _described())}")
     folder = _HOME / name
