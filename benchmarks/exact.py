@@ -12,8 +12,8 @@ from benchmarks.harness import measure, peer_python, print_table
 from benchmarks.networks import Study, ask_peer, related, tree, triangles
 from coterie.core.job import Job
 from coterie.models.types import fit
-from coterie.models.types.inference import problem_of
-from coterie.mrf.solution import Aim
+from coterie.models.types.fitting import problem_of
+from coterie.mrf.options import Options
 from coterie.mrf.solve import solve
 
 PYAGRUM = ["pyagrum"]
@@ -22,8 +22,10 @@ PYAGRUM = ["pyagrum"]
 def compare(name: str, study: Study, component: int, peers: list[str]) -> list[dict[str, object]]:
     job = Job()
     network = problem_of(*study, job).network
-    network = replace(network, asked=np.zeros_like(network.asked))  # The peers give no relations.
-    ours = measure(lambda: solve(network, Aim("exact"), job), 4)
+    network = replace(
+        network, queried=np.zeros_like(network.queried)
+    )  # The peers give no relations.
+    ours = measure(lambda: solve(network, Options("exact"), job), 4)
     whole = measure(lambda: fit(*study, job), 2)
     rows: list[dict[str, object]] = []
     for peer in peers:

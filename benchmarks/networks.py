@@ -12,11 +12,11 @@ from benchmarks.harness import Measured, run_peer
 from coterie.core.dataset import Dataset
 from coterie.models.types.socionics import relations
 from coterie.mrf.network import Network
-from coterie.numerics.arrays import Reals, Wholes
+from coterie.numerics.arrays import Floats, Integers
 from coterie.settings import Settings
 
 SCRIPTS = Path(__file__).parent / "peers"
-Pairs = tuple[Wholes, Wholes]
+Pairs = tuple[Integers, Integers]
 Study = tuple[Dataset, Settings]
 
 
@@ -72,13 +72,13 @@ def tied(pairs: Pairs, types: int, alike: float = 1.15) -> Study:
 
 
 def ask_peer(
-    python: Path | str, script: str, network: Network, *arguments: object, **arrays: Reals
-) -> tuple[Measured[Any], Reals]:
+    python: Path | str, script: str, network: Network, *arguments: object, **arrays: Floats
+) -> tuple[Measured[Any], Floats]:
     """Run a peer's script on the network; return its measures and its marginals."""
     shared = network.factors.size == 1
     tables = network.factors.tables() if shared else network.tables()
     edges: dict[str, Any] = {"first": network.first, "second": network.second, "tables": tables}
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "network.npz"), Path(folder, "marginals.npy")
-        np.savez(source, logs=network.logs, **edges, **arrays)
+        np.savez(source, logs=network.log_potentials, **edges, **arrays)
         return run_peer(python, SCRIPTS / script, source, target, *arguments), np.load(target)

@@ -14,32 +14,36 @@ from benchmarks.harness import MEGABYTE, measure, peer_python, print_table
 from benchmarks.networks import Study, ask_peer, random_pairs, related, tied
 from coterie.core.job import Job
 from coterie.models.types import fit
-from coterie.models.types.inference import problem_of
+from coterie.models.types.fitting import problem_of
+from coterie.mrf.loopy_bp import Propagation, propagate
 from coterie.mrf.network import Network
-from coterie.mrf.propagation import Propagation, propagate
-from coterie.mrf.solution import Aim
+from coterie.mrf.options import Options, Stopping
 
 PGMAX = ["pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2"]
 REPEATS = 15
 
 
-def _sweeping_seconds(network: Network, aim: Aim, job: Job) -> float:
-    runs = [measure(Propagation(network, aim, job).run) for _ in range(REPEATS)]
+def _to_within(tolerance: float) -> Options:
+    return Options("propagation", stopping=Stopping(tolerance))
+
+
+def _sweeping_seconds(network: Network, options: Options, job: Job) -> float:
+    runs = [measure(Propagation(network, options, job).run) for _ in range(REPEATS)]
     return float(np.median([run.seconds for run in runs]))
 
 
 def compare(name: str, study: Study) -> dict[str, object]:
     data, settings = study
-    job, aim = Job(), Aim("propagation", 1e-3)
+    job, options = Job(), _to_within(1e-3)
     network = problem_of(data, settings, job).network
-    converged = propagate(network, Aim("propagation", 1e-6), job).marginals
+    converged = propagate(network, _to_within(1e-6), job).marginals
     enough = next(
-        aim
-        for aim in (Aim("propagation", 10.0**-digits) for digits in (1, 1.5, 2, 2.5, 3, 4))
-        if np.abs(propagate(network, aim, job).marginals - converged).max() <= 1e-3
+        options
+        for options in (_to_within(10.0**-digits) for digits in (1, 1.5, 2, 2.5, 3, 4))
+        if np.abs(propagate(network, options, job).marginals - converged).max() <= 1e-3
     )
-    seconds, alike = (_sweeping_seconds(network, each, job) for each in (aim, enough))
-    ours = propagate(network, aim, job)
+    seconds, alike = (_sweeping_seconds(network, each, job) for each in (options, enough))
+    ours = propagate(network, options, job)
     settings = settings.overridden("types", {"method": "propagation", "tolerance": 1e-3})
     whole = measure(lambda: fit(data, settings, job), 3)
     tracemalloc.start()
@@ -56,7 +60,7 @@ def compare(name: str, study: Study) -> dict[str, object]:
         "stopped alike s": alike,
         "its ratio": peer.answer["seconds"] / alike,
         "from rows s": whole.seconds,
-        "sweeps": f"{len(ours.report.changes)} and {peer.answer['sweeps']}",
+        "sweeps": f"{len(ours.diagnostics.residuals)} and {peer.answer['sweeps']}",
         "our error": float(np.abs(ours.marginals - converged).max()),
         "their error": float(np.abs(theirs - converged).max()),
         "our arrays MB": memory,

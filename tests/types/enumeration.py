@@ -13,6 +13,7 @@ from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
 from coterie.core.tables import COLUMNS, Table
 from coterie.models import types as model
+from coterie.models.types.fitting import problem_of
 from coterie.settings import Settings
 
 TWO = {"names": ["x", "y"], "relations": [["same", "other"], ["other", "same"]]}
@@ -39,6 +40,9 @@ class Case:
             Table.of(kind, kind, pl.DataFrame(rows, COLUMNS[kind], orient="row"))
             for kind, rows in kinds.items()
         )
+
+    def network(self):
+        return problem_of(self.data(), Settings.of({"types": self.settings}), Job()).network
 
     def infer(self, job=None, previous=None, **options):
         data, settings = self.data(), Settings.of({"types": self.settings | options})

@@ -2,16 +2,20 @@ import itertools
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from enumeration import ALIKE, TWO, Case, Enumeration, alike_or_not, cases, marginals
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 
 from coterie.core.errors import InputError, LimitError, ModelError
 from coterie.core.job import Job
 from coterie.models.types import socionics, to_networkx, to_pgmpy
-from coterie.mrf import exact, solve
+from coterie.mrf.options import Budget, Options, Stopping
+from coterie.mrf.reference_bp import messages_of
+from coterie.mrf.solve import solve
+from coterie.numerics.arrays import softmax
 from coterie.settings import Settings
 
 SOCIONICS = {"names": list(socionics.NAMES), "relations": socionics.relations()}
@@ -62,13 +66,49 @@ def test_exact_inference_agrees_with_enumeration(case):
     agrees(case, 1e-9, joint=True)
 
 
+@pytest.mark.kernels
 @examples(25)
 @given(cases())
 def test_so_does_its_compiled_form_in_many_slices(case):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(exact, "STEPS_TO_START_NUMBA", 0)
-        patch.setattr(exact, "_NANOSECONDS_AT_ONCE", 150)
-        agrees(case, 1e-9, joint=True, method="exact")
+    truth = Enumeration(case)
+    assume(truth.possible)
+    options = Options("exact", budget=Budget(interpreted_steps=0, exact_slice=150))
+    solved = solve(case.network(), options, Job())
+    assert solved.marginals == pytest.approx(truth.marginals(), abs=1e-9)
+    assert solved.relation_marginals == pytest.approx(
+        solve(case.network(), Options("exact"), Job()).relation_marginals, abs=1e-9
+    )
+    best = solve(case.network(), replace(options, maximise=True), Job()).marginals.argmax(axis=1)
+    assert truth.log_weight(np.array(truth.names)[best]) == pytest.approx(truth.logs.max())
+
+
+@pytest.mark.kernels
+def test_compiled_propagation_agrees_with_the_plain_one_on_loops():
+    case = loopy(1500, 1.5)
+    case.relations += [("p1", "p2", "same", None), ("p2", "p4", "other", 1e40)]
+    network = case.network()
+    solved = solve(network, Options(stopping=Stopping(1e-6)), Job())
+    uniform, clamped = np.full(solved.marginals.shape, 1 / 3), np.zeros(len(network), bool)
+    plain = softmax(network.log_potentials + messages_of(network, uniform, clamped).incoming)
+    assert len(solved.diagnostics.residuals) > 3
+    assert np.abs(solved.marginals - plain).max() < 1e-4
+
+
+def test_propagation_that_runs_out_of_sweeps_says_so():
+    options = Options("propagation", stopping=Stopping(max_sweeps=2))
+    diagnostics = solve(loopy(100, 2.0).network(), options, Job()).diagnostics
+    assert len(diagnostics.residuals) == 2 and not diagnostics.converged
+
+
+def test_nodes_past_the_last_colour_are_updated_one_by_one():
+    network, options = (
+        clique(80, 3, 1.02).network(),
+        Options("propagation", stopping=Stopping(1e-6)),
+    )
+    one, many = (solve(network, options, Job(threads=n)).marginals for n in (1, 8))
+    incoming = messages_of(network, one, np.zeros(80, bool)).incoming
+    assert np.array_equal(one, many)
+    assert one == pytest.approx(softmax(network.log_potentials + incoming), abs=1e-4)
 
 
 @examples(60)
@@ -105,6 +145,7 @@ def test_pgmpy_agrees_with_enumeration_or_refuses_extreme_weights(case):
         assert any(row[-1] in (1e-90, 1e70) for row in case.beliefs + case.relations)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("weight", [1.6, 1e6, None])
 def test_sampling_mixes_in_a_clique_however_strong(weight):
     agrees(clique(8, 4, weight), 0.02, method="sampling")
@@ -154,7 +195,7 @@ def test_a_hub_weighs_thousands_of_neighbours(method):
 
 
 def test_the_result_depends_on_neither_threads_nor_row_order():
-    case = loopy(12_000, 1.3)
+    case = loopy(30_000, 1.3)
     first = case.infer(Job(threads=1))
     random.Random(0).shuffle(case.relations)
     second = case.infer(Job(threads=2))
@@ -207,11 +248,12 @@ def test_exports_hold_the_same_model_and_rows():
     assert to_networkx(case.data())["p00"]["p01"][0] == {"relation": "same", "weight": 2.0}
 
 
-def test_components_and_chains_give_the_same_in_other_processes(monkeypatch):
-    monkeypatch.setattr(solve, "_NANOSECONDS_A_BATCH", 1)
+def test_components_and_chains_give_the_same_in_other_processes():
     case = clique(14, 4, 1.1)
     case.relations += [(f"a{n}", f"b{n}", "same", 2.0 + n) for n in range(4)]
+    network, options = case.network(), Options(budget=Budget(batch=1))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cluster:
-        apart = case.infer(Job(cluster=cluster))
-    assert apart.run["method"] == "exact+sampling"
-    assert apart.relations.equals(case.infer().relations)
+        apart = solve(network, options, Job(cluster=cluster))
+    assert len(set(apart.methods)) == 2 and apart.diagnostics.draws
+    here = solve(network, options, Job())
+    assert np.array_equal(apart.relation_marginals, here.relation_marginals)

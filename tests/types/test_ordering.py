@@ -3,9 +3,9 @@ import pytest
 from benchmarks.networks import random_pairs, tied
 
 from coterie.core.job import Job
-from coterie.models.types.inference import problem_of
+from coterie.models.types.fitting import problem_of
+from coterie.mrf.elimination_order import bucket_cost, eliminate
 from coterie.mrf.graph import components
-from coterie.mrf.ordering import bucket_cost, eliminate
 
 
 @pytest.mark.parametrize(("people", "ties", "types"), [(30, 25, 2), (30, 60, 3), (12, 200, 5)])

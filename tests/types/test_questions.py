@@ -12,7 +12,7 @@ from enumeration import Case, Enumeration, alike_or_not
 
 import coterie
 from coterie.core.errors import InputError
-from coterie.models.types.questions import reader
+from coterie.present.types import sentence
 
 DEMO = Path(coterie.__file__).parent / "demos" / "socionics"
 FILES = [DEMO / name for name in ("beliefs.csv", "relations.csv", "model.toml")]
@@ -78,13 +78,12 @@ def test_suggestions_are_mutual_information_with_everyone():
         assert information == pytest.approx(total, abs=1e-8)
 
 
-def test_a_large_study_is_answered_from_the_surroundings(monkeypatch):
-    monkeypatch.setattr(reader, "SMALL_STUDY", 0)
+def test_a_large_study_is_answered_from_the_surroundings():
     rng = random.Random(0)
     beliefs = [
-        (str(n), "type", rng.choice("abc"), rng.choice([3.0, None])) for n in range(9, 2000, 9)
+        (str(n), "type", rng.choice("abc"), rng.choice([3.0, None])) for n in range(9, 3000, 9)
     ]
-    pairs = [(0, 1), (1, 2), *(rng.sample(range(2000), 2) for _ in range(6000))]
+    pairs = [(0, 1), (1, 2), *(rng.sample(range(3000), 2) for _ in range(9000))]
     case = Case(alike_or_not(3), beliefs, [(str(a), str(b), "same", 1.8) for a, b in pairs])
     result, again = case.infer(), plus(case, [("0", "type", "b", None)]).infer()
     for person in "12":
@@ -95,6 +94,33 @@ def test_a_large_study_is_answered_from_the_surroundings(monkeypatch):
     assert result.contributions("1").filter(source="loops")["effect"].abs().sum() < 1e-3
     assert "everyone" not in vars(result._reader)
     assert len(result.suggest(2)) == 2
+
+
+def test_an_explanation_words_the_rows_behind_each_effect():
+    result = CASE.infer()
+    details = dict(result.explain("p")[0].rows.select("name", "detail").iter_rows())
+    assert (details["type"], details["q"], details["r"]) == ("a ×4", "b ×5", "b ×5 (from them)")
+
+
+def test_a_run_and_its_beliefs_are_records():
+    fitted = CASE.infer(joint=True).fitted
+    info, beliefs = fitted.info, fitted.query(["p", "k"], ["q:type=a"])
+    assert (info.people, info.known_people, info.linked_pairs) == (6, 1, 5)
+    assert (info.methods, info.assignment_exact, info.propagation) == ({"exact": 6}, True, None)
+    supposed = Enumeration(plus(CASE, [("q", "type", "a", None)]))
+    assert [person.known for person in beliefs.people] == [False, True]
+    assert beliefs.people[0].type.before == pytest.approx(Enumeration(CASE).marginals()[1])
+    assert beliefs.people[0].type.probabilities == pytest.approx(supposed.marginals()[1])
+    assert beliefs.relation.probabilities[0] == pytest.approx(supposed.relation("p", "k", "s"))
+
+
+def test_rows_that_a_run_does_not_use_are_named():
+    settings = {"names": ["x", "y"], "ties": {"knows": [[2, 1], [1, 2]], "pays": [[1, 1], [1, 1]]}}
+    case = Case(settings, ties=[("a", "b", "knows", None), ("b", "b", "knows", None)])
+    assert list(map(sentence, case.infer().record.findings.notices)) == [
+        "Left out: 1 tie from a person to themselves, such as 'b'.",
+        "No tie is of these kinds, which have a table: pays.",
+    ]
 
 
 def test_the_demo_needs_no_numba():

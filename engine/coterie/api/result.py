@@ -79,6 +79,14 @@ class Result:
         """How much each piece of evidence moved the answer for a person."""
         return presenter(self.model).explain(self.fitted, person)
 
+    def contributions(self, person: str) -> pl.DataFrame:
+        """For a run of types, every row of `explain`: `source, name, detail, effect`."""
+        if self.model != "types":
+            raise InputError(f"A run of {self.model} has no contributions. Use `explain`.")
+        from coterie.present.types import contributions
+
+        return contributions(self.fitted.explain(person))
+
     def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         """The probability of each row of a checked table. `Study.predict` takes files too."""
         return self.fitted.predict(what, rows, new=new)

@@ -1,7 +1,8 @@
-"""What the zeros in a network imply: types ruled out, an assignment that fits, or a clash.
+"""What the zeros in a network imply: states ruled out, a feasible assignment, or a clash.
 
-The search keeps every edge consistent as it guesses, and after a dead end returns to the person
-who met it, so that unrelated guesses are not tried again in every combination.
+This is backtracking search that maintains arc consistency (MAC, with AC-3). After a dead end it
+returns first to the node that met it (last-conflict ordering), so that unrelated guesses are not
+tried again in every combination.
 """
 
 from dataclasses import replace
@@ -12,82 +13,83 @@ import numpy as np
 from coterie.core.errors import ModelError
 from coterie.core.job import Job
 from coterie.mrf.factors import Factors, log_weight
-from coterie.mrf.graph import NEIGHBOUR, SIDE, Graph, graph_of
+from coterie.mrf.graph import NEIGHBOUR, SIDE, Adjacency, adjacency_of
 from coterie.mrf.network import Network
-from coterie.numerics.arrays import Flags, Reals, Wholes
+from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.numerics.tiers import helper, sized
 
 _STEPS_AT_ONCE = 50_000_000
+# Chosen by hand: the search gives up after some seconds, plus ten passes over the network.
 _SPARE_STEPS = 2_000_000_000
 _SEARCHING, _FOUND, _CLASHED = range(3)
 _HEAD, _WAITING, _REMOVED, _DEPTH, _NEXT, _STUCK, _EMPTIED = range(7)
 
 
 class ClashError(ModelError):
-    """No assignment has any weight. `people` are those whose facts clash, by number."""
+    """No assignment has any weight. `nodes` are those whose zeros clash."""
 
-    def __init__(self, people: Wholes) -> None:
+    def __init__(self, nodes: Integers) -> None:
         super().__init__("The certain facts cannot all hold.")
-        self.people = people
+        self.nodes = nodes
 
 
 class _Search(NamedTuple):
-    """cause: the neighbour who ruled out a person's type, else -1.
+    """cause: the neighbour that ruled out a node's state, else -1.
 
-    trail: each person and type ruled out, in order.
-    guesses: each one's person and type, with the trail's length and the next person before it.
+    trail: each node and state ruled out, in order.
+    guesses: each one's node and state, with the trail's length and the next node before it.
     """
 
-    possible: Flags
-    left: Wholes
-    cause: Wholes
-    queue: Wholes
-    queued: Flags
-    trail: Wholes
-    guesses: Wholes
-    state: Wholes
+    possible: Mask
+    left: Integers
+    cause: Integers
+    queue: Integers
+    queued: Mask
+    trail: Integers
+    guesses: Integers
+    cursor: Integers
 
 
-def settle(network: Network, liking: Reals, job: Job) -> tuple[Network, Wholes]:
-    """The network without the types that its zeros rule out, and an assignment that has weight.
+def make_consistent(network: Network, preference: Floats, job: Job) -> tuple[Network, Integers]:
+    """The network without the states that its zeros rule out, and an assignment that has weight.
 
-    The assignment takes each person's best type by `liking`, (people, K), where it can.
+    The assignment takes each node's best state by `preference`, (nodes, K), where it can.
     """
-    possible = network.logs > -np.inf
+    possible = network.log_potentials > -np.inf
     if not (anything := possible.any(axis=1)).all():
         raise ClashError(np.flatnonzero(~anything)[:1])
-    fitting = np.where(possible, liking, -np.inf).argmax(axis=1)
+    feasible = np.where(possible, preference, -np.inf).argmax(axis=1)
     hard = np.isinf(network.factors.depths())[network.factor]
     if not hard.any():
-        return network, fitting
+        return network, feasible
     bound = network.with_edges(hard)
-    people = np.flatnonzero(bound.degrees())
+    nodes = np.flatnonzero(bound.degrees())
     bound = bound.among(bound.degrees() > 0)
-    search = _start(possible[people])
-    if _finish(bound, liking[people], search, job) == _CLASHED:
-        raise ClashError(people[_involved(search)])
-    fitting[people] = search.possible.argmax(axis=1)
-    proven = search.guesses[0, 2] if search.state[_DEPTH] else search.state[_REMOVED]
-    logs = network.logs.copy()
-    logs[people[search.trail[:proven, 0]], search.trail[:proven, 1]] = -np.inf
-    return replace(network, logs=logs), fitting
+    search = _start(possible[nodes])
+    if _finish(bound, preference[nodes], search, job) == _CLASHED:
+        raise ClashError(nodes[_involved(search)])
+    feasible[nodes] = search.possible.argmax(axis=1)
+    proven = search.guesses[0, 2] if search.cursor[_DEPTH] else search.cursor[_REMOVED]
+    log_potentials = network.log_potentials.copy()
+    log_potentials[nodes[search.trail[:proven, 0]], search.trail[:proven, 1]] = -np.inf
+    return replace(network, log_potentials=log_potentials), feasible
 
 
-def _start(possible: Flags) -> _Search:
+def _start(possible: Mask) -> _Search:
     size = len(possible)
-    state = np.array([0, size, 0, 0, 0, -1, -1])
+    cursor = np.array([0, size, 0, 0, 0, -1, -1])
     cause, trail = np.full(possible.shape, -1, np.int32), np.empty((possible.size, 2), np.int32)
     queue, queued = np.arange(size), np.ones(size, np.bool_)
     guesses = np.empty((size, 4), np.int64)
-    return _Search(possible, possible.sum(axis=1), cause, queue, queued, trail, guesses, state)
+    return _Search(possible, possible.sum(axis=1), cause, queue, queued, trail, guesses, cursor)
 
 
-def _finish(network: Network, liking: Reals, search: _Search, job: Job) -> int:
-    graph = graph_of(network)
-    expected = 2 * len(graph.slots) * network.types**2 + len(network)
+def _finish(network: Network, preference: Floats, search: _Search, job: Job) -> int:
+    graph = adjacency_of(network)
+    expected = 2 * len(graph.slots) * network.n_states**2 + len(network)
     spent, steps = 0, min(expected, _STEPS_AT_ONCE)
     while spent < _SPARE_STEPS + 10 * expected:
-        outcome = sized(_search, 2 * steps)(graph, network.factors, liking, search, steps)
+        outcome = sized(_search, 2 * steps)(graph, network.factors, preference, search, steps)
         if outcome != _SEARCHING:
             return outcome
         job.progress("Checking certain facts", None)
@@ -98,117 +100,119 @@ def _finish(network: Network, liking: Reals, search: _Search, job: Job) -> int:
     )
 
 
-def _involved(search: _Search) -> Wholes:
-    """The person left with no type, those who ruled theirs out, and so on."""
-    found = {int(search.state[_EMPTIED])}
+def _involved(search: _Search) -> Integers:
+    """The node left with no state, those that ruled its states out, and so on."""
+    found = {int(search.cursor[_EMPTIED])}
     waiting = list(found)
     while waiting:
-        person = waiting.pop()
-        causes = set(search.cause[person][~search.possible[person]].tolist()) - found - {-1}
+        node = waiting.pop()
+        causes = set(search.cause[node][~search.possible[node]].tolist()) - found - {-1}
         found |= causes
         waiting += causes
     return np.array(sorted(found))
 
 
-def _search(graph: Graph, factors: Factors, liking: Reals, search: _Search, steps: int) -> int:
-    state, size = search.state, len(search.left)
+def _search(
+    graph: Adjacency, factors: Factors, preference: Floats, search: _Search, steps: int
+) -> int:
+    cursor, size = search.cursor, len(search.left)
     while steps > 0:
         steps -= 1
-        if state[_EMPTIED] >= 0:
-            if state[_DEPTH] == 0:
+        if cursor[_EMPTIED] >= 0:
+            if cursor[_DEPTH] == 0:
                 return _CLASHED
-            _take_back(search)
-        elif state[_WAITING]:
-            steps -= _restrict_neighbours(graph, factors, search, _dequeue(search))
-        elif state[_STUCK] >= 0 and search.left[state[_STUCK]] > 1:
-            _guess(search, liking, state[_STUCK])
-        elif state[_NEXT] == size:
+            _backtrack(search)
+        elif cursor[_WAITING]:
+            steps -= _revise_arcs(graph, factors, search, _dequeue(search))
+        elif cursor[_STUCK] >= 0 and search.left[cursor[_STUCK]] > 1:
+            _guess(search, preference, cursor[_STUCK])
+        elif cursor[_NEXT] == size:
             return _FOUND
         else:
-            state[_STUCK] = -1
-            if search.left[state[_NEXT]] > 1:
-                _guess(search, liking, state[_NEXT])
-            state[_NEXT] += 1
+            cursor[_STUCK] = -1
+            if search.left[cursor[_NEXT]] > 1:
+                _guess(search, preference, cursor[_NEXT])
+            cursor[_NEXT] += 1
     return _SEARCHING
 
 
 @helper
 def _dequeue(search: _Search) -> int:
-    person: int = search.queue[search.state[_HEAD]]
-    search.state[_HEAD] = (search.state[_HEAD] + 1) % len(search.queue)
-    search.state[_WAITING] -= 1
-    search.queued[person] = False
-    return person
+    node: int = search.queue[search.cursor[_HEAD]]
+    search.cursor[_HEAD] = (search.cursor[_HEAD] + 1) % len(search.queue)
+    search.cursor[_WAITING] -= 1
+    search.queued[node] = False
+    return node
 
 
 @helper
-def _rule_out(search: _Search, person: int, type_: int, cause: int) -> None:
-    state = search.state
-    search.possible[person, type_], search.cause[person, type_] = False, cause
-    search.trail[state[_REMOVED], 0], search.trail[state[_REMOVED], 1] = person, type_
-    state[_REMOVED] += 1
-    search.left[person] -= 1
-    if search.left[person] == 0:
-        state[_EMPTIED] = person
-    if not search.queued[person]:
-        search.queued[person] = True
-        search.queue[(state[_HEAD] + state[_WAITING]) % len(search.queue)] = person
-        state[_WAITING] += 1
+def _rule_out(search: _Search, node: int, state: int, cause: int) -> None:
+    cursor = search.cursor
+    search.possible[node, state], search.cause[node, state] = False, cause
+    search.trail[cursor[_REMOVED], 0], search.trail[cursor[_REMOVED], 1] = node, state
+    cursor[_REMOVED] += 1
+    search.left[node] -= 1
+    if search.left[node] == 0:
+        cursor[_EMPTIED] = node
+    if not search.queued[node]:
+        search.queued[node] = True
+        search.queue[(cursor[_HEAD] + cursor[_WAITING]) % len(search.queue)] = node
+        cursor[_WAITING] += 1
 
 
 @helper
-def _restrict_neighbours(graph: Graph, factors: Factors, search: _Search, person: int) -> int:
-    """Rule out each neighbour's types that go with none of this person's; count the steps."""
+def _revise_arcs(graph: Adjacency, factors: Factors, search: _Search, node: int) -> int:
+    """Rule out each neighbour's states that go with none of this node's; count the steps."""
     possible, steps = search.possible, 0
     count = possible.shape[1]
-    for slot in range(graph.begin[person], graph.end[person]):
+    for slot in range(graph.begin[node], graph.end[node]):
         neighbour, side = graph.slots[slot, NEIGHBOUR], graph.slots[slot, SIDE]
         for theirs in range(count):
             if possible[neighbour, theirs]:
                 own = 0
                 while own < count and not (
-                    possible[person, own] and log_weight(factors, side, own, theirs) > -np.inf
+                    possible[node, own] and log_weight(factors, side, own, theirs) > -np.inf
                 ):
                     own += 1
                 if own == count:
-                    _rule_out(search, neighbour, theirs, person)
+                    _rule_out(search, neighbour, theirs, node)
                 steps += own + 1
-        if search.state[_EMPTIED] >= 0:
+        if search.cursor[_EMPTIED] >= 0:
             break
     return steps
 
 
 @helper
-def _guess(search: _Search, liking: Reals, person: int) -> None:
-    state, guesses, best = search.state, search.guesses, -1
-    for type_ in range(liking.shape[1]):
-        if search.possible[person, type_] and (
-            best < 0 or liking[person, type_] > liking[person, best]
+def _guess(search: _Search, preference: Floats, node: int) -> None:
+    cursor, guesses, best = search.cursor, search.guesses, -1
+    for state in range(preference.shape[1]):
+        if search.possible[node, state] and (
+            best < 0 or preference[node, state] > preference[node, best]
         ):
-            best = type_
-    depth = state[_DEPTH]
-    guesses[depth, 0], guesses[depth, 1] = person, best
-    guesses[depth, 2], guesses[depth, 3] = state[_REMOVED], state[_NEXT]
-    state[_DEPTH] += 1
-    for type_ in range(liking.shape[1]):
-        if type_ != best and search.possible[person, type_]:
-            _rule_out(search, person, type_, -1)
+            best = state
+    depth = cursor[_DEPTH]
+    guesses[depth, 0], guesses[depth, 1] = node, best
+    guesses[depth, 2], guesses[depth, 3] = cursor[_REMOVED], cursor[_NEXT]
+    cursor[_DEPTH] += 1
+    for state in range(preference.shape[1]):
+        if state != best and search.possible[node, state]:
+            _rule_out(search, node, state, -1)
 
 
 @helper
-def _take_back(search: _Search) -> None:
+def _backtrack(search: _Search) -> None:
     """Undo the last guess and all that followed from it, and rule it out."""
-    state, guesses = search.state, search.guesses
-    while state[_WAITING]:
+    cursor, guesses = search.cursor, search.guesses
+    while cursor[_WAITING]:
         _dequeue(search)
-    state[_DEPTH] -= 1
-    depth = state[_DEPTH]
-    while state[_REMOVED] > guesses[depth, 2]:
-        state[_REMOVED] -= 1
-        person, type_ = search.trail[state[_REMOVED], 0], search.trail[state[_REMOVED], 1]
-        search.possible[person, type_] = True
-        search.left[person] += 1
-    state[_EMPTIED], state[_NEXT] = -1, guesses[depth, 3]
-    if state[_STUCK] < 0:
-        state[_STUCK] = guesses[depth, 0]
+    cursor[_DEPTH] -= 1
+    depth = cursor[_DEPTH]
+    while cursor[_REMOVED] > guesses[depth, 2]:
+        cursor[_REMOVED] -= 1
+        node, state = search.trail[cursor[_REMOVED], 0], search.trail[cursor[_REMOVED], 1]
+        search.possible[node, state] = True
+        search.left[node] += 1
+    cursor[_EMPTIED], cursor[_NEXT] = -1, guesses[depth, 3]
+    if cursor[_STUCK] < 0:
+        cursor[_STUCK] = guesses[depth, 0]
     _rule_out(search, guesses[depth, 0], guesses[depth, 1], -1)

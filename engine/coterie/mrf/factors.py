@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from coterie.numerics.arrays import Reals, Wholes, offsets, ranges, starts_of_runs
+from coterie.numerics.arrays import Floats, Integers, offsets, ranges, starts_of_runs
 from coterie.numerics.tiers import helper
 
+# Past this many distinct values, looking each one up costs more than sharing saves.
 _MOST_SHARED = 2**16
 
 
@@ -19,30 +20,30 @@ class Factors(NamedTuple):
     bases: (B, K, K) log weights of at most 0. Each even one is followed by its transpose.
     starts: (F + 1,), where each factor's terms begin.
 
-    A *side* is a factor as one of its two people sees it, with their own type choosing the row:
-    2f for the first person and 2f + 1 for the second.
+    A *side* is a factor as one of its two nodes sees it, with its own state choosing the row:
+    2f for the first node and 2f + 1 for the second.
     """
 
-    bases: Reals
-    starts: Wholes
-    basis: Wholes
-    scale: Reals
+    bases: Floats
+    starts: Integers
+    basis: Integers
+    scale: Floats
 
     @property
     def size(self) -> int:
         return len(self.starts) - 1
 
-    def only(self, wanted: Wholes) -> "Factors":
+    def only(self, wanted: Integers) -> "Factors":
         lengths = self.starts[wanted + 1] - self.starts[wanted]
         terms = ranges(self.starts[wanted], lengths)
         return Factors(self.bases, offsets(lengths), self.basis[terms], self.scale[terms])
 
-    def tables(self) -> Reals:
+    def tables(self) -> Floats:
         """(F, K, K): every log table. For a few factors only."""
         terms = self.bases[self.basis] * self.scale[:, None, None]
         return np.add.reduceat(terms, self.starts[:-1])
 
-    def depths(self) -> Reals:
+    def depths(self) -> Floats:
         """(F,): a bound on how far below 0 each log table reaches; infinite if it has a zero."""
         deepest = -self.bases.min(axis=(1, 2))
         return np.add.reduceat(deepest[self.basis] * self.scale, self.starts[:-1])
@@ -57,10 +58,12 @@ def log_weight(factors: Factors, side: int, own: int, other: int) -> float:
 
 
 def shared_factors(
-    bases: Sequence[Reals], size: int, starts: Wholes, basis: Wholes, scale: Reals
-) -> tuple[Factors, Wholes]:
+    bases: Sequence[Floats], n_states: int, starts: Integers, basis: Integers, scale: Floats
+) -> tuple[Factors, Integers]:
     """The distinct factors of pairs whose terms begin at `starts`, and the factor of each pair."""
-    stack = np.array([view for base in bases for view in (base, base.T)]).reshape(-1, size, size)
+    stack = np.array([view for base in bases for view in (base, base.T)]).reshape(
+        -1, n_states, n_states
+    )
     scales, term = _numbered(scale)
     term *= len(stack)
     term += basis
@@ -94,7 +97,7 @@ def shared_factors(
     return Factors(stack, every_start, single.basis[terms], single.scale[terms]), factor
 
 
-def _numbered(values: NDArray[Any]) -> tuple[NDArray[Any], Wholes]:
+def _numbered(values: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
     """Values and each one's place among them: shared, unless there are too many to be worth it."""
     ordered = np.sort(values)
     distinct = ordered[starts_of_runs(ordered)]

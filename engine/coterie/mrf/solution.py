@@ -1,69 +1,61 @@
-"""What a method is asked, and what it answers."""
+"""What a method answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 
-from coterie.numerics.arrays import Reals, Wholes
-from coterie.settings.types import Method
+from coterie.numerics.arrays import Floats, Integers
 
-_TOLERATED_ERROR = 0.01
-
-
-@dataclass(frozen=True)
-class Aim:
-    """With `maximise` the answer is the likeliest joint assignment, as marginals of 0 and 1."""
-
-    method: Method = "auto"
-    tolerance: float = 1e-4
-    maximise: bool = False
+# Chosen by hand: probabilities are shown to the nearest point.
+_ACCEPTABLE_STANDARD_ERROR = 0.01
 
 
 @dataclass(frozen=True)
-class Report:
+class Diagnostics:
     """How the approximate methods fared; over several components, the worst of each measure.
 
-    changes: the largest move of a probability in each sweep of propagation.
-    error: the largest Monte Carlo standard error of a sampled probability.
+    residuals: the largest change of a marginal in each sweep of propagation.
+    standard_error: the largest Monte Carlo standard error of a sampled marginal.
     """
 
-    propagation_settled: bool = True
-    changes: tuple[float, ...] = ()
-    warm: bool = False
+    propagation_converged: bool = True
+    residuals: tuple[float, ...] = ()
+    warm_start: bool = False
     draws: int = 0
-    error: float = 0.0
+    standard_error: float = 0.0
 
     @property
-    def sampling_settled(self) -> bool:
-        return self.error < _TOLERATED_ERROR
+    def sampling_converged(self) -> bool:
+        return self.standard_error < _ACCEPTABLE_STANDARD_ERROR
 
     @property
     def converged(self) -> bool:
-        return self.propagation_settled and self.sampling_settled
+        return self.propagation_converged and self.sampling_converged
 
     @classmethod
-    def of(cls, reports: Iterable["Report"]) -> "Report":
-        every = [cls(), *reports]
+    def worst_of(cls, parts: Iterable["Diagnostics"]) -> "Diagnostics":
+        every = [cls(), *parts]
+        sweeps = zip_longest(*(part.residuals for part in every), fillvalue=0.0)
         return cls(
-            propagation_settled=all(report.propagation_settled for report in every),
-            changes=tuple(map(max, zip_longest(*(r.changes for r in every), fillvalue=0.0))),
-            warm=any(report.warm for report in every),
-            draws=min((report.draws for report in every if report.draws), default=0),
-            error=max(report.error for report in every),
+            propagation_converged=all(part.propagation_converged for part in every),
+            residuals=tuple(map(max, sweeps)),
+            warm_start=any(part.warm_start for part in every),
+            draws=min((part.draws for part in every if part.draws), default=0),
+            standard_error=max(part.standard_error for part in every),
         )
 
 
 @dataclass(frozen=True)
 class Solution:
-    """marginals: (people, K). chances: (asked edges, relations)."""
+    """marginals: (nodes, K). relation_marginals: (queried edges, relations)."""
 
-    marginals: Reals
-    chances: Reals
-    report: Report = field(default_factory=Report)
+    marginals: Floats
+    relation_marginals: Floats
+    diagnostics: Diagnostics = Diagnostics()
 
 
-def certainly(types: Wholes, count: int) -> Reals:
-    """Marginals that are sure of each person's type."""
-    return np.eye(count)[types]
+def one_hot(assignment: Integers, n_states: int) -> Floats:
+    """Marginals that are sure of each node's state."""
+    return np.eye(n_states)[assignment]

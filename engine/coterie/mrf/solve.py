@@ -1,4 +1,4 @@
-"""Solve a network: settle its certain facts, split it up, and give each piece to its method."""
+"""Solve a network: apply its zeros, split it into components, and give each to its method."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -7,163 +7,198 @@ from functools import partial
 import numpy as np
 
 from coterie.core.job import Job
-from coterie.models.types.evidence import known_types
-from coterie.mrf.choice import EXACT, PGMPY, PROPAGATION, SAMPLING, Choice, choose
-from coterie.mrf.conditioning import conditioned, fill_fixed_chances
-from coterie.mrf.constraints import settle
-from coterie.mrf.exact import Elimination, log_total, solve_exactly
-from coterie.mrf.graph import components, fringe, graph_of
-from coterie.mrf.network import Network
-from coterie.mrf.polish import polished
-from coterie.mrf.solution import Aim, Report, Solution, certainly
-from coterie.numerics.arrays import Reals, Wholes, grouped, likeliest, normalised
+from coterie.mrf.conditioning import conditioned, fill_fixed_relations
+from coterie.mrf.constraints import make_consistent
+from coterie.mrf.elimination import Elimination, log_partition, solve_exactly
+from coterie.mrf.graph import adjacency_of, components, hanging_trees
+from coterie.mrf.icm import iterated_conditional_modes
+from coterie.mrf.method_choice import EXACT, PGMPY, PROPAGATION, SAMPLING, Choice, choose
+from coterie.mrf.network import Network, only_states
+from coterie.mrf.options import Budget, Options
+from coterie.mrf.solution import Diagnostics, Solution, one_hot
+from coterie.numerics.arrays import Floats, Integers, grouped, likeliest, softmax
 
-_NANOSECONDS_A_BATCH, _NANOSECONDS_A_TASK = 4e7, 1e9
+_NANOSECONDS_A_TASK = 1e9
+# In nats, chosen by hand: above single-precision rounding, and below any weight that matters.
 _TIE_BREAK = 1e-3
 
 
 @dataclass(frozen=True)
 class Solved(Solution):
-    """With each person's method, by its place in `METHODS`."""
+    """With each node's method, by its place in `METHODS`."""
 
-    methods: Wholes = field(kw_only=True)
+    methods: Integers = field(kw_only=True)
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.isin(self.methods, (EXACT, PGMPY)).all())
 
 
 @dataclass(frozen=True)
 class _Piece:
-    """Whole components with one method. `people` and `rows` place its answers in the whole."""
+    """Whole components with one method. `nodes` and `rows` place its answers in the whole."""
 
     method: int
     cost: float
     network: Network
-    people: Wholes
-    rows: Wholes
-    position: Wholes
+    nodes: Integers
+    rows: Integers
+    position: Integers
 
 
-def solve(network: Network, aim: Aim, job: Job, start: Callable[[], Reals] | None = None) -> Solved:
+def solve(
+    network: Network, options: Options, job: Job, start: Callable[[], Floats] | None = None
+) -> Solved:
     """`start` fetches earlier marginals, for propagation to begin from where that is safe."""
     job.progress("Choosing methods", None)
-    network, fitting = settle(network, network.logs, job)
-    fixed = known_types(network.logs)
+    network, feasible = make_consistent(network, network.log_potentials, job)
+    fixed = only_states(network.log_potentials)
     free, kept = conditioned(network, fixed)
     component = components(free)
-    choice = choose(free, component, aim.method)
-    marginals, chances = np.empty(free.logs.shape), network.no_chances()
+    choice = choose(free, component, options)
+    marginals, relation_marginals = (
+        np.empty(free.log_potentials.shape),
+        network.blank_relation_marginals(),
+    )
     alone = choice.cost[component] == 0
-    own = normalised(free.logs[alone])
-    marginals[alone] = certainly(likeliest(own), network.types) if aim.maximise else own
-    rows = np.flatnonzero(kept[network.asked > 0])
-    pieces = list(_pieces(free, component, choice, rows))
+    own = softmax(free.log_potentials[alone])
+    marginals[alone] = one_hot(likeliest(own), network.n_states) if options.maximise else own
+    rows = np.flatnonzero(kept[network.queried > 0])
+    pieces = list(_pieces(free, component, choice, rows, options.budget))
     del free
-    reports = []
-    for piece, solution in _solutions(pieces, fitting, aim, job, start):
-        marginals[piece.people], chances[piece.rows] = solution.marginals, solution.chances
-        reports.append(solution.report)
+    diagnostics = []
+    for piece, solution in _solutions(pieces, feasible, options, job, start):
+        marginals[piece.nodes], relation_marginals[piece.rows] = (
+            solution.marginals,
+            solution.relation_marginals,
+        )
+        diagnostics.append(solution.diagnostics)
     marginals /= marginals.sum(axis=1, keepdims=True)
-    fill_fixed_chances(network, fixed, marginals, chances)
-    chances /= chances.sum(axis=1, keepdims=True)
-    return Solved(marginals, chances, Report.of(reports), methods=choice.method[component])
+    fill_fixed_relations(network, fixed, marginals, relation_marginals)
+    relation_marginals /= relation_marginals.sum(axis=1, keepdims=True)
+    return Solved(
+        marginals,
+        relation_marginals,
+        Diagnostics.worst_of(diagnostics),
+        methods=choice.method[component],
+    )
 
 
-def _pieces(network: Network, component: Wholes, choice: Choice, rows: Wholes) -> Iterator[_Piece]:
+def _pieces(
+    network: Network, component: Integers, choice: Choice, rows: Integers, budget: Budget
+) -> Iterator[_Piece]:
     """Cheap components go in batches; the sampler and pgmpy take one at a time."""
     batch, count = np.zeros(len(choice.cost), np.int32), 1
     for method in (EXACT, PROPAGATION, SAMPLING, PGMPY):
         own = np.flatnonzero((choice.method == method) & (choice.cost > 0))
         cost = choice.cost[own]
         # A component starts a batch if it, or the one before it, crosses a multiple of the size.
-        ends = np.cumsum(cost) // _NANOSECONDS_A_BATCH
+        ends = np.cumsum(cost) // budget.batch
         crosses = np.diff(ends, prepend=0) > 0
-        fresh = crosses | np.append(True, (cost >= _NANOSECONDS_A_BATCH)[:-1])[: len(own)]
+        fresh = crosses | np.append(True, (cost >= budget.batch)[:-1])[: len(own)]
         fresh |= method in (SAMPLING, PGMPY)
         batch[own] = count - 1 + np.cumsum(fresh)
         count += int(fresh.sum())
     costs = np.bincount(batch, choice.cost, count)
-    of_person = batch[component]
-    of_edge = of_person[network.first]
-    groups = [grouped(labels, count) for labels in (of_person, of_edge, of_edge[network.asked > 0])]
+    of_node = batch[component]
+    of_edge = of_node[network.first]
+    groups = [grouped(labels, count) for labels in (of_node, of_edge, of_edge[network.queried > 0])]
     for label in range(1, count):
-        people, edges, asked = (order[at[label] : at[label + 1]] for order, at in groups)
-        method, part = choice.method[component[people[0]]], network.part(people, edges)
-        yield _Piece(method, costs[label], part, people, rows[asked], choice.position[people])
+        nodes, edges, queried = (order[at[label] : at[label + 1]] for order, at in groups)
+        method, part = choice.method[component[nodes[0]]], network.part(nodes, edges)
+        yield _Piece(method, costs[label], part, nodes, rows[queried], choice.position[nodes])
 
 
 def _solutions(
-    pieces: list[_Piece], fitting: Wholes, aim: Aim, job: Job, start: Callable[[], Reals] | None
+    pieces: list[_Piece],
+    feasible: Integers,
+    options: Options,
+    job: Job,
+    start: Callable[[], Floats] | None,
 ) -> Iterator[tuple[_Piece, Solution]]:
     sampled = [piece for piece in pieces if piece.method == SAMPLING]
     others = [piece for piece in pieces if piece.method != SAMPLING]
     # Long pieces run here, where they can use every thread, show progress and be interrupted.
     long = min(_NANOSECONDS_A_TASK, 0.6 * sum(piece.cost for piece in others))
     tasks = [piece for piece in others if piece.cost < long and piece.method != PGMPY]
-    work = partial(_solve_piece, aim=aim, job=Job(job.seed, threads=1))
+    work = partial(_solve_piece, options=options, job=Job(job.seed, threads=1))
     yield from zip(tasks, job.map(work, tasks, "Solving components"), strict=True)
     for piece in others:
         if piece.cost >= long or piece.method == PGMPY:
-            yield piece, _solve_piece(piece, aim, job, start)
+            yield piece, _solve_piece(piece, options, job, start)
     if sampled:
-        yield from zip(sampled, _sample(sampled, fitting, aim, job), strict=True)
+        yield from zip(sampled, _sample(sampled, feasible, options, job), strict=True)
 
 
 def _solve_piece(
-    piece: _Piece, aim: Aim, job: Job, start: Callable[[], Reals] | None = None
+    piece: _Piece, options: Options, job: Job, start: Callable[[], Floats] | None = None
 ) -> Solution:
     network, order = piece.network, np.argsort(piece.position)
     if piece.method == PROPAGATION:
-        from coterie.mrf.propagation import propagate
+        from coterie.mrf.loopy_bp import propagate
 
-        if not aim.maximise:
-            return propagate(network, aim, job, start and (lambda: start()[piece.people]))
+        if not options.maximise:
+            return propagate(network, options, job, start and (lambda: start()[piece.nodes]))
         # Max-product cannot choose between equally good assignments unless they differ a little.
-        noise = _TIE_BREAK * job.rng().random(network.logs.shape)
-        solution = propagate(replace(network, logs=network.logs + noise), aim, job)
-        return _polished(network, solution, job)
-    if piece.method == PGMPY and not aim.maximise:
-        from coterie.mrf.with_pgmpy import solve_with_pgmpy
+        noise = _TIE_BREAK * job.rng().random(network.log_potentials.shape)
+        solution = propagate(
+            replace(network, log_potentials=network.log_potentials + noise), options, job
+        )
+        return _improved(network, solution, job)
+    if piece.method == PGMPY and not options.maximise:
+        from coterie.mrf.junction_tree import solve_with_pgmpy
 
         job.progress("Inferring with pgmpy", None)
-        return solve_with_pgmpy(network, log_total(network, order, job))
-    return solve_exactly(network, order, aim.maximise, job)
+        return solve_with_pgmpy(network, log_partition(network, order, job))
+    return solve_exactly(network, order, options, job)
 
 
-def _polished(network: Network, near: Solution, job: Job) -> Solution:
-    types = polished(network, near.marginals, job)
-    return replace(near, marginals=certainly(types, network.types))
+def _improved(network: Network, near: Solution, job: Job) -> Solution:
+    assignment = iterated_conditional_modes(network, near.marginals, job)
+    return replace(near, marginals=one_hot(assignment, network.n_states))
 
 
-def _sample(pieces: list[_Piece], fitting: Wholes, aim: Aim, job: Job) -> Iterator[Solution]:
-    """Sample each piece's core. Unless sampling was asked for, the trees on it are summed out."""
-    from coterie.mrf.sampling import sample
+def _sample(
+    pieces: list[_Piece], feasible: Integers, options: Options, job: Job
+) -> Iterator[Solution]:
+    """Sample each piece's 2-core. Under `auto`, the trees that hang from it are summed out."""
+    from coterie.mrf.tempering import sample
 
-    splits = [_Split(piece.network, aim, job) for piece in pieces]
-    starts = [fitting[p.people][split.people] for p, split in zip(pieces, splits, strict=True)]
-    cores = sample(
-        [(s.core, start) for s, start in zip(splits, starts, strict=True)], aim.maximise, job
-    )
+    splits = [_Split(piece.network, options, job) for piece in pieces]
+    starts = [feasible[p.nodes][split.nodes] for p, split in zip(pieces, splits, strict=True)]
+    cores = sample([(s.core, start) for s, start in zip(splits, starts, strict=True)], options, job)
     for split, core in zip(splits, cores, strict=True):
-        yield split.whole(_polished(split.core, core, job) if aim.maximise else core)
+        yield split.whole(_improved(split.core, core, job) if options.maximise else core)
 
 
 class _Split:
-    """A network as a core, into whose people the trees that hang from it are summed."""
+    """A network as its 2-core, into whose nodes the trees that hang from it are summed."""
 
-    def __init__(self, network: Network, aim: Aim, job: Job) -> None:
-        hanging = fringe(graph_of(network)) if aim.method == "auto" else np.empty(0, np.int64)
+    def __init__(self, network: Network, options: Options, job: Job) -> None:
+        hanging = (
+            hanging_trees(adjacency_of(network))
+            if options.method == "auto"
+            else np.empty(0, np.int64)
+        )
         inside = np.ones(len(network), np.bool_)
         inside[hanging] = False
-        self.people = np.flatnonzero(inside)
+        self.nodes = np.flatnonzero(inside)
         inner = inside[network.first] & inside[network.second]
-        self._inner_rows = inner[network.asked > 0]
-        order = np.concatenate([hanging, self.people])
-        self._trees = Elimination(network.with_edges(~inner), order, aim.maximise, Job(threads=1))
+        self._inner_rows = inner[network.queried > 0]
+        order = np.concatenate([hanging, self.nodes])
+        self._trees = Elimination(network.with_edges(~inner), order, options, Job(threads=1))
         self._trees.up()
-        logs = self._trees.gathered(self.people)
-        self.core = replace(network.among(inside), logs=logs - logs.max(axis=1, keepdims=True))
+        logs = self._trees.gathered(self.nodes)
+        self.core = replace(
+            network.among(inside), log_potentials=logs - logs.max(axis=1, keepdims=True)
+        )
 
     def whole(self, core: Solution) -> Solution:
-        self._trees.fix(self.people, core.marginals)
+        self._trees.fix(self.nodes, core.marginals)
         trees = self._trees.down()
-        chances = np.empty((len(self._inner_rows), core.chances.shape[1]))
-        chances[self._inner_rows], chances[~self._inner_rows] = core.chances, trees.chances
-        return Solution(trees.marginals, chances, core.report)
+        relation_marginals = np.empty((len(self._inner_rows), core.relation_marginals.shape[1]))
+        relation_marginals[self._inner_rows], relation_marginals[~self._inner_rows] = (
+            core.relation_marginals,
+            trees.relation_marginals,
+        )
+        return Solution(trees.marginals, relation_marginals, core.diagnostics)

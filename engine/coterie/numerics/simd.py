@@ -1,6 +1,7 @@
-"""One person's K numbers as one machine vector, for kernels. Numba alone leaves such loops scalar.
+"""SIMD vectors for kernels: a node's K numbers at once. Numba alone leaves such loops scalar.
 
 A kernel takes `like`, a tuple as long as the vectors are wide, and is compiled once for each width.
+The width is 2, 4 or a multiple of 8. The rows of an array are counted in vectors of that width.
 """
 
 import math
@@ -13,23 +14,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from coterie.numerics import tiers
-
 _INT = ir.IntType(32)
 Operation = Callable[..., Any]
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width
-        super().__init__(f"Lanes({dtype}, {width})")
+        super().__init__(f"Vector({dtype}, {width})")
 
 
-@register_model(Lanes)
+@register_model(Vector)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
 def _operation(result: Callable[..., Any]) -> Callable[[Operation], Operation]:
@@ -71,7 +70,7 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(function, values)
 
 
-def _larger(builder: Any, one: Any, other: Any) -> Any:
+def _maximum(builder: Any, one: Any, other: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", one, other), one, other)
 
 
@@ -111,7 +110,7 @@ def _power_of_two(builder: Any, x: Any, bits: int) -> Any:
     Too small a power gives exponent bits of 0, and so exactly 0.
     """
     bias, fraction, degree = (127, 23, 6) if bits == 32 else (1023, 52, 12)
-    x = _larger(builder, x, _constant(x.type, -float(bias)))
+    x = _maximum(builder, x, _constant(x.type, -float(bias)))
     whole = _call(builder, "rint", x)
     series = [math.log(2) ** power / math.factorial(power) for power in range(degree + 1)]
     rest = _polynomial(builder, builder.fsub(x, whole), series)
@@ -123,120 +122,89 @@ def _power_of_two(builder: Any, x: Any, bits: int) -> Any:
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, row: Any, width: int) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
+    array = context.make_array(kind)(context, builder, array)
     row = builder.sext(row, ir.IntType(64)) if row.type.width < 64 else row
-    start = builder.gep(data, [builder.mul(row, row.type(width))])
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, row, builder.sdiv(array.nitems, row.type(width)))
+    start = builder.gep(array.data, [builder.mul(row, row.type(width))])
     vector = ir.VectorType(context.get_data_type(kind.dtype), width)
     return builder.bitcast(start, vector.as_pointer())
 
 
-@_operation(lambda array, row, like: Lanes(array.dtype, like.count))
+@_operation(lambda array, row, like: Vector(array.dtype, like.count))
 def load(context: Any, builder: Any, signature: Any, array: Any, row: Any, like: Any) -> Any:
-    """A row of a contiguous array whose last axis is as wide as the lanes."""
+    """A row of a contiguous array whose last axis is as wide as the vector."""
     width = signature.return_type.width
     return builder.load(_address(context, builder, signature.args[0], array, row, width), align=4)
 
 
-@_operation(lambda array, row, lanes: types.none)
-def store(context: Any, builder: Any, signature: Any, array: Any, row: Any, lanes: Any) -> Any:
-    address = _address(context, builder, signature.args[0], array, row, lanes.type.count)
-    builder.store(lanes, address, align=4)
+@_operation(lambda array, row, vector: types.none)
+def store(context: Any, builder: Any, signature: Any, array: Any, row: Any, vector: Any) -> Any:
+    address = _address(context, builder, signature.args[0], array, row, vector.type.count)
+    builder.store(vector, address, align=4)
     return context.get_dummy_value()
 
 
-@_operation(lambda array, row, like: types.none)
-def prefetch(context: Any, builder: Any, signature: Any, array: Any, row: Any, like: Any) -> Any:
-    """Start to fetch a row that is soon to be written."""
-    address = _address(context, builder, signature.args[0], array, row, signature.args[2].count)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *map(_INT, (1, 3, 1))])
-    return context.get_dummy_value()
-
-
-@_operation(lambda array, place, amount: array.dtype)
-def fetch_add(context: Any, builder: Any, signature: Any, array: Any, at: Any, amount: Any) -> Any:
-    """Add to a count that threads share, and give its value before."""
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    return builder.atomic_rmw("add", builder.gep(data, [at]), amount, "seq_cst")
-
-
-@_operation(lambda number, like: Lanes(types.float32, like.count))
-def spread(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
+@_operation(lambda number, like: Vector(types.float32, like.count))
+def broadcast(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
     """One number in every lane."""
     number = context.cast(builder, number, signature.args[0], types.float32)
     alone = builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INT(0))
     return _shuffled(builder, alone, [0] * signature.return_type.width)
 
 
-@_operation(lambda lanes: lanes.dtype)
-def first(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return builder.extract_element(lanes, _INT(0))
+@_operation(lambda vector: vector.dtype)
+def first(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return builder.extract_element(vector, _INT(0))
 
 
-@_operation(lambda lanes: Lanes(types.float64, lanes.width))
-def widened(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return builder.fpext(lanes, _shaped(lanes, ir.DoubleType()))
+@_operation(lambda vector: Vector(types.float64, vector.width))
+def to_double(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return builder.fpext(vector, _shaped(vector, ir.DoubleType()))
 
 
-@_operation(lambda lanes: Lanes(types.float32, lanes.width))
-def narrowed(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return builder.fptrunc(lanes, _shaped(lanes, ir.FloatType()))
-
-
-@_operation(lambda lanes, places: lanes)
-def picked(context: Any, builder: Any, signature: Any, lanes: Any, places: Any) -> Any:
-    """The numbers in these places. Taken from eight lanes at a time, they become permutations."""
-    width = places.type.count
-    size = min(width, 8) if width <= 32 else width
-    within = builder.urem(places, _constant(places.type, size))
-    answer = lanes
-    for at in range(0, width, size):
-        part, taken = _shuffled(builder, lanes, [*range(at, at + size)]), lanes
-        for lane in map(_INT, range(width)):
-            number = builder.extract_element(part, builder.extract_element(within, lane))
-            taken = builder.insert_element(taken, number, lane)
-        reached = builder.icmp_signed(">=", places, _constant(places.type, at))
-        answer = builder.select(reached, taken, answer) if at else taken
-    return answer
+@_operation(lambda vector: Vector(types.float32, vector.width))
+def to_single(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return builder.fptrunc(vector, _shaped(vector, ir.FloatType()))
 
 
 @_operation(lambda one, other: one)
-def larger(context: Any, builder: Any, signature: Any, one: Any, other: Any) -> Any:
-    return _larger(builder, one, other)
+def maximum(context: Any, builder: Any, signature: Any, one: Any, other: Any) -> Any:
+    return _maximum(builder, one, other)
 
 
-@_operation(lambda lanes: lanes)
-def largest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return _folded(builder, lanes, lambda one, other: _larger(builder, one, other))
+@_operation(lambda vector: vector)
+def reduce_max(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return _folded(builder, vector, lambda one, other: _maximum(builder, one, other))
 
 
-@_operation(lambda lanes: lanes)
-def total(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return _folded(builder, lanes, builder.fadd)
+@_operation(lambda vector: vector)
+def reduce_sum(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return _folded(builder, vector, builder.fadd)
 
 
-@_operation(lambda lanes: lanes)
-def exp2(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
-    return _power_of_two(builder, lanes, 32)
+@_operation(lambda vector: vector)
+def exp2(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return _power_of_two(builder, vector, 32)
 
 
-@_operation(lambda lanes: lanes)
-def log2(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+@_operation(lambda vector: vector)
+def log2(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     """The exponent bits, plus a series for the rest, taken between √½ and √2. Of 0 it is -127."""
-    whole = _shaped(lanes, _INT)
-    bits, root_half, one = builder.bitcast(lanes, whole), 0x3F3504F3, _constant(lanes.type, 1.0)
+    whole = _shaped(vector, _INT)
+    bits, root_half, one = builder.bitcast(vector, whole), 0x3F3504F3, _constant(vector.type, 1.0)
     exponent = builder.ashr(builder.sub(bits, _constant(whole, root_half)), _constant(whole, 23))
     rest = builder.sub(bits, builder.shl(exponent, _constant(whole, 23)))
-    rest = builder.bitcast(rest, lanes.type)
+    rest = builder.bitcast(rest, vector.type)
     ratio = builder.fdiv(builder.fsub(rest, one), builder.fadd(rest, one))
     series = [2 / math.log(2) / odd for odd in (1, 3, 5, 7)]
     even = _polynomial(builder, builder.fmul(ratio, ratio), series)
-    return _call(builder, "fmuladd", even, ratio, builder.sitofp(exponent, lanes.type))
+    return _call(builder, "fmuladd", even, ratio, builder.sitofp(exponent, vector.type))
 
 
 @_operation(lambda log: types.float64)
-def _exp(context: Any, builder: Any, signature: Any, log: Any) -> Any:
+def exp(context: Any, builder: Any, signature: Any, log: Any) -> Any:
+    """Of one number. Unlike a call of the C library, it lets the loop around it vectorise."""
     return _power_of_two(builder, builder.fmul(log, log.type(1 / math.log(2))), 64)
 
 
@@ -244,10 +212,9 @@ def _teach(function: Operation, instruction: str) -> None:
     apply = _operation(lambda one, other: one)(
         lambda context, builder, signature, one, other: getattr(builder, instruction)(one, other)
     )
-    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None)
+    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
 
 
-overload(tiers.exp)(lambda log: lambda log: _exp(log))
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul"}.items():
     _teach(getattr(operator, _name), _instruction)
     _teach(getattr(operator, f"i{_name}"), _instruction)

@@ -48,7 +48,16 @@ def compiled(loop: Function) -> Function:
 
 @cache
 def _kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
-    from coterie.numerics import simd  # noqa: F401  (teaches numba `exp`)
     from coterie.numerics.jit import kernel
 
+    _compile_exp_as_a_polynomial()
     return kernel(loop)
+
+
+@cache
+def _compile_exp_as_a_polynomial() -> None:
+    from numba.extending import overload
+
+    from coterie.numerics import simd
+
+    overload(exp)(lambda log: lambda log: simd.exp(log))

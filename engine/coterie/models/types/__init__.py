@@ -7,7 +7,7 @@ from coterie.core.job import Job
 from coterie.models.types.checks import check
 from coterie.models.types.exports import to_networkx, to_pgmpy
 from coterie.models.types.fitted import FittedTypes as load
-from coterie.models.types.inference import infer as fit
+from coterie.models.types.fitting import fit
 from coterie.models.types.schema import Schema
 from coterie.settings import Settings
 

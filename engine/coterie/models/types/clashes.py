@@ -1,5 +1,7 @@
 """Say which certain facts cannot all hold."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -8,12 +10,22 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import ModelError
 from coterie.models.types.evidence import tie_kinds
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Wholes
+from coterie.mrf.constraints import ClashError
+from coterie.numerics.arrays import Integers
 
 _MOST_FACTS = 12
 
 
-def clash_among(people: Wholes, data: Dataset, schema: Schema) -> ModelError:
+@contextmanager
+def explaining_clashes(data: Dataset, schema: Schema) -> Iterator[None]:
+    """Turn a clash among a network's nodes into an error that lists the rows behind it."""
+    try:
+        yield
+    except ClashError as clash:
+        raise _clash_among(clash.nodes, data, schema) from None
+
+
+def _clash_among(people: Integers, data: Dataset, schema: Schema) -> ModelError:
     """People's own facts come first: in a long chain, they are its two ends."""
     absolute = pl.col("weight").is_null() | (pl.col("weight") == 0)
     among = pl.all_horizontal(pl.col("source", "target").is_in(people.tolist()))

@@ -12,7 +12,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.models import types
-from coterie.models.types.evidence import declared_logs, known_types, merged_ties
+from coterie.models.types.evidence import declared_logs, known_types, tie_graph
 from coterie.models.types.schema import Schema, declared_names
 from coterie.numerics.arrays import Flags, Reals, Wholes
 from coterie.numerics.metrics import measures, score_table
@@ -72,7 +72,7 @@ def _hidden_sets(
 def _all_ties(data: Dataset, schema: Schema) -> Any:
     """A sparse matrix of who is tied to whom, whatever the kind, direction and weight."""
     ties = sparse.csr_array((len(data), len(data)), dtype=np.bool_)
-    for own in merged_ties(data, schema).values():
+    for own in tie_graph(data, schema).ties.values():
         one_way = sparse.csr_array(
             (np.ones(len(own), np.bool_), (own.source, own.target)), ties.shape
         )

@@ -4,20 +4,18 @@ from typing import Any
 
 from coterie.core.dataset import Dataset
 from coterie.core.job import Job
-from coterie.models.types.clashes import clash_among
-from coterie.models.types.inference import problem_of
-from coterie.mrf.constraints import ClashError, settle
-from coterie.mrf.with_pgmpy import markov_network
+from coterie.models.types.clashes import explaining_clashes
+from coterie.models.types.fitting import problem_of
+from coterie.mrf.constraints import make_consistent
+from coterie.mrf.junction_tree import markov_network
 from coterie.settings import Settings
 
 
 def to_pgmpy(data: Dataset, settings: Settings) -> Any:
     """A `DiscreteMarkovNetwork` whose variables are people's ids and whose states are the types."""
     problem = problem_of(data, settings, Job())
-    try:
-        settle(problem.network, problem.network.logs, Job())
-    except ClashError as clash:
-        raise clash_among(clash.people, data, problem.schema) from None
+    with explaining_clashes(data, problem.schema):
+        make_consistent(problem.network, problem.network.log_potentials, Job())
     return markov_network(problem.network, data.ids.to_list(), problem.schema.names)
 
 

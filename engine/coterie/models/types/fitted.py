@@ -1,8 +1,8 @@
 """A finished run of types, and the tables and answers that it gives."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,18 +11,48 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import matrix
 from coterie.models.model import Fitted, Selection
-from coterie.models.types import learning
-from coterie.models.types.properties import RELATES_TO
-from coterie.models.types.questions.explaining import explain
+from coterie.models.types import codec, learning
+from coterie.models.types.info import TypesInfo
+from coterie.models.types.questions.explaining import Explanation, explain
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.suggesting import suggest
-from coterie.models.types.questions.supposing import joints_given, marginals_given
+from coterie.models.types.questions.supposing import marginals_given, relations_given
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Reals
+from coterie.models.types.scoring import score
+from coterie.numerics.arrays import Floats
 
 
-class FittedTypes(Fitted[Any, Any, Any]):
+@dataclass(frozen=True)
+class Marginal:
+    """A distribution under the supposed facts, and `before` them."""
+
+    probabilities: Floats
+    before: Floats
+
+
+@dataclass(frozen=True)
+class PersonBeliefs:
+    """`neighbours` counts declared links, and `method` is how the run inferred this person."""
+
+    id: str
+    type: Marginal
+    known: bool
+    method: str
+    neighbours: int
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """`relation` is that of the first to the second, for two people in a schema with relations."""
+
+    people: tuple[PersonBeliefs, ...]
+    relation: Marginal | None
+
+
+class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
+    """Probabilities are in the order of `info.types`, or of `info.relations`."""
+
     model = "types"
 
     @cached_property
@@ -30,34 +60,35 @@ class FittedTypes(Fitted[Any, Any, Any]):
         return Reader(self.record)
 
     @property
+    def info(self) -> TypesInfo:
+        """The run's size, its methods, and how they fared."""
+        return self._reader.info
+
+    @property
     def schema(self) -> Schema:
+        """The types, with their prior, attributes, relations and tables."""
         return self._reader.schema
 
     @property
     def types(self) -> pl.DataFrame:
         """`person, variable, value, probability`, for every type and attribute value."""
-        schema, people = self.schema, self.record.people(properties=["typeProbabilities"])
-        holders = np.hstack([schema.holders(variable) for variable in schema.variables])
-        chances = matrix(people["typeProbabilities"], len(schema)) @ holders
-        claims = [(name, value) for name in schema.variables for value in schema.values(name)]
-        values = pl.DataFrame(claims, ["variable", "value"], orient="row")
-        return _long(people.select(person="id"), values, chances)
+        people = codec.people(self.record, ["marginals"])
+        return self._type_rows(people["id"], matrix(people["marginals"], len(self.schema)))
 
     @property
     def relations(self) -> pl.DataFrame:
         """`source, target, relation, probability`, for each pair with a belief."""
-        count = self._relation_count()
-        links = self.record.links(RELATES_TO).sort("start", "end")
-        pairs = links.select(source="start", target="end")
-        return self._relation_rows(pairs, matrix(links["probabilities"], count))
+        self.schema.require_relations()
+        stored = codec.relations(self.record).sort("source", "target")
+        marginals = matrix(stored["marginals"], len(self.info.relations))
+        return self._relation_rows(stored.select("source", "target"), marginals)
 
     @property
     def assignment(self) -> pl.DataFrame:
         """`person, type`: the jointly most probable types."""
-        if "assignmentExact" not in self.run:
-            raise InputError("This run has no assignment. Run `coterie infer types --joint`.")
-        people = self.record.people(properties=["typeInAssignment"])
-        return people.select(person="id", type="typeInAssignment")
+        if self.info.assignment_exact is None:
+            raise InputError("This run has no assignment. Infer types again with `joint` set.")
+        return codec.people(self.record, ["assigned"]).select(person="id", type="assigned")
 
     @property
     def learned(self) -> pl.DataFrame:
@@ -71,100 +102,84 @@ class FittedTypes(Fitted[Any, Any, Any]):
         """
         schema = self.schema
         if type is None and not (len(schema) == 2 and schema.background is not None):
-            raise InputError(f"Say which type to rank by, as in --type {schema.names[-1]!r}.")
+            raise InputError(f"Say which `type` to rank by, such as {schema.names[-1]!r}.")
         number = int(schema.background == 0) if type is None else schema.number(type)
-        people = self.record.people(properties=["typeProbabilities", "typeKnown"])
-        chances = matrix(people["typeProbabilities"], len(schema))
+        people = codec.people(self.record, ["marginals", "known"]).filter(known=False)
+        marginals = matrix(people["marginals"], len(schema))
         # Probabilities that round to 1 are told apart by what is left for the other types.
-        left = np.delete(chances, number, axis=1).sum(axis=1)
-        ranked = people.with_columns(probability=chances[:, number], left=left).filter(
-            typeKnown=False
-        )
+        left = np.delete(marginals, number, axis=1).sum(axis=1)
+        ranked = people.with_columns(probability=marginals[:, number], left=left)
         ranked = ranked.sort("probability", "left", "id", descending=[True, False, False])
         return ranked.select(person="id", probability="probability")[:top]
-
-    def relation(self, source: str, target: str, given: Sequence[str] = ()) -> Reals:
-        """The chance of each relation of source to target, in the order of `run["relations"]`."""
-        return self._relations_of(source, [target], given)[target]
-
-    def _relations_of(
-        self, source: str, targets: Sequence[str], given: Sequence[str] = ()
-    ) -> dict[str, Reals]:
-        count, facts = self._relation_count(), Facts.parse(given, self.schema)
-        found = {} if given else self._stored_relations(source, targets)
-        if others := [target for target in targets if target not in found]:
-            joints = joints_given(self._reader, source, others, facts)
-            for target, joint in zip(others, joints, strict=True):
-                chances = np.bincount(self.schema.relations.ravel(), joint.ravel(), count)
-                found[target] = chances.astype(float)
-        return found
-
-    def marginal(self, person: str, given: Sequence[str] = ()) -> Reals:
-        """The chance of each of a person's types, in the order of `run["types"]`."""
-        if given:
-            return np.asarray(
-                marginals_given(self._reader, [person], Facts.parse(given, self.schema))[0]
-            )
-        stored = self.record.people([person], ["typeProbabilities"])["typeProbabilities"]
-        return np.asarray(stored[0], np.float64)
-
-    def contributions(self, person: str) -> pl.DataFrame:
-        """Every row of `explain`. The effects add up to the log odds of the two likeliest types."""
-        return explain(self._reader, person).rows
 
     def table(self, name: str, selection: Selection) -> pl.DataFrame:
         if name == "ranking":
             return self.ranking(selection.type, selection.top)
         if name == "relations" and selection.pairs:
-            pairs = list(dict.fromkeys((source, target) for source, target in selection.pairs))
-            found = {
-                source: self._relations_of(source, [b for a, b in pairs if a == source])
-                for source in dict(pairs)
-            }
-            chances = np.array([found[source][target] for source, target in pairs])
-            return self._relation_rows(
-                pl.DataFrame(pairs, ["source", "target"], orient="row"), chances
-            )
+            return self._relations_of(selection.pairs)
         return super().table(name, selection)
 
-    def _relation_count(self) -> int:
-        if not self.schema.relation_names:
-            raise InputError(
-                "No relations are declared. Set `relations` or `schema` under [types]."
+    def marginal(self, person: str, given: Sequence[str] = ()) -> Floats:
+        """The probability of each of a person's types."""
+        return self.query([person], given).people[0].type.probabilities
+
+    def relation(self, source: str, target: str, given: Sequence[str] = ()) -> Floats:
+        """The probability of each relation of source to target."""
+        facts = Facts.parse(given, self.schema)
+        return relations_given(self._reader, source, [target], facts)[target]
+
+    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Beliefs:
+        """What is believed of these people, supposing facts such as `Ann:type=x`."""
+        stored = codec.people(self.record, ["marginals", "known", "method", "neighbours"], people)
+        before: Floats = matrix(stored["marginals"], len(self.schema))
+        after = before
+        if given:
+            after = marginals_given(self._reader, people, Facts.parse(given, self.schema))
+        each = tuple(
+            PersonBeliefs(
+                row["id"], Marginal(now, was), row["known"], row["method"], row["neighbours"]
             )
-        return len(self.schema.relation_names)
+            for row, now, was in zip(stored.iter_rows(named=True), after, before, strict=True)
+        )
+        if len(people) != 2 or not self.info.relations:
+            return Beliefs(each, None)
+        source, target = people
+        was = self.relation(source, target)
+        return Beliefs(each, Marginal(self.relation(source, target, given) if given else was, was))
 
-    def _relation_rows(self, pairs: pl.DataFrame, chances: Reals) -> pl.DataFrame:
-        return _long(pairs, pl.DataFrame({"relation": self.schema.relation_names}), chances)
-
-    def _stored_relations(self, source: str, targets: Sequence[str]) -> dict[str, Reals]:
-        links = self.record.links(RELATES_TO, [source]).select("start", "end", "probabilities")
-        links = links.filter(pl.any_horizontal(pl.col("start", "end").is_in(list(targets))))
-        inverses, found = self.schema.inverse_relations(), {}
-        for start, end, chances in links.iter_rows():
-            if start == source:
-                found[end] = np.array(chances)
-            elif inverses is not None:
-                found[start] = np.array(chances)[inverses]
-        return found
-
-    @property
-    def info(self) -> Any:
-        return self.run
-
-    def score(self, newcomers: Dataset) -> pl.DataFrame:
-        raise InputError("A run of types does not place newcomers.")
-
-    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Any:
-        return marginals_given(self._reader, people, Facts.parse(given, self.schema))
-
-    def explain(self, person: str) -> Any:
+    def explain(self, person: str) -> Explanation:
+        """Why the person's likeliest type beats the next one."""
         return explain(self._reader, person)
 
     def suggest(self, top: int = 10) -> pl.DataFrame:
+        """`ask, person, other, information`: the types and relations most worth finding out."""
         return suggest(self._reader, top)
 
+    def score(self, newcomers: Dataset) -> pl.DataFrame:
+        """The table `types` for new people, whose rows may link them to those of the run."""
+        return self._type_rows(*score(self._reader, newcomers))
 
-def _long(subjects: pl.DataFrame, values: pl.DataFrame, chances: Reals) -> pl.DataFrame:
+    def _relations_of(self, wanted: Sequence[tuple[str, str]]) -> pl.DataFrame:
+        pairs = list(dict.fromkeys((source, target) for source, target in wanted))
+        found = {
+            one: relations_given(self._reader, one, [b for a, b in pairs if a == one], Facts())
+            for one in dict(pairs)
+        }
+        marginals = np.array([found[source][target] for source, target in pairs])
+        subjects = pl.DataFrame(pairs, ["source", "target"], orient="row")
+        return self._relation_rows(subjects, marginals)
+
+    def _type_rows(self, ids: pl.Series, marginals: Floats) -> pl.DataFrame:
+        schema = self.schema
+        holders = np.hstack([schema.holders(variable) for variable in schema.variables])
+        claims = [(name, value) for name in schema.variables for value in schema.values(name)]
+        values = pl.DataFrame(claims, ["variable", "value"], orient="row")
+        return _long(ids.to_frame("person"), values, marginals @ holders)
+
+    def _relation_rows(self, pairs: pl.DataFrame, marginals: Floats) -> pl.DataFrame:
+        return _long(pairs, pl.DataFrame({"relation": self.info.relations}), marginals)
+
+
+def _long(subjects: pl.DataFrame, values: pl.DataFrame, marginals: Floats) -> pl.DataFrame:
     rows = subjects.join(values, how="cross", maintain_order="left_right")
-    return rows.with_columns(probability=np.minimum(chances.ravel(), 1))
+    return rows.with_columns(probability=np.minimum(marginals.ravel(), 1))

@@ -8,17 +8,12 @@ import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.limits import MOST_TYPES, require_at_most
+from coterie.core.spelling import matched, spellings
 from coterie.models.types import socionics
-from coterie.numerics.arrays import Flags, Reals, Wholes
+from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.settings.types import TypesSettings
 
 TYPE = "type"
-
-
-def matched(word: str, names: Iterable[str]) -> str | None:
-    """The name that a word stands for: itself, else the only one that differs in letter case."""
-    alike = [name for name in names if name.casefold() == word.casefold()]
-    return word if word in alike else alike[0] if len(alike) == 1 else None
 
 
 def named(word: str, names: Iterable[str], what: str) -> str:
@@ -26,16 +21,6 @@ def named(word: str, names: Iterable[str], what: str) -> str:
     if (name := matched(word, names)) is None:
         raise InputError(f"There is no {what} {word!r}.{did_you_mean(word, names)}")
     return name
-
-
-def spellings(words: pl.Series, declared: Iterable[str] = ()) -> dict[str, str]:
-    """The name of each word: the declared one, else its commonest spelling in any letter case."""
-    counts = words.alias("word").value_counts().sort("count", "word", descending=[True, False])
-    commonest: dict[str, str] = {}
-    return {
-        word: matched(word, declared) or commonest.setdefault(word.casefold(), word)
-        for word in counts["word"]
-    }
 
 
 @dataclass(frozen=True)
@@ -49,11 +34,11 @@ class Schema:
     """
 
     names: tuple[str, ...]
-    prior: Reals
+    prior: Floats
     variables: dict[str, tuple[str, ...]]
     relation_names: tuple[str, ...]
-    relations: Wholes
-    ties: dict[str, Reals]
+    relations: Integers
+    ties: dict[str, Floats]
     directed: frozenset[str]
     background: int | None
 
@@ -79,7 +64,7 @@ class Schema:
         relation_names = tuple(dict.fromkeys(name for row in table for name in row))
         place = {name: number for number, name in enumerate(relation_names)}
         prior = np.array(settings.prior or [1.0] * count)
-        ties: dict[str, Reals] = {
+        ties: dict[str, Floats] = {
             kind: np.array(rows, float) for kind, rows in settings.ties.items()
         }
         directed = frozenset(matched(kind, ties) or kind for kind in settings.directed)
@@ -101,18 +86,22 @@ class Schema:
             background=names.index(background) if background else None,
         )
 
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name in self.variables if name != TYPE]
+
     def number(self, type_: str) -> int:
         return self.names.index(named(type_, self.names, TYPE))
 
     def values(self, variable: str) -> list[str]:
         return list(dict.fromkeys(self.variables[variable]))
 
-    def holders(self, variable: str) -> Reals:
+    def holders(self, variable: str) -> Floats:
         """(K, values): 1 where the type has the value."""
         own, values = np.array(self.variables[variable]), np.array(self.values(variable))
         return np.asarray(own[:, None] == values, np.float64)
 
-    def types_with(self, variable: str, value: str) -> Flags:
+    def types_with(self, variable: str, value: str) -> Mask:
         """(K,): the types whose variable has this value. Both match in any letter case."""
         if len(self.variables) == 1 and matched(variable, self.variables) is None:
             raise InputError(
@@ -124,6 +113,12 @@ class Schema:
         value = named(value, self.values(variable), what)
         return np.array([own == value for own in self.variables[variable]])
 
+    def require_relations(self) -> None:
+        if not self.relation_names:
+            raise InputError(
+                "No relations are declared. Set `relations` or `schema` under [types]."
+            )
+
     def relation_number(self, relation: str) -> int:
         if not self.relation_names:
             raise InputError(
@@ -132,7 +127,7 @@ class Schema:
             )
         return self.relation_names.index(named(relation, self.relation_names, "relation"))
 
-    def inverse_relations(self) -> Wholes | None:
+    def inverse_relations(self) -> Integers | None:
         """Each relation as read from the other end, if the table always gives the same one."""
         inverses = np.empty(len(self.relation_names), np.int32)
         inverses[self.relations] = self.relations.T

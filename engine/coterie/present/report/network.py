@@ -8,12 +8,13 @@ from scipy import sparse
 
 from coterie.core.findings import Record
 from coterie.core.tables import Kind
+from coterie.numerics.arrays import Floats
 from coterie.present import words
 from coterie.present.report import layout
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import Axis, Cell, Label, Line, Matrix, Plot, segments
 from coterie.present.report.classes import MOST_COLUMNS, MOST_ROWS, Classes
-from coterie.present.report.marks import GREY, REST, Reals
+from coterie.present.report.marks import GREY, REST
 
 _MOST_PEOPLE, _MOST_LINES, _MOST_CAPTIONED, _FEW = 900, 5000, 40, 16
 _MOST_DISCS, _MOST_IN_A_DISC = 20, 200
@@ -107,7 +108,7 @@ class Sociogram:
         return Figure("Who links to whom", says, [matrix], wide=len(kept) > 7)
 
 
-def mixing_ratios(linked: sparse.csr_array, chances: Reals) -> Reals:
+def mixing_ratios(linked: sparse.csr_array, chances: Floats) -> Floats:
     """Expected links between classes, over what their members' degrees alone would give."""
     ends = np.diff(linked.indptr) @ chances
     with np.errstate(invalid="ignore"):
@@ -127,7 +128,7 @@ def _legend(classes: Classes) -> str:
     )
 
 
-def _spanning(values: Reals) -> Axis:
+def _spanning(values: Floats) -> Axis:
     return Axis(values.min() - 0.01, values.max() + 0.01)
 
 

@@ -1,35 +1,38 @@
 """The chapter on types."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 import polars as pl
 
+from coterie.models.types import codec
 from coterie.models.types.fitted import FittedTypes
-from coterie.models.types.properties import RELATES_TO
+from coterie.numerics.arrays import Floats
 from coterie.present import words
 from coterie.present.report import checks, classes, layout, learned
 from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
-from coterie.present.report.marks import Reals
 from coterie.present.report.network import Sociogram
+from coterie.present.types import learned as learned_words
+from coterie.present.types.beliefs import leaders
 
 _MOST_ATTRIBUTES, _MOST_RANKINGS, _RANKED = 4, 6, 10
 _SMALLEST_CHANGE, _LARGEST_TABLE = 1e-9, 100_000
+_DECLARED = "What the beliefs, relations and ties say of each person's type."
 _NO_CALIBRATION = "It has them when it learns from examples of two or more types."
 _HOW = {
     "exact": "solved exactly, with nothing to converge",
     "pgmpy": "solved exactly, by pgmpy",
-    "propagation": "approximated by passing beliefs along links until they settle",
+    "propagation": "approximated by passing beliefs along links until they make_consistent",
     "sampling": "sampled",
 }
 
 
 def chapter(result: FittedTypes) -> Chapter:
-    run = result.run
-    people = result.record.people(properties=["typeProbabilities", "typeKnown"])
-    types = Classes.of("type", run["types"], people)
+    info = result.info
+    types = Classes.of("type", info.types, codec.people(result.record, ["marginals", "known"]))
     network = Sociogram.of(types, result.record, ("ties", "relations"))
     figures = network.figures()
     if len(types) <= MOST_ROWS:
@@ -37,15 +40,14 @@ def chapter(result: FittedTypes) -> Chapter:
     else:
         figures += [_sizes(types), classes.sureness(types), *_rankings(result, types)]
         figures.append(classes.marginals(types, "export types"))
-        figures += [network.mixing()] if network.pairs and not run.get("learnedKinds") else []
+        if network.pairs and not (info.learning and info.learning.kinds):
+            figures.append(network.mixing())
     figures += _relations(result, network)
     figures += learned.ties(result.learned, types) + learned.features(result.learned, types)
-    figures += [checks.calibration(run, _NO_CALIBRATION), _convergence(result)]
+    figures += [checks.calibration(result.run, _NO_CALIBRATION), _convergence(result)]
     facts = types.facts()
     facts.insert(1, (str(len(types.names)), "types"))
-    lead = run.get("learnedSummary") or [
-        "What the beliefs, relations and ties say of each person's type."
-    ]
+    lead = learned_words.summary(info.learning) if info.learning else [_DECLARED]
     return Chapter(result, facts, lead, figures, classes.cards(types))
 
 
@@ -70,7 +72,7 @@ def _attributes(result: FittedTypes, types: Classes) -> list[Figure]:
             types.chances @ schema.holders(name),
             Label(name),
         )
-        for name in list(schema.variables)[1:][:_MOST_ATTRIBUTES]
+        for name in schema.attributes[:_MOST_ATTRIBUTES]
     ]
     says = "An attribute follows from the type, so it can be surer than the type is."
     figure = Figure("Attributes", says, matrices, wide=len(matrices) > 1, command="export types")
@@ -94,7 +96,7 @@ def _rankings(result: FittedTypes, types: Classes) -> list[Figure]:
 
 
 def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
-    names, ids = result.run["relations"], network.classes.ids
+    names, ids = result.info.relations, network.classes.ids
     if not names or len(ids) < 2:
         return []
     says = "The likeliest relation of the person in the row to the person in the column."
@@ -102,15 +104,15 @@ def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
         chances = _every_pair(result, ids.to_list())
         says += " Every pair has one, whether or not anything was stated about it."
     else:
-        stated = result.record.links(RELATES_TO)
+        stated = codec.relations(result.record)
         if stated.is_empty():
             return []
-        ends = np.column_stack([ids.search_sorted(stated[end]) for end in ("start", "end")])
+        ends = np.column_stack([ids.search_sorted(stated[end]) for end in ("source", "target")])
         linked = layout.adjacency(ends, len(ids))
         ids = ids.gather(layout.excerpt(linked, np.zeros(len(ids), np.int64), MOST_PAIRED))
-        among = stated.filter(pl.all_horizontal(pl.col("start", "end").is_in(ids.implode())))
+        among = stated.filter(pl.all_horizontal(pl.col("source", "target").is_in(ids.implode())))
         chances = {
-            (a, b): np.array(c) for a, b, c in among.select("start", "end", "probabilities").rows()
+            (a, b): np.array(c) for a, b, c in among.select("source", "target", "marginals").rows()
         }
         says += f" Shown are {len(among):,} of the {len(stated):,} pairs with a stated belief."
     shades = classes.shades(np.array([own.max() for own in chances.values()]))
@@ -124,15 +126,15 @@ def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
 
 def _every_pair_is_quick(result: FittedTypes) -> bool:
     """A pair without a belief is inferred anew, from data that a stale run no longer matches."""
-    run = result.run
-    if run["stale"] or run["people"] > MOST_PAIRED or run["methods"] != ["exact"]:
+    info = result.info
+    if info.stale or info.people > MOST_PAIRED or list(info.methods) != ["exact"]:
         return False
     # Each further loop may add a person to the largest table of exact inference.
-    in_a_table = min(run["people"], 3 + max(run["linkedPairs"] - run["people"], 0))
-    return bool(len(run["types"]) ** in_a_table <= _LARGEST_TABLE)
+    in_a_table = min(info.people, 3 + max(info.linked_pairs - info.people, 0))
+    return bool(len(info.types) ** in_a_table <= _LARGEST_TABLE)
 
 
-def _every_pair(result: FittedTypes, ids: list[str]) -> dict[tuple[str, str], Reals]:
+def _every_pair(result: FittedTypes, ids: list[str]) -> dict[tuple[str, str], Floats]:
     inverses, chances = result.schema.inverse_relations(), {}
     for first, second in combinations(ids, 2):
         forward = chances[first, second] = result.relation(first, second)
@@ -141,32 +143,34 @@ def _every_pair(result: FittedTypes, ids: list[str]) -> dict[tuple[str, str], Re
     return chances
 
 
-def _relation_cell(names: list[str], chances: Reals, shade: float) -> Cell:
-    level = [name for name, p in zip(names, chances, strict=True) if p > chances.max() - 1e-9]
+def _relation_cell(names: Sequence[str], chances: Floats, shade: float) -> Cell:
+    level = leaders(names, chances)
     text = " or ".join(level) if len(level) <= 2 else f"any of {len(level)}"
     return Cell(text, shade, words.percent(chances.max()) + " each" * (len(level) > 1))
 
 
 def _convergence(result: FittedTypes) -> Figure:
-    run, plots = result.run, []
+    info, plots = result.info, []
     how = " ".join(
         f"For {words.people(people)}, the declared model was {_HOW[method]}."
-        for method, people in zip(run["methods"], run["methodPeople"], strict=True)
+        for method, people in info.methods.items()
     )
-    if run.get("learned"):
+    if info.learning:
         how = (
             "Learning runs for a fixed number of rounds, so it has no test of convergence. "
-            + how * bool(run["linkedPairs"])
+            + how * bool(info.linked_pairs)
         )
-    if "draws" in run:
-        how += f" Sampling error is at most {run['monteCarloError']:.3f}."
-    if len(changes := run.get("progressTrace", ())) > 1:
+    if info.sampling:
+        how += f" Sampling error is at most {info.sampling.standard_error:.3f}."
+    if info.propagation and len(changes := info.propagation.residuals) > 1:
         how += " The changes should fall to about the dashed line, which is the tolerance."
         sweeps = np.arange(1.0, len(changes) + 1)
         powers = np.log10(np.maximum(changes, _SMALLEST_CHANGE))
-        enough = np.log10(np.full(len(sweeps), run["tolerance"]))
+        enough = np.log10(np.full(len(sweeps), info.propagation.tolerance))
         span = Axis.around([*powers, enough[0]], finest=1)
-        y = Axis(span.low, span.high, run["progressOf"], span.ticks, words.power_of_ten)
+        y = Axis(
+            span.low, span.high, "largest change in a probability", span.ticks, words.power_of_ten
+        )
         lines = [Line.guide(sweeps, enough), Line(sweeps, powers)]
         plots.append(Plot(Axis.up_to(len(sweeps), "sweep"), y, lines))
-    return checks.convergence(run, how, plots)
+    return checks.convergence(result.run, how, plots)

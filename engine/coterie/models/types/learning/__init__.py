@@ -93,3 +93,10 @@ def information(record: Record, top: int = 100) -> pl.DataFrame:
     from coterie.models.types.learning.suggesting import most_informative
 
     return most_informative(record, top)
+
+
+def score(record: Record, data: Dataset) -> Reals:
+    """(people, K): the log evidence of everyone in `data`, by what the run learned."""
+    from coterie.models.types.learning.reuse import reapply
+
+    return reapply(data, record.settings, Job(record.run["seed"]), record)[0]

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.dataset import Dataset
-from coterie.models.types.evidence import Ties, merged_ties
+from coterie.core.spelling import matched
+from coterie.encoding.ties import Ties
+from coterie.models.types.evidence import tie_graph
 from coterie.models.types.learning.examples import Examples
 from coterie.models.types.learning.network import Network, Sparse
-from coterie.models.types.schema import Schema, matched
+from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Reals
 
 
@@ -38,7 +40,7 @@ def satisfiable(declared: Reals) -> Reals:
 
 def network_of(data: Dataset, schema: Schema, kinds: Iterable[str] | None = None) -> Network:
     """Of the undeclared kinds of tie, or of just these kinds, whether the data has them or not."""
-    ties = {k: own for k, own in merged_ties(data, schema).items() if k not in schema.ties}
+    ties = {k: own for k, own in dict(tie_graph(data, schema).ties).items() if k not in schema.ties}
     if kinds is not None:
         nobody = np.zeros(0, np.int32)
         ties = {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from coterie.models.types.evidence import Ties
+from coterie.encoding.ties import Ties
 from coterie.numerics.arrays import Reals, Wholes
 
 Sparse = Any

@@ -9,6 +9,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Findings, Links, Record
 from coterie.core.job import Job
+from coterie.core.spelling import matched
 from coterie.encoding.columns import from_lists
 from coterie.encoding.features import encode
 from coterie.models.types.evidence import declared_logs, tie_kinds
@@ -20,7 +21,7 @@ from coterie.models.types.learning.model import Model, packed, stored_lists
 from coterie.models.types.learning.slices import finished
 from coterie.models.types.learning.table import FEATURE_LINKS, SIGNALS, TIE_LINKS
 from coterie.models.types.learning.terms import spread_labels
-from coterie.models.types.schema import Schema, matched
+from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Reals
 from coterie.settings import Settings
 

@@ -1,4 +1,4 @@
-"""Supposed facts, as `--given` spells them."""
+"""Supposed facts about people's types and relations."""
 
 import csv
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ import numpy as np
 
 from coterie.core.errors import InputError
 from coterie.core.facts import parse_fact
-from coterie.models.types.schema import Schema, matched
-from coterie.numerics.arrays import Flags, Reals
+from coterie.core.spelling import matched
+from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Floats, Mask
 
 RELATION = "relation"
 
@@ -21,7 +22,7 @@ class Facts:
     `unlinked` is a pair whose relation beliefs and ties are to be left out.
     """
 
-    types: tuple[tuple[str, Flags], ...] = ()
+    types: tuple[tuple[str, Mask], ...] = ()
     relations: tuple[tuple[str, str, str], ...] = ()
     unlinked: tuple[str, str] | None = None
 
@@ -29,12 +30,12 @@ class Facts:
         pairs = (person for source, target, _ in self.relations for person in (source, target))
         return [*(person for person, _ in self.types), *pairs]
 
-    def with_type(self, person: str, types: Flags) -> "Facts":
+    def with_type(self, person: str, types: Mask) -> "Facts":
         return replace(self, types=(*self.types, (person, types)))
 
-    def with_each_type(self, person: str, chances: Reals) -> list["Facts"]:
+    def with_each_type(self, person: str, probabilities: Floats) -> list["Facts"]:
         """One case for each type that has a chance."""
-        each = np.eye(len(chances), dtype=np.bool_)[chances > 0]
+        each = np.eye(len(probabilities), dtype=np.bool_)[probabilities > 0]
         return [self.with_type(person, types) for types in each]
 
     def with_relation(self, source: str, target: str, relation: str) -> "Facts":

@@ -8,72 +8,75 @@ import numpy as np
 import polars as pl
 
 from coterie.core.dataset import Dataset
-from coterie.core.findings import Findings, MemoryRecord, Record, matrix
+from coterie.core.findings import Record, matrix, rows_of
 from coterie.core.job import Job
 from coterie.core.tables import Kind
+from coterie.models.types import codec
 from coterie.models.types.evidence import declared_logs, tie_kinds
-from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.surroundings import Surroundings, restricted
 from coterie.models.types.schema import Schema
 from coterie.mrf.graph import components
-from coterie.mrf.solution import Aim
-from coterie.numerics.arrays import Flags, log
+from coterie.mrf.options import Options, Stopping
+from coterie.mrf.reference_bp import coupling_strengths
+from coterie.numerics.arrays import Mask, log
 
-SMALL_STUDY = 10_000
-"""People and linked pairs, up to which a question is answered by inferring again."""
-
+# All chosen by hand, so that a question takes about a second.
+# Up to so many people and linked pairs, a question is answered by inferring again.
+_SMALL_STUDY = 10_000
 _MOST_LINKS, _MOST_STEPS = 1_000, 6
-_FAINT = 0.02
+# The share of a certainty that may cross to people whose other rows were not read.
+_NEGLIGIBLE_INFLUENCE = 0.02
 
 
 class Reader:
+    """A run, with what is needed to infer parts of it again."""
+
     def __init__(self, record: Record) -> None:
-        self.record = self._nearest = record
-        self.schema = Schema.with_names(record.settings.types, record.run["types"])
-        own = record.settings.types
-        self._aim = Aim("auto" if own.method == "pgmpy" else own.method, own.tolerance)
+        self.record, self.info = record, codec.info(record)
+        settings = record.settings.types
+        self.schema = Schema.with_names(settings, self.info.types)
+        method = "auto" if settings.method == "pgmpy" else settings.method
+        self.options = Options(method, stopping=Stopping(settings.tolerance))
         self._kinds: list[Kind] = ["beliefs", "relations"]
         if self.schema.ties:
             self._kinds.append("ties")
-        self._properties = [
-            "type",
-            "typeProbabilities",
-            "typeKnown",
-            "typeMethod",
-            "typeNeighbours",
-        ]
-        self._properties += ["typeEvidence"] * ("learned" in record.run)
+        self._fields: list[codec.Field] = ["type", "marginals", "known", "method", "neighbours"]
+        if self.info.learning:
+            self._fields.append("evidence")
+        # Once everyone has been read, neighbourhoods are cut from their rows and fields.
+        self._whole: tuple[Dataset, pl.DataFrame] | None = None
+
+    @property
+    def job(self) -> Job:
+        return Job(self.info.seed)
 
     @property
     def is_small(self) -> bool:
-        return bool(self.record.run["people"] + self.record.run["linkedPairs"] <= SMALL_STUDY)
+        return self.info.people + self.info.linked_pairs <= _SMALL_STUDY
 
     def around(self, people: Sequence[str], links: int = _MOST_LINKS) -> Surroundings:
         """Enough for an answer as good as the run's own: about so many links, if that will do."""
-        run = self.record.run
-        methods = self.record.people(people, ["typeMethod"])["typeMethod"]
-        if run["linkedPairs"] and (self.is_small or run["stale"]):
+        methods = codec.people(self.record, ["method"], people)["method"]
+        if self.info.linked_pairs and (self.is_small or self.info.stale):
             return self.components_of(people)
         near = self.near(people, links)
-        if (methods != "propagation").all() and near.aim is None and _reaches_rim(near, people):
+        if (methods != "propagation").all() and near.options is None and _reaches_rim(near, people):
             return self.components_of(people)
         return near
 
     @cached_property
     def everyone(self) -> Surroundings:
-        people, data = self.record.people(None, self._properties), self.record.data(self._kinds)
+        people, data = codec.people(self.record, self._fields), self.record.data(self._kinds)
         if not people["id"].equals(data.ids):
             data = restricted(data, data.ids.is_in(people["id"].implode()).to_numpy())
             people = people.filter(pl.col("id").is_in(data.ids.implode()))
-        # From now on, neighbourhoods are cut from these rows without asking the store.
-        findings, seed = Findings({}, people), self.record.run["seed"]
-        self._nearest = MemoryRecord("types", findings, data, self.record.settings, seed)
+        self._whole = data, people
         return self._surroundings(data, people, np.zeros(len(data), np.bool_))
 
     def components_of(self, people: Sequence[str]) -> Surroundings:
         """Everyone whom these people reach without passing a known type."""
         network, centre = self.everyone.network, self.everyone.data.numbers(people)
-        open_ = (network.logs > -np.inf).sum(axis=1) > 1
+        open_ = (network.log_potentials > -np.inf).sum(axis=1) > 1
         open_[centre] = True
         component = components(network.with_edges(open_[network.first] & open_[network.second]))
         inside = np.isin(component, component[centre])
@@ -85,23 +88,31 @@ class Reader:
         """Step outward, through those with fewest neighbours first, until the links are spent."""
         read = pl.Series(sorted(set(people)))
         for step in range(_MOST_STEPS):
-            kinds = self._kinds if self.record.run["linkedPairs"] else self._kinds[:1]
-            data = self._nearest.data(kinds, read.to_list())
-            data = self._declared(data, read)
-            found = self._nearest.people(data.ids.to_list(), self._properties)
-            rim = found.filter(~pl.col("id").is_in(read.implode()) & ~pl.col("typeKnown"))
+            data = self._declared(self._rows_around(read.to_list()), read)
+            found = self._fields_of(data.ids.to_list())
+            rim = found.filter(~pl.col("id").is_in(read.implode()) & ~pl.col("known"))
             spent = len(data.relations) + len(data.ties)
-            rim = rim.sort("typeNeighbours", "id")
-            more = rim.filter(pl.col("typeNeighbours").cum_sum() <= links - spent)["id"]
+            rim = rim.sort("neighbours", "id")
+            more = rim.filter(pl.col("neighbours").cum_sum() <= links - spent)["id"]
             if more.is_empty() or step == _MOST_STEPS - 1 or spent > 0.8 * links:
                 break
             read = pl.concat([read, more])
         near = self._surroundings(data, found, ~data.ids.is_in(read.implode()).to_numpy())
         if len(rim):
-            return replace(near, aim=None)
+            return replace(near, options=None)
         # Only known people are left on the rim, and their marginals are all that matters of them.
-        logs = np.where(near.rim[:, None], log(near.marginals), near.logs)
-        return replace(near, logs=logs, rim=np.zeros_like(near.rim))
+        logs = np.where(near.rim[:, None], log(near.marginals), near.log_potentials)
+        return replace(near, log_potentials=logs, rim=np.zeros_like(near.rim))
+
+    def _rows_around(self, ids: Sequence[str]) -> Dataset:
+        if self._whole:
+            return self._whole[0].around(ids)
+        return self.record.data(self._kinds if self.info.linked_pairs else ["beliefs"], ids)
+
+    def _fields_of(self, ids: Sequence[str]) -> pl.DataFrame:
+        if self._whole:
+            return rows_of(self._whole[1], ids)
+        return codec.people(self.record, self._fields, ids)
 
     def _declared(self, data: Dataset, read: pl.Series) -> Dataset:
         """Without the people whom only learned ties or other rows brought in."""
@@ -115,21 +126,20 @@ class Reader:
         words = [word for kind in self.schema.ties for word in kinds.get(kind, ())]
         return data.ties.filter(pl.col("kind").is_in(words))
 
-    def _surroundings(self, data: Dataset, people: pl.DataFrame, rim: Flags) -> Surroundings:
+    def _surroundings(self, data: Dataset, people: pl.DataFrame, rim: Mask) -> Surroundings:
         schema, data = self.schema, replace(data, ties=self._declared_ties(data))
         logs = declared_logs(data, schema)
-        learned = "typeEvidence" in people.columns
-        logs += matrix(people["typeEvidence"], len(schema)) if learned else log(schema.prior)
-        job = Job(self.record.run["seed"])
-        return Surroundings(data, schema, people, logs, rim, self._aim, job)
+        learned = self.info.learning
+        logs += matrix(people["evidence"], len(schema)) if learned else log(schema.prior)
+        return Surroundings(data, schema, people, logs, rim, self.options, self.job)
 
 
 def _reaches_rim(near: Surroundings, people: Sequence[str]) -> bool:
     """Whether news of these people could still matter where the reading stopped."""
-    network, strength = near.network, strengths(near.network)
+    network, strength = near.network, coupling_strengths(near.network)
     reach = np.zeros(len(network))
     reach[near.data.numbers(people)] = 1
     for _ in range(_MOST_STEPS):
         np.maximum.at(reach, network.first, reach[network.second] * strength)
         np.maximum.at(reach, network.second, reach[network.first] * strength)
-    return bool(reach[near.rim & ~near.people["typeKnown"].to_numpy()].max() > _FAINT)
+    return bool(reach[near.rim & ~near.people["known"].to_numpy()].max() > _NEGLIGIBLE_INFLUENCE)

@@ -9,11 +9,12 @@ import polars as pl
 
 from coterie.models.types import learning
 from coterie.models.types.questions.facts import Facts
-from coterie.models.types.questions.messages import strengths
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.surroundings import Surroundings
-from coterie.numerics.arrays import Reals
+from coterie.mrf.reference_bp import coupling_strengths
+from coterie.numerics.arrays import Floats
 
+# Chosen by hand, for time. They decide which questions are scored, and on how many links.
 _EVERY_PAIR_UP_TO = 12
 _CANDIDATES_A_PLACE = 3
 _LINKS = 300
@@ -24,7 +25,7 @@ Row = tuple[str, str, str | None, float]
 
 def suggest(reader: Reader, top: int) -> pl.DataFrame:
     """Rows of `ask, person, other, information`; `ask` is type or relation. In nats."""
-    if reader.record.run.get("learned") and not reader.record.run["linkedPairs"]:
+    if reader.info.learning and not reader.info.linked_pairs:
         best = learning.information(reader.record, top).head(top)
         return (
             best.with_columns(ask=pl.lit("type"), other=None)
@@ -47,40 +48,39 @@ def suggest(reader: Reader, top: int) -> pl.DataFrame:
 
 def _around(reader: Reader, people: Sequence[str]) -> Surroundings:
     """There are many candidates, so only a small exact component is inferred again."""
-    run = reader.record.run
-    whole = run["stale"] or run["linkedPairs"] <= _LINKS
+    whole = reader.info.stale or reader.info.linked_pairs <= _LINKS
     near = reader.components_of(people) if whole else reader.near(people, _LINKS)
     return (
         near
-        if near.people["typeMethod"].is_in(["exact", "pgmpy"]).all()
-        else replace(near, aim=None)
+        if near.people["method"].is_in(["exact", "pgmpy"]).all()
+        else replace(near, options=None)
     )
 
 
-def _entropy(chances: Reals) -> Reals:
-    entropy: Reals = -(chances * np.log(np.maximum(chances, 1e-300))).sum(axis=-1)
+def _entropy(probabilities: Floats) -> Floats:
+    entropy: Floats = -(probabilities * np.log(np.maximum(probabilities, 1e-300))).sum(axis=-1)
     return entropy
 
 
 def _candidates(
     everyone: Surroundings, people: int, pairs: int
 ) -> tuple[list[str], list[tuple[str, str]]]:
-    """By a rough guess: one's own doubt, and that of those within three links, fading by link."""
-    network, ids, doubt = everyone.network, everyone.data.ids, _entropy(everyone.marginals)
-    fading = strengths(network) ** 2
-    first, second, open_ = network.first, network.second, doubt / np.log(network.types)
-    reach, forth, back = np.ones(len(doubt)), 0 * fading, 0 * fading
+    """By a rough guess: one's own entropy, and that of those within three links, fading by link."""
+    network, ids, entropy = everyone.network, everyone.data.ids, _entropy(everyone.marginals)
+    fading = coupling_strengths(network) ** 2
+    first, second, open_ = network.first, network.second, entropy / np.log(network.n_states)
+    reach, forth, back = np.ones(len(entropy)), 0 * fading, 0 * fading
     for _ in range(3):
         forth, back = (
             fading * open_[first] * (reach[first] - back),
             fading * open_[second] * (reach[second] - forth),
         )
         reach = (
-            np.ones(len(doubt))
-            + np.bincount(second, forth, len(doubt))
-            + np.bincount(first, back, len(doubt))
+            np.ones(len(entropy))
+            + np.bincount(second, forth, len(entropy))
+            + np.bincount(first, back, len(entropy))
         )
-    guess = doubt * reach
+    guess = entropy * reach
     best = np.argsort(-guess, kind="stable")[: min(people, np.count_nonzero(guess))]
     edges = np.argsort(-np.minimum(guess[first], guess[second]), kind="stable")[:pairs]
     ends = zip(ids.gather(first[edges]), ids.gather(second[edges]), strict=True)
@@ -92,15 +92,15 @@ def _informations(
 ) -> Iterator[Row]:
     schema = near.schema
     clamped = list(dict.fromkeys([*people, *(source for source, _ in pairs)]))
-    chances = dict(zip(clamped, near.marginals[near.data.numbers(clamped)], strict=True))
-    outcomes = _outcomes(near, [Facts().with_each_type(one, chances[one]) for one in clamped])
+    probabilities = dict(zip(clamped, near.marginals[near.data.numbers(clamped)], strict=True))
+    outcomes = _outcomes(near, [Facts().with_each_type(one, probabilities[one]) for one in clamped])
     by_person = dict(zip(clamped, outcomes, strict=True))
     for person in people:
-        yield "type", person, None, _information(chances[person], by_person[person])
-    odds: list[Reals] = []
+        yield "type", person, None, _information(probabilities[person], by_person[person])
+    odds: list[Floats] = []
     for source, target in pairs:
-        possible = chances[source] > 0
-        joint = chances[source][possible, None] * by_person[source][:, near.number(target)]
+        possible = probabilities[source] > 0
+        joint = probabilities[source][possible, None] * by_person[source][:, near.number(target)]
         odds.append(np.bincount(schema.relations[possible].ravel(), joint.ravel()).astype(float))
     cases = [
         [Facts().with_relation(*pair, schema.relation_names[r]) for r in np.flatnonzero(own)]
@@ -110,14 +110,14 @@ def _informations(
         yield "relation", *pair, _information(own, outcome)
 
 
-def _outcomes(near: Surroundings, questions: Sequence[Sequence[Facts]]) -> list[Reals]:
+def _outcomes(near: Surroundings, questions: Sequence[Sequence[Facts]]) -> list[Floats]:
     """For each question, everyone's marginals after each answer; 0 after an impossible one."""
     marginals = np.nan_to_num(near.under([case for cases in questions for case in cases]))
     return np.split(marginals, np.cumsum([len(cases) for cases in questions], dtype=int))[:-1]
 
 
-def _information(chances: Reals, outcomes: Reals) -> float:
-    weights = chances[chances > 0] * outcomes.any(axis=(1, 2))
+def _information(probabilities: Floats, outcomes: Floats) -> float:
+    weights = probabilities[probabilities > 0] * outcomes.any(axis=(1, 2))
     weights /= weights.sum()
     before = _entropy(np.tensordot(weights, outcomes, 1)).sum()
     return float(before - weights @ _entropy(outcomes).sum(axis=1))

@@ -11,15 +11,15 @@ from coterie.core.dataset import Dataset
 from coterie.core.findings import matrix
 from coterie.core.job import Job
 from coterie.core.tables import Kind
-from coterie.models.types.evidence import merged_ties
+from coterie.models.types.potentials import declared_network
 from coterie.models.types.questions.facts import Facts
-from coterie.models.types.questions.messages import Messages, messages_of
 from coterie.models.types.schema import Schema
-from coterie.mrf.constraints import ClashError, settle
+from coterie.mrf.constraints import ClashError, make_consistent
 from coterie.mrf.network import Network
-from coterie.mrf.solution import Aim
+from coterie.mrf.options import Options
+from coterie.mrf.reference_bp import Messages, messages_of
 from coterie.mrf.solve import solve
-from coterie.numerics.arrays import Flags, Reals, log, normalised
+from coterie.numerics.arrays import Floats, Mask, log, softmax
 
 _CELLS_AT_ONCE = 2**24
 _PAIRS: tuple[Kind, ...] = ("relations", "ties")
@@ -29,64 +29,67 @@ _PAIRS: tuple[Kind, ...] = ("relations", "ties")
 class Surroundings:
     """Some people, and the rows among them.
 
-    people: their stored properties, in the order of `data.ids`.
-    logs: their prior or learned evidence, times their own beliefs.
+    people: their stored fields, as `codec.people` names them, in the order of `data.ids`.
+    log_potentials: their prior or learned evidence, times their own beliefs.
     rim: those whose other rows were not read. Their stored marginals stand in for those.
-    aim: how to infer again. Without one, messages are passed on from the stored marginals.
+    options: how to infer again. Without one, messages are passed on from the stored marginals.
     """
 
     data: Dataset
     schema: Schema
     people: pl.DataFrame
-    logs: Reals
-    rim: Flags
-    aim: Aim | None
+    log_potentials: Floats
+    rim: Mask
+    options: Options | None
     job: Job
 
     def number(self, person: str) -> int:
         return int(self.data.numbers([person])[0])
 
     @cached_property
-    def marginals(self) -> Reals:
-        return matrix(self.people["typeProbabilities"], len(self.schema))
+    def marginals(self) -> Floats:
+        return matrix(self.people["marginals"], len(self.schema))
 
     @cached_property
     def network(self) -> Network:
-        return self._network(self.data, self.logs)
+        return declared_network(self.log_potentials, self.data, self.schema)
 
     @cached_property
     def messages(self) -> Messages:
         return messages_of(self.network, self.marginals, self.rim)
 
-    def _network(self, data: Dataset, logs: Reals) -> Network:
-        return Network.of(logs, data.relations, merged_ties(data, self.schema), self.schema)
-
-    def among(self, inside: Flags) -> "Surroundings":
+    def among(self, inside: Mask) -> "Surroundings":
         data, people = restricted(self.data, inside), self.people.filter(inside)
-        return replace(self, data=data, people=people, logs=self.logs[inside], rim=self.rim[inside])
+        return replace(
+            self,
+            data=data,
+            people=people,
+            log_potentials=self.log_potentials[inside],
+            rim=self.rim[inside],
+        )
 
-    def under(self, cases: Sequence[Facts]) -> Reals:
+    def under(self, cases: Sequence[Facts]) -> Floats:
         """(cases, people, K): the marginals under each case, or NaN if its facts cannot hold."""
-        cells = (len(self.data) + self.network.edges) * len(self.schema) ** 2
+        cells = (len(self.data) + self.network.n_edges) * len(self.schema) ** 2
         size = max(_CELLS_AT_ONCE // cells, 1)
-        answers = np.full((len(cases), *self.logs.shape), np.nan)
+        answers = np.full((len(cases), *self.log_potentials.shape), np.nan)
         for start in range(0, len(cases), size):
             possible = list(range(len(cases))[start : start + size])
             while possible:
                 try:
                     marginals = self._side_by_side([cases[case] for case in possible])
                 except ClashError as clash:
-                    del possible[clash.people[0] // len(self.data)]
+                    del possible[clash.nodes[0] // len(self.data)]
                 else:
-                    answers[possible] = marginals.reshape(-1, *self.logs.shape)
+                    answers[possible] = marginals.reshape(-1, *self.log_potentials.shape)
                     break
         return answers
 
-    def _side_by_side(self, cases: Sequence[Facts]) -> Reals:
+    def _side_by_side(self, cases: Sequence[Facts]) -> Floats:
         """Solve one network that holds a copy of these people for each case."""
-        size, own = len(self.data), self.logs
+        size, own = len(self.data), self.log_potentials
         if self.rim.any():
-            own = np.where(self.rim[:, None], log(self.marginals) - self.messages.heard, own)
+            own = np.where(self.rim[:, None], log(self.marginals) - self.messages.incoming, own)
         logs = np.tile(own, (len(cases), 1))
         named = sorted({person for case in cases for person in case.people()})
         number = dict(zip(named, self.data.numbers(named).tolist(), strict=True))
@@ -112,16 +115,16 @@ class Surroundings:
         }
         added = pl.DataFrame(supposed, frames["relations"].schema, orient="row")
         frames["relations"] = pl.concat([frames["relations"], added])
-        network = self._network(Dataset.of(self.data.ids, frames), logs)
-        if self.aim:
-            return solve(network, self.aim, self.job).marginals
-        network = settle(network, logs, self.job)[0]
+        network = declared_network(logs, Dataset.of(self.data.ids, frames), self.schema)
+        if self.options:
+            return solve(network, self.options, self.job).marginals
+        network = make_consistent(network, logs, self.job)[0]
         start = np.tile(self.marginals, (len(cases), 1))
-        heard = messages_of(network, start, np.zeros(len(logs), np.bool_)).heard
-        return normalised(network.logs + heard)
+        incoming = messages_of(network, start, np.zeros(len(logs), np.bool_)).incoming
+        return softmax(network.log_potentials + incoming)
 
 
-def restricted(data: Dataset, inside: Flags) -> Dataset:
+def restricted(data: Dataset, inside: Mask) -> Dataset:
     """These people, numbered afresh, with their beliefs and the relations and ties among them."""
     number, within = pl.Series(np.cumsum(inside, dtype=np.int32) - 1), pl.Series(inside)
     frames: dict[Kind, pl.DataFrame] = {}
