@@ -9,7 +9,7 @@ from pathlib import Path
 
 from coterie.core.errors import DatabaseError
 from coterie.core.job import Progress, silent
-from coterie.server import backup, jars, local
+from coterie.server import backup, jars, local, recovery
 from coterie.server.browser import publish
 from coterie.server.home import USERNAME, Home
 
@@ -38,10 +38,15 @@ def status() -> Status:
     return Status(jars.VERSION, home.path)
 
 
-def start(progress: Progress = silent) -> Status:
-    """Start the server unless it is running. It keeps running after Python exits."""
+def start(progress: Progress = silent, *, accept_loss: bool = False) -> Status:
+    """Start the server unless it is running. It keeps running after Python exits.
+
+    With `accept_loss` it goes on without the writes that a damaged log has cost.
+    """
     if status().running:
         log.info("The local Neo4j was running already. %s", local.HOW_TO_STOP)
+    elif accept_loss:
+        recovery.accept_loss(Home.default())
     local.start(Home.default(), progress)
     return status()
 

@@ -3,7 +3,10 @@
 import os
 import socket
 import threading
+import time
+from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import polars as pl
 import psutil
@@ -14,6 +17,7 @@ from polars.testing import assert_frame_equal
 import coterie
 from coterie.api import cluster as cluster_module
 from coterie.mrf import solve
+from coterie.store.shards import shards_of
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +57,46 @@ def test_em_on_shards_equals_the_local_fit_although_a_worker_dies(cluster, study
     assert_frame_equal(far.memberships, local.memberships, check_row_order=False)
 
 
+@pytest.fixture
+def informed(cluster, connection):
+    """Workers that have a login of their own."""
+    login = {"NEO4J_URI": connection.uri, "NEO4J_PASSWORD": connection.password}
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        client.run(lambda: os.environ.update(login))
+        yield
+        client.run(lambda: [os.environ.pop(name) and None for name in login])
+
+
+def test_tasks_hold_a_bookmark_and_no_needless_password(
+    cluster, informed, connection, study, monkeypatch
+):
+    study.ingest(people=survey(60))
+    ingested = study._store().database.bookmarks()
+    sent, submit = [], cluster_module.Cluster.submit
+
+    def recorded(self, *task):
+        sent.append(cloudpickle.dumps(task))
+        return submit(self, *task)
+
+    monkeypatch.setattr(cluster_module.Cluster, "submit", recorded)
+    far = study.infer("groups", method="em", max=1, scheduler=cluster.scheduler_address)
+    assert len(far.memberships) == 60
+    assert not any(connection.password.encode() in task for task in sent)
+    assert ingested and b"FB:" in sent[0]  # How Neo4j's bookmarks begin.
+
+
+def test_a_shard_is_read_no_earlier_than_its_bookmark(study):
+    study.ingest(people=survey(5))
+    store = study._store()
+    people = store.population(store.state())
+    (shard,) = shards_of(people, people.roster()["id"], [False])
+    assert len(shard()) == 5
+    with pytest.raises(coterie.CoterieError, match=r"(?i)bookmark"):
+        replace(shard, bookmarks=frozenset(["of another server"]))()
+    assert len(shard()) == 5
+
+
 def test_chains_give_the_same_draws_on_a_cluster(cluster):
     results = [
         coterie.infer("groups", people=survey(12), method="sampling", max=2, scheduler=scheduler)
@@ -84,3 +128,17 @@ def test_an_absent_scheduler_gets_one_message(monkeypatch):
     with socket.socket() as deaf, pytest.raises(coterie.CoterieError, match="Cannot reach"):
         deaf.bind(("127.0.0.1", 0))
         coterie.infer("groups", people=survey(9), scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_cluster_that_loses_every_worker_is_given_up(cluster, monkeypatch, request):
+    request.addfinalizer(lambda: cluster.scale(2))
+    monkeypatch.setattr(cluster_module, "_PATIENCE_SECONDS", 2)
+    monkeypatch.setattr(cluster_module, "_DESERTED_SECONDS", 0.1)
+    with (
+        pytest.raises(coterie.CoterieError, match="lost all its workers"),
+        cluster_module.connected(cluster.scheduler_address) as executor,
+    ):
+        cluster.scale(0)
+        while cluster.scheduler.workers:
+            time.sleep(0.01)
+        executor.submit(abs, -1).result(timeout=60)

@@ -3,6 +3,8 @@
 import hashlib
 import re
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -31,12 +33,20 @@ class Repository(BaseHTTPRequestHandler):
         if name not in CONTENT or fault == "missing":
             return self.send_error(404)
         self.server.asked.append(name)
+        if name == LARGE and self.server.refusals:
+            status, retry_after = self.server.refusals.pop()
+            self.send_response(status)
+            self.send_header("Retry-After", retry_after)
+            return self.end_headers()
         content = CONTENT[name]
         self.send_response(200)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         damaged = {"corrupt": b"X" + content[1:], "interrupted": content[: len(content) // 2]}
         return self.wfile.write(damaged.get(fault, content))
+
+    def do_CONNECT(self):
+        self.send_error(407)
 
     def log_message(self, *_):
         pass
@@ -45,7 +55,8 @@ class Repository(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Repository) as server:
-        server.fault, server.asked = None, []
+        server.fault, server.asked, server.refusals = None, [], []
+        monkeypatch.setattr(jars, "_BACKOFF_SECONDS", 0)
         address = f"http://me:hunter2@127.0.0.1:{server.server_port}/"
         monkeypatch.setenv("COTERIE_MAVEN_MIRROR", address)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -87,8 +98,37 @@ def test_a_bad_download_is_named_and_never_kept(mirror, tmp_path, fault, message
     assert held(tmp_path) == CONTENT
 
 
+@pytest.mark.parametrize(
+    ("status", "cause", "tries"),
+    [(403, "forbids it", 1), (407, "proxy wants a login", 1), (429, "busy", 5), (503, "busy", 5)],
+)
+def test_a_refusal_is_named_and_only_a_busy_repository_is_asked_again(
+    mirror, tmp_path, status, cause, tries
+):
+    mirror.refusals = [(status, "0")] * 9
+    with pytest.raises(DatabaseError, match=f"{cause}.*HTTP {status}"):
+        jars.fetch(JARS, tmp_path, silent)
+    assert mirror.asked.count(LARGE) == tries
+
+
+def test_a_download_waits_until_the_date_that_it_is_given(mirror, tmp_path):
+    due = int(time.time()) + 2
+    mirror.refusals = [(429, "0"), (503, formatdate(due, usegmt=True))]
+    jars.fetch(JARS, tmp_path, silent)
+    assert time.time() >= due
+    assert held(tmp_path) == CONTENT
+
+
+def test_a_proxy_that_wants_a_login_for_https_is_named(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("COTERIE_MAVEN_MIRROR", f"https://127.0.0.1:{mirror.server_port}")
+    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{mirror.server_port}")
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(DatabaseError, match="proxy wants a login"):
+        jars.fetch(JARS, tmp_path, silent)
+
+
 def test_what_a_killed_download_left_is_not_trusted(mirror, tmp_path):
-    partial = tmp_path / "downloading/org/example/large/2.0" / LARGE
+    partial = tmp_path / "downloading" / LARGE
     partial.parent.mkdir(parents=True)
     partial.write_bytes(CONTENT[LARGE][:100])
     jars.fetch(JARS, tmp_path, silent)

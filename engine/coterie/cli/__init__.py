@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
+from typing import Any
 
 import click
 
@@ -36,6 +38,13 @@ class _Coterie(click.Group):
         for title, commands in _CHAPTERS.items():
             with formatter.section(title):
                 formatter.write_dl([(str(c.name), c.get_short_help_str(62)) for c in commands])
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Windows would write its legacy code page to a file or a pipe, and that has no Greek.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> None:
         """The one place where an error becomes a message and an exit status."""

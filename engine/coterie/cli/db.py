@@ -29,14 +29,17 @@ def db() -> None:
 
 
 @db.command()
-def start() -> None:
+@click.option(
+    "--accept-loss", is_flag=True, help="Go on without the writes that a damaged log has cost."
+)
+def start(accept_loss: bool) -> None:
     """Start the server, downloading it on first use.
 
     \b
     Example:
       coterie db start
     """
-    _print_status(coterie.db.start(display))
+    _print_status(coterie.db.start(display, accept_loss=accept_loss))
 
 
 @db.command()

@@ -1,13 +1,12 @@
 """What a long computation is handed: its seed, its workers, and where to report progress."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
-from coterie.core.errors import InputError
+from coterie.core.limits import whole_number_from
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,11 +25,10 @@ def silent(stage: str, done: float | None) -> None:
 
 
 def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    wanted = os.environ.get("COTERIE_THREADS") or str(usable or 1)
-    if not wanted.isdecimal() or int(wanted) < 1:
-        raise InputError(f"COTERIE_THREADS must be a whole number from 1 up, not {wanted!r}.")
-    return int(wanted)
+    # Unlike the standard library, joblib counts a container's quota.
+    from joblib import cpu_count
+
+    return whole_number_from("COTERIE_THREADS", most=4096) or int(cpu_count())
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""How large a job may be."""
+"""How large a job may be, and how long it may wait."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
-from coterie.core.errors import LimitError
+from coterie.core.errors import InputError, LimitError
 
 MOST_TYPES = 256
 MOST_GROUPS = 255
@@ -46,3 +47,17 @@ def require_memory(needed: float, what: str) -> None:
             f"{what} would need about {needed / 2**30:,.1f} GB of memory, "
             f"and this machine has {total / 2**30:,.1f} GB."
         )
+
+
+def longest_wait() -> int:
+    """The seconds for which to wait on another command, or on a server that is busy."""
+    return whole_number_from("COTERIE_WAIT", most=1_000_000) or 3600
+
+
+def whole_number_from(variable: str, most: int) -> int | None:
+    """The value of an environment variable, if it is set."""
+    if not (text := os.environ.get(variable)):
+        return None
+    if not (text.isdecimal() and 1 <= float(text) <= most):
+        raise InputError(f"{variable} must be a whole number from 1 to {most:,}, not {text!r:.40}.")
+    return int(text)

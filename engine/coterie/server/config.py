@@ -4,12 +4,10 @@ import os
 import socket
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple, Self
 
-import psutil
-
 from coterie.core.errors import InputError
+from coterie.core.limits import total_memory
 from coterie.server.home import LOOPBACK, Home, Ports
 
 USUAL_PORTS = Ports(bolt=7687, http=7474)
@@ -25,24 +23,16 @@ class Memory(NamedTuple):
 
     @classmethod
     def for_machine(cls) -> Self:
-        gigabytes = min(max(_machine_bytes() / 2**30 * SHARE_OF_MACHINE, LEAST_GB), MOST_GB)
+        gigabytes = min(max(total_memory() / 2**30 * SHARE_OF_MACHINE, LEAST_GB), MOST_GB)
         if chosen := os.environ.get("COTERIE_DB_MEMORY"):
-            if not chosen.replace(".", "", 1).isdecimal() or float(chosen) < LEAST_GB:
+            if not (chosen.replace(".", "", 1).isdecimal() and LEAST_GB <= float(chosen) < 1e5):
                 raise InputError(
                     f"COTERIE_DB_MEMORY is {chosen!r}. "
-                    f"Expected a number of gigabytes, {LEAST_GB} or more."
+                    f"Expected a number of gigabytes, from {LEAST_GB} to 99,999."
                 )
             gigabytes = float(chosen)
         third = int(gigabytes * 1024 / 3)
         return cls(heap=2 * third, page_cache=third)
-
-
-def _machine_bytes() -> int:
-    total = psutil.virtual_memory().total
-    container_limit = Path("/sys/fs/cgroup/memory.max")
-    if container_limit.exists() and (limit := container_limit.read_text().strip()).isdecimal():
-        return min(total, int(limit))
-    return total
 
 
 def free_ports(wanted: Ports) -> Ports:

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 from coterie.core.connection import Connection
 from coterie.core.errors import DatabaseError
+from coterie.core.limits import longest_wait
 
 LOOPBACK = "127.0.0.1"
 USERNAME = DATABASE = "neo4j"
@@ -137,11 +138,17 @@ def exclusive(folder: Path, what: str) -> Iterator[None]:
             held = lock.acquire(timeout=1)
         except Timeout:
             logging.getLogger("coterie").info("Waiting for another command that is using %s.", what)
-            held = lock.acquire()
+            held = lock.acquire(timeout=longest_wait())
         with held:
             yield
+    except Timeout:
+        raise DatabaseError(
+            f"Another command is still using {what}. End it, or set COTERIE_WAIT to more seconds."
+        ) from None
     except OSError as error:
         cause = DISK_FULL if error.errno == errno.ENOSPC else f"{error.strerror or error}."
+        if error.errno in (errno.EROFS, errno.EACCES):
+            cause += " Set COTERIE_HOME to a folder that you can write to."
         raise DatabaseError(f"Cannot use {error.filename or folder}. {cause}") from None
 
 

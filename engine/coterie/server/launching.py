@@ -1,14 +1,12 @@
 """The steps from a home, new or used, to a server that answers."""
 
-import logging
 import secrets
 import shutil
-import time
 from pathlib import Path
 
 from coterie.core.errors import DatabaseError
 from coterie.core.job import Progress
-from coterie.server import browser, config, jars, java, process
+from coterie.server import browser, config, jars, java, process, recovery
 from coterie.server.home import DISK_FULL, Home, Launch, Ports, write_privately
 
 _STAGE = "Starting Neo4j"
@@ -30,6 +28,7 @@ def launched(home: Home, progress: Progress) -> Launch:
         raise DatabaseError(f"The local Neo4j cannot start in {home.path}. {DISK_FULL}")
     progress(_STAGE, None)
     home.adopt_loaded_data()
+    recovery.require_nothing_lost(home)
     browser.install(home, library)
     for wanted in _PORTS_TO_TRY:
         ports = config.free_ports(wanted)
@@ -61,12 +60,10 @@ def _set_password(home: Home, library: Path) -> None:
 
 
 def _comes_up(home: Home, pid: int) -> bool:
-    """Wait while the server lives, with no time limit: recovery after a crash can be long."""
-    while process.alive(pid):
+    for _ in process.while_alive(pid, "started"):
         if b" INFO  Started." in home.log.read_bytes():
             _require_database(home, pid)
             return True
-        time.sleep(process.POLL_SECONDS)
     return False
 
 
@@ -80,9 +77,8 @@ def _require_database(home: Home, pid: int) -> None:
             "repair, `coterie db load FILE --replace` restores a dump."
         )
         raise java.explain(failure, details)
-    if b"Fail to recover database" in details:
-        logging.getLogger("coterie").warning(
-            "Neo4j set aside the unreadable end of its transaction log, as a full disk leaves it. "
-            "%s has the details.",
-            home.debug_log,
-        )
+    try:
+        recovery.require_nothing_lost(home)
+    except DatabaseError:
+        process.terminate(pid)
+        raise

@@ -3,13 +3,16 @@
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 import psutil
 
+from coterie.core.errors import DatabaseError
+from coterie.core.limits import longest_wait
 from coterie.server.home import Home
 
-POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 # Windows has no SIGTERM. Java stops cleanly on Ctrl-C, which only its own console can send.
 _PRESS_CTRL_C = """
 import ctypes, sys
@@ -54,5 +57,18 @@ def terminate(pid: int, *, at_once: bool = False) -> None:
             [sys.executable, "-c", _PRESS_CTRL_C, str(pid)]
         ):
             psutil.Process(pid).terminate()
+    for _ in while_alive(pid, "stopped"):
+        pass
+
+
+def while_alive(pid: int, awaited: str) -> Iterator[None]:
+    """Poll the server. Its recovery after a crash, or its last checkpoint, can take minutes."""
+    deadline = time.monotonic() + (seconds := longest_wait())
     while alive(pid):
-        time.sleep(POLL_SECONDS)
+        yield
+        if time.monotonic() > deadline:
+            raise DatabaseError(
+                f"The local Neo4j (process {pid}) has not {awaited} in {seconds:,} s. Run the "
+                "command again to wait longer. Killing it loses no finished write."
+            )
+        time.sleep(_POLL_SECONDS)

@@ -30,10 +30,15 @@ class Settings(Section):
         # As in tables, text that looks the same is the same.
         text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
         try:
-            return cls.of(tomllib.loads(text), origin, text)
+            values = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             said = explained_syntax(error, text)
             raise InputError(f"{origin} is not valid TOML. {said}") from None
+        except RecursionError:
+            raise InputError(f"{origin} nests lists or tables too deeply to be read.") from None
+        except ValueError:
+            raise InputError(f"{origin} holds a number with too many digits.") from None
+        return cls.of(values, origin, text)
 
     def declared(self) -> dict[str, Any]:
         """Only what the user set, under the keys of model.toml."""

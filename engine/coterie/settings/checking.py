@@ -10,6 +10,20 @@ from pydantic_core import ErrorDetails
 
 from coterie.core.errors import did_you_mean
 
+_DEEPEST = 20
+
+
+def absurdity(value: Any, path: Sequence[str] = (), depth: int = 0) -> str | None:
+    """The first thing that no setting could hold, and that later steps could not even print."""
+    if depth > _DEEPEST:
+        return f"{'.'.join(path[:2])} is nested more than {_DEEPEST} deep."
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return f"{'.'.join(path)} is too large; whole numbers end at 2^63 - 1."
+    inner = [(item, path) for item in value] if isinstance(value, list | tuple) else []
+    if isinstance(value, Mapping):
+        inner = [(item, [*path, str(key)]) for key, item in value.items()]
+    return next(filter(None, (absurdity(item, at, depth + 1) for item, at in inner)), None)
+
 
 def respelled(value: Any, annotation: Any) -> Any:
     """Keys and keywords in the spelling that the model declares, whatever their letter case."""

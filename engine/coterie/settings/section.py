@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from coterie.core.errors import InputError
-from coterie.settings.checking import explained, respelled
+from coterie.settings.checking import absurdity, explained, respelled
 
 
 class Section(BaseModel):
@@ -15,6 +15,8 @@ class Section(BaseModel):
     @classmethod
     def of(cls, values: Mapping[str, Any], origin: str = "the settings", text: str = "") -> Self:
         """`text` is the TOML that the values came from, for the lines of faults."""
+        if fault := absurdity(values):
+            raise InputError(f"In {origin}, {fault}")
         try:
             return cls.model_validate(respelled(values, cls))
         except ValidationError as error:

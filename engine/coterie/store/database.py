@@ -1,23 +1,25 @@
-"""Transactions on a Neo4j server, with its failures turned into clear messages."""
+"""Transactions on a Neo4j server, repeated where that is safe."""
 
 import atexit
+import random
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
-from typing import Any
-from urllib.parse import urlsplit
+from threading import Lock
+from typing import Any, Self, TypeVar
 
 import neo4j
 from neo4j import exceptions
 
 from coterie.core.connection import Connection
-from coterie.core.errors import CoterieError, DatabaseError
+from coterie.core.errors import DatabaseError
+from coterie.core.limits import longest_wait
+from coterie.store.failures import FAILURES, explained, patience
 
+Answer = TypeVar("Answer")
 Query = tuple[str, Mapping[str, Any]]
-
-_TRIES = 12
-_WORTH_RETRYING = ("DeadlockDetected", "LockAcquisitionTimeout", "NotALeader", "LeaderSwitch")
 
 
 class _List(list[Any]):
@@ -46,42 +48,81 @@ class Database:
                 connection.uri,
                 auth=login,
                 connection_timeout=10,
+                connection_acquisition_timeout=20,
+                # Each study's lock holds a connection, so any limit could leave none for writes.
+                max_connection_pool_size=-1,
                 liveness_check_timeout=30,
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
             )
         atexit.register(self._driver.close)
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._has_answered = False
+
+    def bookmarks(self) -> frozenset[str]:
+        """Marks of all that was written or read here so far."""
+        return frozenset(self._bookmarks.get_bookmarks())
+
+    def after(self, bookmarks: Iterable[str]) -> Self:
+        """The same database, read no earlier than these marks, on any member of a cluster."""
+        view = copy(self)
+        view._bookmarks = neo4j.GraphDatabase.bookmark_manager(
+            neo4j.Bookmarks.from_raw_values(bookmarks)
+        )
+        return view
 
     def session(self, *, write: bool) -> neo4j.Session:
         return self._driver.session(
             database=self.connection.database,
             default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
-            bookmark_manager=self._driver.execute_query_bookmark_manager,
+            bookmark_manager=self._bookmarks,
             fetch_size=-1,
         )
 
     def read(self, cypher: str, /, **values: Any) -> list[neo4j.Record]:
-        with self.clear_errors(), self.session(write=False) as session:
-            return list(session.run(cypher, _unprinted(values)))
+        return self.query(cypher, _unprinted(values), write=False).records
+
+    def query(self, cypher: str, values: Mapping[str, Any], *, write: bool) -> neo4j.EagerResult:
+        """A statement that commits by itself. One that writes cannot safely be repeated."""
+
+        def attempt() -> neo4j.EagerResult:
+            with self.session(write=write) as session:
+                return session.run(cypher, dict(values)).to_eager_result()
+
+        with self.clear_errors():
+            return attempt() if write else self.retried(attempt)
 
     def write(self, *queries: Query, guard: Query | None = None) -> list[neo4j.Record]:
-        """One transaction, committed only if `guard` finds a row. Gives the last query's rows.
+        """One transaction, committed only if `guard` finds a row. Gives the last query's rows."""
+        return self.retried(lambda: self._commit(queries, guard))
 
-        The driver's own retries are not used: they spend half a minute on a server that is
-        gone or out of memory.
+    def retried(self, attempt: Callable[[], Answer]) -> Answer:
+        """Repeat a read, or one explicit transaction, for as long as its failure may pass.
+
+        The driver's own loop would spend half a minute on a server that is gone or out of memory.
         """
+        first_failure, pause = None, 0.01
         with self.clear_errors():
-            for attempt in range(_TRIES - 1):
+            while True:
                 try:
-                    return self._commit(queries, guard)
-                except exceptions.Neo4jError as error:
-                    if not worth_retrying(error):
+                    answer = attempt()
+                except FAILURES as error:
+                    first_failure = first_failure or time.monotonic()
+                    allowed = patience(error, self.connection, has_answered=self._has_answered)
+                    if time.monotonic() + pause > first_failure + allowed:
                         raise
-                    time.sleep(0.01 * 2**attempt)
-            return self._commit(queries, guard)
+                    # Two transactions that deadlocked must not come back in step.
+                    time.sleep(random.uniform(pause / 2, pause))
+                    pause = min(2 * pause, 2)
+                else:
+                    self._has_answered = True
+                    return answer
 
     def _commit(self, queries: Sequence[Query], guard: Query | None) -> list[neo4j.Record]:
-        with self.session(write=True) as session, session.begin_transaction() as transaction:
+        with (
+            self.session(write=True) as session,
+            session.begin_transaction(timeout=longest_wait()) as transaction,
+        ):
             rows: list[neo4j.Record] = []
             for cypher, values in queries:
                 rows = list(transaction.run(cypher, _unprinted(values)))
@@ -97,7 +138,7 @@ class Database:
         try:
             with self.session(write=True) as session:
                 session.run("RETURN 1").consume()
-        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+        except FAILURES as error:
             return isinstance(error, exceptions.DatabaseError | exceptions.TransientError)
         return False
 
@@ -105,49 +146,15 @@ class Database:
     def clear_errors(self) -> Iterator[None]:
         try:
             yield
-        except (exceptions.Neo4jError, exceptions.DriverError) as error:
-            raise self._explained(error) from None
-
-    def _explained(self, error: Exception) -> CoterieError:
-        # The address is cut down to host and port, as a URI may hold a password.
-        server = "Neo4j at " + urlsplit(self.connection.uri).netloc.rpartition("@")[2]
-        code, text = getattr(error, "code", None) or "", getattr(error, "message", None) or ""
-        if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
-            return DatabaseError(
-                f"{server} refused the login of {self.connection.username!r}. "
-                "Check NEO4J_USERNAME and NEO4J_PASSWORD."
-            )
-        if isinstance(error, exceptions.ConfigurationError):
-            return DatabaseError(
-                "NEO4J_URI must look like neo4j+s://host or bolt://host:7687, with the login "
-                "in NEO4J_USERNAME and NEO4J_PASSWORD."
-            )
-        if isinstance(error, exceptions.DriverError) or "DatabaseUnavailable" in code:
-            return DatabaseError(
-                f"Cannot reach {server}. Check that it is running and that NEO4J_URI is right, "
-                "then run the command again: what it had begun is finished or undone first."
-            )
-        gave_up = "No space left" in text or "critical error" in text
-        if gave_up or code.endswith(("TransactionLogError", "CommitFailed")):
-            return DatabaseError(
-                f"{server} could not write; its disk may be full. Free some space, restart it "
-                "(the local one: `coterie db stop`), and run the command again."
-            )
-        if "OutOfMemory" in code or "MemoryLimit" in code:
-            return DatabaseError(
-                f"{server} ran out of memory. Give it a larger heap; for the local one, "
-                "set COTERIE_DB_MEMORY and run `coterie db stop`."
-            )
-        if code.endswith("AccessMode"):
-            return DatabaseError("This query writes. Say --write to allow that.")
-        return DatabaseError(f"{server} says: {text or code}")
+        except FAILURES as error:
+            raise explained(error, self.connection) from None
 
 
-def worth_retrying(error: exceptions.Neo4jError) -> bool:
-    return (error.code or "").endswith(_WORTH_RETRYING)
+_pool_of = cache(Database)
+_opening = Lock()
 
 
-@cache
 def database_at(connection: Connection) -> Database:
-    """One pool of connections for each server, however many studies use it."""
-    return Database(connection)
+    """One pool of connections for each server, however many studies and threads use it."""
+    with _opening:
+        return _pool_of(connection)

@@ -3,56 +3,86 @@
 import logging
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from threading import Timer
+from threading import Event, Lock, Thread
 from typing import Any
 
 import neo4j
 from neo4j import exceptions
 
+from coterie.core.errors import DatabaseError
 from coterie.core.job import Progress
+from coterie.core.limits import longest_wait
 from coterie.store.batches import Step, run_steps
-from coterie.store.database import Database, worth_retrying
+from coterie.store.database import Database
+from coterie.store.failures import FAILURES
 from coterie.store.state import State, read_state
 from coterie.store.statements import statement
 
 log = logging.getLogger("coterie")
 
+_SILENT_SECONDS = 1.5
+# Threads queue here, since each that waited at the server would take up one of its threads.
+_queues: dict[tuple[Database, str], Lock] = {}
+
 
 @contextmanager
 def locked(database: Database, study: str) -> Iterator[None]:
     """Hold the study's lock, waiting for it if need be. The server frees it if we die."""
-    session = database.session(write=True)
-    notice = Timer(1.5, log.info, [f"Waiting for another command on the study {study!r}."])
-    notice.daemon = True
+    seconds, holder = longest_wait(), _Holder(database, study)
+    # A server that has just started is slow to plan, which is not waiting for anyone.
+    database.write(("EXPLAIN " + statement("lock"), {"study": study}))
+    holder.start()
     try:
-        with database.clear_errors():
-            # A server that has just started is slow to plan, which is not waiting for anyone.
-            session.run("EXPLAIN " + statement("lock"), study=study).consume()
-            notice.start()
-            _acquire(session, study)
-        notice.cancel()
+        if not wait([holder.taken], _SILENT_SECONDS).done:
+            log.info(f"Waiting for another command on the study {study!r}.")
+        if not wait([holder.taken], max(0, seconds - _SILENT_SECONDS)).done:
+            raise DatabaseError(
+                f"Another command has held the study {study!r} for {seconds:,} s. Run this one "
+                "again when that has ended, or set COTERIE_WAIT to more seconds."
+            )
+        holder.taken.result()
         yield
     finally:
-        notice.cancel()
-        with suppress(exceptions.Neo4jError, exceptions.DriverError, OSError):
-            session.close()
+        holder.unwanted.set()
+        if holder.taken.done():
+            holder.join()
 
 
-def _acquire(session: neo4j.Session, study: str) -> None:
-    while True:
-        transaction = session.begin_transaction(timeout=0)
+class _Holder(Thread):
+    """Keeps open the transaction that is the lock.
+
+    The driver cannot break off a query, so this thread waits in place of its caller, which can
+    then give up or be interrupted.
+    """
+
+    def __init__(self, database: Database, study: str) -> None:
+        super().__init__(daemon=True)
+        self.database, self.study = database, study
+        self.taken, self.unwanted = Future[None](), Event()
+
+    def run(self) -> None:
+        with _queues.setdefault((self.database, self.study), Lock()):
+            try:
+                while not self.unwanted.is_set():
+                    self.database.retried(self._hold)
+            except Exception as error:
+                self.taken.set_exception(error)
+
+    def _hold(self) -> None:
+        session = self.database.session(write=True)
         try:
-            transaction.run(statement("lock"), study=study).consume()
-            return
+            session.begin_transaction(timeout=0).run(statement("lock"), study=self.study).consume()
+            self.taken.set_result(None)
+            self.unwanted.wait()
         except exceptions.Neo4jError as error:
-            if not worth_retrying(error):
+            if not (error.code or "").endswith("LockAcquisitionTimeout"):
                 raise
-            transaction.close()
-        except KeyboardInterrupt:
-            session.cancel()  # Closing it politely would wait for the lock.
-            raise
+        finally:
+            with suppress(*FAILURES, OSError):
+                session.close()
 
 
 def step(name: str, /, **values: Any) -> Step:
