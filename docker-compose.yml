@@ -24,9 +24,20 @@ x-dask: &dask
 services:
   neo4j:
     image: neo4j:5.26.30-community
+    # The image's own NEO4J_AUTH stops at a password that holds a slash, and prints it.
+    entrypoint:
+      - tini
+      - -g
+      - --
+      - bash
+      - -ec
+      - |
+        su-exec neo4j:neo4j neo4j-admin dbms set-initial-password -- "$$PASSWORD"
+        unset PASSWORD
+        exec /startup/docker-entrypoint.sh neo4j
     # No env_file: the image would take NEO4J_URI and its like for server settings.
     environment:
-      NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to a password of 8 or more characters}
+      PASSWORD: ${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to a password of 8 or more characters}
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_client_allow__telemetry: "false"
       NEO4J_server_memory_heap_max__size: ${HEAP_SIZE:-4g}

@@ -32,6 +32,7 @@ class Status:
 
 
 def status() -> Status:
+    """Whether the local server is running, and where."""
     home = Home.default()
     if launch := local.running(home):
         return Status(jars.VERSION, home.path, launch.ports.uri, launch.ports.browser, launch.pid)

@@ -90,7 +90,7 @@ def test_a_shard_is_read_no_earlier_than_its_bookmark(study):
     study.ingest(people=survey(5))
     store = study._store()
     people = store.population(store.state())
-    (shard,) = shards_of(people, people.roster()["id"], [False])
+    (shard,) = shards_of(people, people.roster()["id"], 1, lambda: store.database.connection)
     assert len(shard()) == 5
     with pytest.raises(coterie.CoterieError, match=r"(?i)bookmark"):
         replace(shard, bookmarks=frozenset(["of another server"]))()

@@ -21,7 +21,7 @@ call of the [Python API](python.md) under the same name.
 |---|---|
 | `COTERIE_STUDY` | The study, unless `--study` is given. Default: `default` |
 | `COTERIE_SEED` | The random seed, unless `--seed` is given. Default: 0 |
-| `COTERIE_THREADS` | How many threads a model uses. Default: every core |
+| `COTERIE_THREADS` | How many threads a model uses. Default: every core, or a container's quota |
 | `COTERIE_HOME`, `NEO4J_URI` and others | See [the database](database.md) |
 
 Tables are aligned on a terminal and CSV in a pipe; `export` is always CSV unless told otherwise.

@@ -1,17 +1,39 @@
 """Work on an existing Dask cluster."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from threading import Event, Thread
 from typing import Any
 
-from coterie.core.errors import CoterieError, InputError
+from coterie.core.connection import Connection
+from coterie.core.errors import CoterieError, DatabaseError, InputError
+from coterie.server import locate
 
 _PATIENCE_SECONDS = 15
 # Time for a batch system to replace workers that it has taken away.
-_DESERTED_SECONDS = 300
+_DESERTED_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Login:
+    """How a worker finds Neo4j. It may know the server under another address than the client."""
+
+    sent: Connection | None
+
+    def __call__(self) -> Connection:
+        if _knows_server():
+            return locate()
+        if self.sent is None:
+            raise DatabaseError("A worker that joined late has no NEO4J_URI. Give it one.")
+        return self.sent
+
+
+def _knows_server() -> bool:
+    return bool(os.environ.get("NEO4J_URI"))
 
 
 class Cluster(Executor):
@@ -21,10 +43,9 @@ class Cluster(Executor):
         self._client = client
         self.workers = sorted(client.nthreads())
 
-    def ask_each(self, question: Callable[[], bool]) -> list[bool]:
-        """One answer for each worker; False for one that has left."""
-        answers = self._client.run(question, on_error="ignore")
-        return [answers.get(worker, False) for worker in self.workers]
+    def login(self, connection: Connection) -> Login:
+        """The password leaves this machine only if some worker has no login of its own."""
+        return Login(None if all(self._client.run(_knows_server).values()) else connection)
 
     def submit(self, work: Callable[..., Any], /, *tasks: Any, **keywords: Any) -> Future[Any]:
         # A worker keeps the shard that it has read, so a shard goes to the same one each time.
@@ -59,7 +80,8 @@ def connected(scheduler: str) -> Iterator[Cluster]:
             yield Cluster(client)
         except (CancelledError, distributed.client.ClosedClientError):
             raise CoterieError(
-                f"The Dask scheduler at {scheduler} is gone, or has lost all its workers."
+                f"The Dask scheduler at {scheduler} is gone, or has lost all its workers. "
+                "Their logs give the cause; each needs this version of Coterie."
             ) from None
         except distributed.KilledWorker:
             raise CoterieError(

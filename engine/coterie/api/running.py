@@ -18,7 +18,7 @@ from coterie.settings import Settings
 from coterie.store.ingested import Ingested
 from coterie.store.population import Population
 from coterie.store.runs import write_run
-from coterie.store.shards import Shard, knows_server, shards_of
+from coterie.store.shards import Shard, shards_of
 from coterie.store.state import State
 from coterie.store.store import Store
 
@@ -101,7 +101,8 @@ class Run:
             return []
         if "ties" in (groups.use or ["ties"]) and people.has("ties"):
             return []
-        return shards_of(people, people.roster()["id"], cluster.ask_each(knows_server))
+        login = cluster.login(people.database.connection)
+        return shards_of(people, people.roster()["id"], len(cluster.workers), login)
 
     def _infer_sharded(
         self, shards: list[Shard], settings: Settings, previous: Record | None

@@ -34,12 +34,14 @@ _FLAGS = [
 ]
 
 
-def spawn_server(home: Home, library: Path, memory: Memory) -> int:
+def spawn_server(
+    home: Home, library: Path, memory: Memory, main: str = "CommunityEntryPoint"
+) -> int:
     """Start a server that outlives this process and is deaf to its terminal; give its pid."""
     command = _command([home.site, library / "*"], f"-Xmx{memory.heap}m")
     with home.log.open("wb") as log:
         server = subprocess.Popen(
-            [*command, "org.neo4j.server.CommunityEntryPoint", *process.arguments(home)],
+            [*command, f"org.neo4j.server.{main}", *process.arguments(home)],
             cwd=home.path,
             env=_environment(home),
             stdin=subprocess.DEVNULL,

@@ -19,6 +19,8 @@ from coterie.settings.types import TypesSettings
 
 
 class Settings(Section):
+    """The sections of model.toml. Wherever settings are wanted, a mapping or a path will do."""
+
     types: TypesSettings = Field(default_factory=TypesSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     groups: GroupsSettings = Field(default_factory=GroupsSettings)

@@ -13,7 +13,11 @@ from coterie.core.errors import DatabaseError
 Cause = TypeVar("Cause", bound=BaseException)
 Failure = exceptions.Neo4jError | exceptions.DriverError
 FAILURES = (exceptions.Neo4jError, exceptions.DriverError)
-_NO_WRITES = (exceptions.NotALeader, exceptions.ForbiddenOnReadOnlyDatabase, exceptions.WriteServiceUnavailable)
+_NO_WRITES = (
+    exceptions.NotALeader,
+    exceptions.ForbiddenOnReadOnlyDatabase,
+    exceptions.WriteServiceUnavailable,
+)
 
 # The driver's own figure, which covers a cluster's election of a leader.
 _USUAL_SECONDS = 30.0

@@ -1,7 +1,6 @@
 """Runs of a study's people that a worker on another machine reads for itself."""
 
-import os
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,7 +9,6 @@ from coterie.core.connection import Connection
 from coterie.core.dataset import Dataset
 from coterie.core.errors import DatabaseError
 from coterie.core.job import silent
-from coterie.server import locate
 from coterie.store.batches import pages
 from coterie.store.database import database_at
 from coterie.store.ingested import Ingested
@@ -20,12 +18,9 @@ _MOST_PEOPLE = 100_000
 
 @dataclass(frozen=True)
 class Shard:
-    """The features and choices of the `size` people whose ids run from `first` to `last`.
+    """The features and choices of the `size` people whose ids run from `first` to `last`."""
 
-    It has no `connection`, and so no password, if every worker knows the server for itself.
-    """
-
-    connection: Connection | None
+    connect: Callable[[], Connection]
     bookmarks: frozenset[str]
     study: str
     place: int
@@ -34,11 +29,7 @@ class Shard:
     size: int
 
     def __call__(self) -> Dataset:
-        # A worker may know the server under another address than the client does.
-        connection = locate() if knows_server() else self.connection
-        if connection is None:
-            raise DatabaseError("A worker that joined late has no NEO4J_URI. Give it one.")
-        people = Ingested(database_at(connection).after(self.bookmarks), self.study, silent)
+        people = Ingested(database_at(self.connect()).after(self.bookmarks), self.study, silent)
         roster = people.between(self.first, self.last)
         if len(roster) != self.size:
             raise DatabaseError(
@@ -48,16 +39,13 @@ class Shard:
         return people.dataset_of(roster, ["features", "choices"])
 
 
-def knows_server() -> bool:
-    return bool(os.environ.get("NEO4J_URI"))
-
-
-def shards_of(people: Ingested, ids: pl.Series, informed: Collection[bool]) -> list[Shard]:
-    """The sorted ids in even runs, at least one for each worker's answer to `knows_server`."""
-    size = max(1, min(_MOST_PEOPLE, -(-len(ids) // len(informed))))
-    connection = None if all(informed) else people.database.connection
+def shards_of(
+    people: Ingested, ids: pl.Series, workers: int, connect: Callable[[], Connection]
+) -> list[Shard]:
+    """The sorted ids in even runs, at least one for each worker."""
+    size = max(1, min(_MOST_PEOPLE, -(-len(ids) // workers)))
     bookmarks = people.database.bookmarks()
     return [
-        Shard(connection, bookmarks, people.study, place, run[0], run[-1], len(run))
+        Shard(connect, bookmarks, people.study, place, run[0], run[-1], len(run))
         for place, run in enumerate(pages(ids, size))
     ]

@@ -202,16 +202,12 @@ class Store:
         """A user's query or a saved one."""
 
         def run(writer: Writer | None) -> pl.DataFrame:
-            with self.database.clear_errors(), self.database.session(write=write) as session:
-                result = session.run(cypher, {"study": self.study, **values})
-                rows = list(result)
-                columns = [
-                    column_of(key, [row[key] for row in rows]) for key in list(result.keys())
-                ]
-                changed = result.consume().counters.contains_updates
-            if writer and changed and writer.state().has_data:
+            rows, summary, keys = self.database.query(
+                cypher, {"study": self.study, **values}, write=write
+            )
+            if writer and summary.counters.contains_updates and writer.state().has_data:
                 writer.commit(step("data-changed"))
-            return pl.DataFrame(columns)
+            return pl.DataFrame([column_of(key, [row[key] for row in rows]) for key in keys])
 
         if not write:
             return self.consistently(lambda state: run(None))
