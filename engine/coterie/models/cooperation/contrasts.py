@@ -42,7 +42,7 @@ def contrasts(moves: Moves, pooled: Population, design: Design, job: Job) -> pl.
 
     share = np.bincount(design.cell) / np.bincount(arm)[design.treatment]
     influence = _influence(scores(moves, population, arm, job), response, share, design)
-    # Welch's degrees of dof, for the case in which clusters are all that varies.
+    # Welch's degrees of freedom, for the case in which clusters are all that varies.
     weight = np.bincount(design.treatment, share**2)
     with np.errstate(divide="ignore", invalid="ignore"):
         term = weight**3 / (1 - weight)

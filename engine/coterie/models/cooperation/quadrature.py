@@ -48,7 +48,7 @@ class Population:
         return self.parameters[self.shared + 1 :]
 
     def scale(self, moves: Moves) -> float:
-        """What ranks a trait into the figure reported: α as it is, a rival's in log-odds."""
+        """What turns a trait into the figure reported: α as it is, a rival's in log-odds."""
         return float(self.weights[0] + moves.offset) if moves.offset else 1.0
 
     def means(self, moves: Moves) -> Floats:

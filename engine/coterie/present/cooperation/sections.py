@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from coterie.core.words import counted
+from coterie.core.words import counted, people
 from coterie.models.cooperation.answers import Beliefs, FitInfo, RunInfo
 from coterie.present.sections import Section
 
@@ -17,17 +17,16 @@ _CONTRASTS_SHOWN = 18
 _MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": "reciprocity"}
 
 
-def overview(run: RunInfo, people: pl.DataFrame) -> Section:
-    played = people.filter(pl.col("games") > 0)
-    people_count = counted(run.players, "person", "people")
+def overview(run: RunInfo, table: pl.DataFrame) -> Section:
+    played = table.filter(pl.col("games") > 0)
     text = [
-        f"{people_count} made {counted(run.games, 'move')} and cooperated in "
+        f"{people(run.players)} made {counted(run.games, 'move')} and cooperated in "
         f"{run.cooperation_rate:.0%} of them.",
         _mind(run),
     ]
     if judged := played["move"].count():
         should = (played["move"] == "C").sum()
-        text.append(f"By those beliefs, cooperating now pays for {should:,} of {judged:,} people.")
+        text.append(f"By those beliefs, cooperating now pays for {should:,} of {people(judged)}.")
     rows = pl.DataFrame(
         {
             "expects a partner to cooperate": ["after cooperating (p)", "after defecting (q)"],
@@ -98,9 +97,9 @@ def contrasts(fit: FitInfo, table: pl.DataFrame) -> Section:
     return Section(f"Differences by {fit.by}", text, rows, try_next=["export", "contrasts"])
 
 
-def players(people: pl.DataFrame) -> Section:
+def players(table: pl.DataFrame) -> Section:
     """People evenly spaced from the most cooperative to the least."""
-    ranked = people.filter(pl.col("games") > 0)
+    ranked = table.filter(pl.col("games") > 0)
     ranked = ranked.sort("rate", "games", descending=True, maintain_order=True)
     shown = min(len(ranked), _PEOPLE_SHOWN)
     rows = ranked[[round(i * (len(ranked) - 1) / max(shown - 1, 1)) for i in range(shown)]]
@@ -110,13 +109,13 @@ def players(people: pl.DataFrame) -> Section:
     )
 
 
-def _brief(people: pl.DataFrame) -> pl.DataFrame:
+def _brief(table: pl.DataFrame) -> pl.DataFrame:
     names = {"rate": "cooperated", "move": "best move", "alpha": "α"}
     wanted = ("person", "games", "rate", "p", "q", "move", "alpha", "motive")
-    kept = [c for c in wanted if c in people.columns and people[c].count()]
+    kept = [c for c in wanted if c in table.columns and table[c].count()]
     spelled = {"C": "cooperate", "D": "defect", "alpha": "α"}
     words = pl.col([column for column in ("move", "motive") if column in kept]).replace(spelled)
-    return people.select(kept).with_columns(words).rename(names, strict=False)
+    return table.select(kept).with_columns(words).rename(names, strict=False)
 
 
 def expectations(person: Person) -> Section:
