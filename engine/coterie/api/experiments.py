@@ -50,7 +50,7 @@ def simulate(
     `agents` gives the number of each mind in a session; without it, the study's fitted people
     play. The plan's keys are `rounds`, `payoffs` (reward, sucker, temptation and punishment, or a
     list of such games), `match_length` or `continuation`, `sessions`, `session_spread`,
-    `sharpness`, `error` and `treatment`.
+    `sharpness`, `error` and `treatment`. `study` and `into` are each a `Study`.
 
     >>> coterie.simulate({"self-absorbed:0.5": 40, "objective": 10}, rounds=200).rates
     """
