@@ -1,55 +1,66 @@
 """How good predicted probabilities turned out to be."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from coterie.numerics.arrays import Floats, Integers, Mask
+
+# The number that is customary for the expected calibration error.
 _BINS = 15
 _DIAGRAM_BINS = 10
 
 
-def log_loss(chance_of_truth: NDArray[np.floating[Any]]) -> float:
-    return float(-np.log(np.maximum(chance_of_truth, 1e-12)).mean())
+def log_loss(probability_of_truth: Floats) -> float:
+    return float(-np.log(np.maximum(probability_of_truth, 1e-12)).mean())
 
 
-def _bins(confidence: NDArray[np.floating[Any]], count: int) -> NDArray[np.int64]:
+def _bins(confidence: Floats, count: int) -> Integers:
     return np.minimum((confidence * count).astype(np.int64), count - 1)
 
 
-def calibration_error(confidence: NDArray[np.floating[Any]], right: NDArray[np.bool_]) -> float:
+def calibration_error(confidence: Floats, right: Mask) -> float:
     """The gap between confidence and accuracy, averaged over equal bins of confidence."""
     gaps = np.bincount(_bins(confidence, _BINS), right - confidence)
     return float(np.abs(gaps).sum() / len(right))
 
 
-def reliability(
-    confidence: NDArray[np.floating[Any]], right: NDArray[np.bool_], of: str
-) -> dict[str, Any]:
-    """Properties for the Run node: how often held-out predictions came true, by confidence.
+@dataclass(frozen=True)
+class Reliability:
+    """A reliability diagram: for each bin of confidence that has cases, how many came true."""
 
-    `of` names the cases in the plural, as in "held-out labels". Empty bins are left out.
-    """
-    bins = _bins(confidence, _DIAGRAM_BINS)
-    counts = np.bincount(bins)
-    used = counts > 0
+    counts: Sequence[int]
+    confidence: Sequence[float]
+    accuracy: Sequence[float]
+
+    @classmethod
+    def of(cls, confidence: Floats, right: Mask) -> "Reliability":
+        bins = _bins(confidence, _DIAGRAM_BINS)
+        counts = np.bincount(bins)
+        used = counts > 0
+        means = (np.bincount(bins, values)[used] / counts[used] for values in (confidence, right))
+        return cls(counts[used].tolist(), *(values.tolist() for values in means))
+
+    @property
+    def cases(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def right(self) -> int:
+        return round(float(np.dot(self.counts, self.accuracy)))
+
+
+def measures(probabilities: Floats, truth: NDArray[Any]) -> dict[str, float]:
+    """Scores of `probabilities`, shape (cases, outcomes), against the outcomes that came true."""
+    right = probabilities.argmax(axis=1) == truth
     return {
-        "calibrationOf": of,
-        "calibrationCount": counts[used].tolist(),
-        "calibrationConfidence": (np.bincount(bins, confidence)[used] / counts[used]).tolist(),
-        "calibrationAccuracy": (np.bincount(bins, right)[used] / counts[used]).tolist(),
-    }
-
-
-def measures(chances: NDArray[np.floating[Any]], truth: NDArray[Any]) -> dict[str, float]:
-    """Scores of `chances`, shape (cases, outcomes), against the outcomes that came true."""
-    right = chances.argmax(axis=1) == truth
-    return {
-        "log_loss": log_loss(chances[np.arange(len(truth)), truth.astype(np.int64)]),
+        "log_loss": log_loss(probabilities[np.arange(len(truth)), truth.astype(np.int64)]),
         "accuracy": float(right.mean()),
-        "calibration_error": calibration_error(chances.max(axis=1), right),
+        "calibration_error": calibration_error(probabilities.max(axis=1), right),
     }
 
 

@@ -1,12 +1,100 @@
-"""What a run of types learned, in words."""
+"""What a run of types learned from labels, in words."""
 
+from collections.abc import Sequence
+
+from coterie.core import words
 from coterie.core.findings import Notice
-from coterie.models.types.learning.codec import LearningInfo
+from coterie.core.tables import DEFAULT_TIE_KIND
+from coterie.models.types.learning import info, labels
+from coterie.models.types.learning.info import FeatureFinding, LearningInfo, TieFinding
+
+# A smaller factor is not worth a sentence.
+_NOTABLE = 1.15
+_MORE_LABELS = "More labels would help; `coterie suggest` says whom to label next."
 
 
-def summary(learning: LearningInfo) -> list[str]:
-    return list(learning.summary)
+def summary(learned: LearningInfo) -> list[str]:
+    if learned.stored_summary:
+        return list(learned.stored_summary)
+    said = [f"Learned from {words.counted(learned.labels, 'label')}."]
+    if (bins := learned.calibration) and (baseline := learned.baseline_loss) is not None:
+        said.append(
+            f"Hidden in turn, {bins.right:,} of {bins.cases:,} labels were guessed right (log-loss "
+            f"{max(baseline - learned.gain, 0):.2f}; {baseline:.2f} from the shares of the types "
+            "alone)."
+        )
+    if learned.ties_help > 0.5:
+        said += map(_about_ties, learned.tie_findings, learned.exponents)
+    elif learned.kinds:
+        said.append("The ties seem to say nothing about types.")
+    if learned.feature_finding:
+        said.append(_about_feature(learned.feature_finding))
+    if learned.features_left:
+        said.append(f"Not used as evidence: {_quoted([name for name, _ in learned.features_left])}.")
+    return said
 
 
 def sentence(notice: Notice) -> str:
+    match notice:
+        case info.TooFewLabels():
+            return _too_few_labels(notice)
+        case info.FewLabels(count):
+            rough = f"With only {count} labels to learn from, the probabilities are rough."
+            return f"{rough} {_MORE_LABELS}"
+        case info.RareTypes(names):
+            few = f"With fewer than {labels.ENOUGH_OF_A_TYPE} labels each"
+            return f"{few}, the probabilities of {_quoted(names)} are rough. {_MORE_LABELS}"
+        case info.NoGain():
+            return (
+                "On hidden labels, ties and features did little or no better than the shares of "
+                "the types. More labels or other features may help."
+            )
+        case info.Reused():
+            return "What an earlier run learned was applied, not fitted again."
+        case info.NewKindsUnused(kinds):
+            return (
+                f"Ties of the new {words.plural(len(kinds), 'kind')} {words.listed(kinds)} were "
+                "not used. Run `coterie infer types` without `reuse` to learn afresh."
+            )
     raise TypeError(notice)
+
+
+def _too_few_labels(notice: info.TooFewLabels) -> str:
+    kinds = notice.kinds
+    unused = f"ties of kind {_quoted(kinds)} and any features" if kinds else "the features"
+    said = [
+        f"Too few labels to learn from ({notice.labels}), so {unused} were not used. Learning "
+        f"needs {labels.MIN_LABELS} labels, with {labels.MIN_OF_A_TYPE} each of two types, and "
+        f"about {labels.ENOUGH_LABELS} to be trusted: add some with `coterie label PERSON TYPE`."
+    ]
+    if kinds:
+        said.append("A table under [types.ties] needs no labels.")
+    if notice.only_type is not None:
+        said.append(labels.BACKGROUND_HELP.format(notice.only_type))
+    return " ".join(said)
+
+
+def _about_ties(top: TieFinding, exponent: float) -> str:
+    ties = "Ties" if top.kind == DEFAULT_TIE_KIND else f"Ties of kind {top.kind}"
+    weight = f" A tie counts as its weight to the power {exponent:g}." if exponent else ""
+    if top.factor < _NOTABLE:
+        return f"{ties} join no pair of types much more often than by chance.{weight}"
+    if top.source == top.target:
+        pair = f"join two people of type {top.source}"
+    elif top.directed:
+        pair = f"run from {top.source} to {top.target}"
+    else:
+        pair = f"join {top.source} and {top.target}"
+    return f"{ties} {pair} {top.factor:.1f} times as often as by chance.{weight}"
+
+
+def _about_feature(top: FeatureFinding) -> str:
+    if top.factor < _NOTABLE:
+        return "No single feature stands out."
+    feature = top.name if top.value is None else f"{top.name} = {top.value}"
+    effect = f"makes {top.type} {top.factor:.1f} times as likely"
+    return f"The most telling feature, {feature}, {effect}."
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return words.listed(map(repr, names), 5)

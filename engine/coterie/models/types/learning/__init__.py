@@ -14,13 +14,10 @@ from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
 from coterie.encoding.features import encode
 from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
-from coterie.models.types.learning import labels
-from coterie.models.types.learning.table import learned_table
+from coterie.models.types.learning import codec, labels
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Reals, log
+from coterie.numerics.arrays import Floats, log
 from coterie.settings import Settings
-
-__all__ = ["Learned", "contributions", "information", "learn", "learned_table", "supposed_evidence"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Learned:
     It leaves out the person's own beliefs. `findings` is to be merged into those of the run.
     """
 
-    log_evidence: Reals
+    log_evidence: Floats
     findings: Findings
 
 
@@ -39,9 +36,9 @@ def learn(
 ) -> Learned | None:
     """None when the study has neither features nor undeclared ties."""
     if settings.types.reuse:
-        from coterie.models.types.learning.reuse import reapply
+        from coterie.models.types.learning.scoring import reuse
 
-        return Learned(*reapply(data, settings, job, previous))
+        return Learned(*reuse(data, settings, job, previous))
     schema = Schema.of(settings.types, data.beliefs)
     labels.require_several_types(schema)
     kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
@@ -56,13 +53,27 @@ def learn(
     if not learnable:
         return None
     if shortage := labels.shortage(known, schema, kinds):
-        run = {"learned": False, "notices": [shortage]}
-        evidence = np.tile(log(schema.prior), (len(data), 1))
-        return Learned(evidence, Findings(run, data.ids.alias("id").to_frame()))
-    from coterie.models.types.learning.study import fit_study
+        nothing = Findings(codec.NOTHING_LEARNED, data.ids.alias("id").to_frame(), notices=[shortage])
+        return Learned(np.tile(log(schema.prior), (len(data), 1)), nothing)
+    from coterie.models.types.learning import describing, fitting
 
+    job.progress("Preparing to learn", None)
     features = features or encode(data, settings.features)
-    return Learned(*fit_study(data, settings, schema, features, declared, job))
+    training = fitting.training_data(data, settings, schema, features, declared, job)
+    fit = fitting.fit(training, job)
+    findings = describing.findings_of(fit, training, schema, data.ids)
+    return Learned(np.where(schema.prior > 0, fit.log_evidence, -np.inf), findings)
+
+
+def score(record: Record, data: Dataset) -> Floats:
+    """(people, types): log evidence under the run's model, for its own people and newcomers."""
+    from coterie.models.types.learning import scoring
+
+    return scoring.score(record, data, Job())
+
+
+def learned_table(record: Record) -> pl.DataFrame:
+    return codec.learned_table(record, record.run["types"])
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:
@@ -71,14 +82,14 @@ def contributions(record: Record, person: str) -> pl.DataFrame:
     An effect has a log weight for each type, with mean 0. The effects add up to the person's log
     evidence, but for a constant.
     """
-    from coterie.models.types.learning.explanation import contributions_to
+    from coterie.models.types.learning import explaining
 
-    return contributions_to(record, person)
+    return explaining.contributions(record, person)
 
 
 def supposed_evidence(
-    record: Record, people: Sequence[str], supposed: Mapping[str, Reals]
-) -> Reals:
+    record: Record, people: Sequence[str], supposed: Mapping[str, Floats]
+) -> Floats:
     """The change in these people's log evidence, were others' beliefs multiplied as supposed.
 
     A supposition reaches as far as the neighbours' neighbours.

@@ -1,102 +1,94 @@
-"""The block model for each view of the labels, with hidden states where they help."""
+"""The block model of each fold, with more states than types where that helps."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.encoding.ties import TieGraph
 from coterie.models.types.evidence import known_types
-from coterie.models.types.learning.blend import WORTHWHILE, blend
-from coterie.models.types.learning.blocks import Blocks, Propagation, Settled
-from coterie.models.types.learning.examples import Examples
-from coterie.models.types.learning.material import Material
-from coterie.models.types.learning.network import Network
+from coterie.models.types.learning.block_model import BlockFit, Blocks, Propagation, expected_counts
+from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.slices import Steps, finished, in_slices
-from coterie.models.types.learning.terms import blocks_term
-from coterie.numerics.arrays import Reals, Wholes, normalised
+from coterie.numerics.arrays import Floats, Integers, softmax
 
+# Enough for a mixed type to hold bystanders and two roles, such as go-betweens and victims.
+_EXTRA_STATES = 2
+# The rest are budgets. Sizes are in ties × states, and work is in sizes × sweeps.
 _SWEEPS = 16
 _SWEEPS_ON_MILLIONS = 10
-_MOST_STARTS = 8
-_EXTRA_STATES = 2
-# Sizes are in ties × states, and work in sizes × sweeps.
+_MAX_STARTS = 8
 _SIZE_OF_MILLIONS = 10_000_000
 _SIZE_AT_ONCE = 90_000_000
 _WORK_OF_A_TASK = 30_000_000
 _WORK_OF_STARTS = 400_000_000
 
+FeatureLogits = Callable[[int], Floats]
+"""(people, K): the log evidence of people's features in a fold."""
 
-def fit_blocks(material: Material, features: Callable[[int], Reals], job: Job) -> list[Settled]:
-    """`features` gives the log evidence of people's features in a view."""
-    examples, network = material.examples, material.network
-    whole, plain = examples.held_folds, np.arange(examples.count)
-    if not network.channels:
-        blocks = _from_labels(network, plain, examples.prior(whole), material.declared)
-        return [Settled(blocks, np.zeros_like(material.declared), 0.0)] * len(examples.views)
 
-    def fits(
-        owner: Wholes, sweeps: int, beginnings: Sequence[tuple[int, int | None]], stage: str
-    ) -> list[Settled]:
-        def begin(view: int, start: int | None) -> Propagation:
-            prior, shown = examples.prior(view), material.declared_in(view)
-            blocks = _from_labels(network, owner, prior, shown)
-            blocks = blocks if start is None else blocks.shaken(job.rng(1, start))
-            return Propagation(network, blocks, features(view), shown, prior, sweeps)
+def fit_plain(data: TrainingData, features: FeatureLogits, job: Job) -> list[BlockFit]:
+    """With one state for each type."""
+    owner, tasks = np.arange(data.folds.n_types), [(fold, None) for fold in data.folds.numbers]
+    sweeps = sweep_count(data.inputs.graph, owner)
+    return _fits(data, features, owner, sweeps, tasks, job, "Learning how types link")
 
-        def steps(view: int, start: int | None) -> Steps[Settled]:
-            return (yield from begin(view, start).steps())
 
-        size = len(network) * len(owner)
-        if size * sweeps <= _WORK_OF_A_TASK:
-            return job.map(_settled, [begin(*each) for each in beginnings], stage)
-        return in_slices(
-            [steps(*each) for each in beginnings], job, stage, max(_SIZE_AT_ONCE // size, 1)
-        )
+def fit_split(data: TrainingData, features: FeatureLogits, job: Job) -> list[BlockFit] | None:
+    """With several states for the background, or for the commoner of just two types.
 
-    views = [(view, None) for view in examples.views]
-    simple = fits(plain, _sweeps(network, plain), views, "Learning how types link")
-    if examples.background is None and examples.count > 2:
-        return simple
-    # A background is a mixed bag, and so may be the commoner of two types.
-    mixed = examples.prior(whole).argmax() if examples.background is None else examples.background
-    owner, stage, best = np.array([*plain, *[mixed] * _EXTRA_STATES]), "Looking for hidden types", 0
-    sweeps = 2 * _sweeps(network, owner)
-    if (count := min(_WORK_OF_STARTS // (len(network) * len(owner) * sweeps), _MOST_STARTS)) > 1:
-        # The views share only the best start's number: its parameters would betray hidden labels.
-        starts = fits(owner, sweeps, [(whole, start) for start in range(count)], stage)
+    Such a type is often a mixed bag. None if the study has no such type.
+    """
+    folds, graph, stage = data.folds, data.inputs.graph, "Looking for hidden types"
+    if folds.background is None and folds.n_types > 2:
+        return None
+    mixed = folds.prior(folds.n_held).argmax() if folds.background is None else folds.background
+    owner = np.array([*range(folds.n_types), *[mixed] * _EXTRA_STATES])
+    sweeps, best = 2 * sweep_count(graph, owner), 0
+    if (count := min(_WORK_OF_STARTS // (len(graph) * len(owner) * sweeps), _MAX_STARTS)) > 1:
+        # The folds share only the best start's number: its parameters would betray hidden labels.
+        tasks = [(folds.n_held, start) for start in range(count)]
+        starts = _fits(data, features, owner, sweeps, tasks, job, stage)
         best = int(np.argmax([start.log_likelihood for start in starts]))
-    split = fits(owner, sweeps, [(view, best) for view in examples.views], stage)
-    return split if _gain(split, examples) > _gain(simple, examples) + WORTHWHILE else simple
+    return _fits(data, features, owner, sweeps, [(f, best) for f in folds.numbers], job, stage)
 
 
-def apply_blocks(
-    network: Network, blocks: Blocks, features: Reals, declared: Reals, job: Job
-) -> Reals:
-    """(people, S): log evidence for states, under blocks that stay as they are."""
-    steps = Propagation(
-        network, blocks, features, declared, None, _sweeps(network, blocks.owner)
-    ).steps()
-    return in_slices([steps], job, "Applying what was learned")[0].states
+def sweep_count(graph: TieGraph, owner: Integers) -> int:
+    return _SWEEPS if len(graph) * len(owner) < _SIZE_OF_MILLIONS else _SWEEPS_ON_MILLIONS
 
 
-def _sweeps(network: Network, owner: Wholes) -> int:
-    return _SWEEPS if len(network) * len(owner) < _SIZE_OF_MILLIONS else _SWEEPS_ON_MILLIONS
+def _fits(
+    data: TrainingData,
+    features: FeatureLogits,
+    owner: Integers,
+    sweeps: int,
+    tasks: Sequence[tuple[int, int | None]],
+    job: Job,
+    stage: str,
+) -> list[BlockFit]:
+    """A task is a fold, and the number of a random start if it is to have one."""
+    graph = data.inputs.graph
+
+    def begin(fold: int, start: int | None) -> Propagation:
+        prior, shown = data.folds.prior(fold), data.inputs_in(fold).declared
+        blocks = _from_labels(graph, owner, prior, shown)
+        blocks = blocks if start is None else blocks.perturbed(job.rng(1, start))
+        return Propagation(graph, blocks, features(fold), shown, prior, sweeps)
+
+    def steps(fold: int, start: int | None) -> Steps[BlockFit]:
+        return (yield from begin(fold, start).steps())
+
+    size = len(graph) * len(owner)
+    if size * sweeps <= _WORK_OF_A_TASK:
+        return job.map(_propagated, [begin(*task) for task in tasks], stage)
+    return in_slices([steps(*task) for task in tasks], job, stage, max(_SIZE_AT_ONCE // size, 1))
 
 
-def _from_labels(network: Network, owner: Wholes, prior: Reals, declared: Reals) -> Blocks:
+def _from_labels(graph: TieGraph, owner: Integers, prior: Floats, declared: Floats) -> Blocks:
     known = known_types(declared)[:, None] >= 0
-    seeds = normalised(declared[:, owner]) * known
-    return Blocks.estimate(network, owner, prior, seeds.T, network.counted(seeds))
+    seeds = softmax(declared[:, owner]) * known
+    return Blocks.m_step(graph, owner, prior, seeds.T, expected_counts(graph, seeds))
 
 
-def _settled(propagation: Propagation) -> Settled:
+def _propagated(propagation: Propagation) -> BlockFit:
     return finished(propagation.steps())
-
-
-def _gain(views: Sequence[Settled], examples: Examples) -> float:
-    priors, verdicts = [], []
-    for view, settled in enumerate(views[:-1]):
-        prior, hidden = examples.prior(view), examples.people[examples.hidden(view)]
-        priors.append(np.tile(np.log(prior), (len(hidden), 1)))
-        verdicts.append(blocks_term(settled.states[hidden], settled.blocks.belongs, prior))
-    return blend({"prior": np.vstack(priors), "blocks": np.vstack(verdicts)}, examples).gain

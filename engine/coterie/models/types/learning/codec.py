@@ -1,17 +1,163 @@
-"""The names under which a run keeps what it learned."""
+"""The names under which a run stores what it learned: properties and relationships.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+The parameters and signals are in `stack_codec`, which is slower to import.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
 
-@dataclass(frozen=True)
-class LearningInfo:
-    kinds: tuple[str, ...]
-    summary: tuple[str, ...]
+from coterie.core.findings import Links, Record
+from coterie.encoding.columns import Column, from_lists, to_lists
+from coterie.models.types.learning.info import FeatureFinding, LearningInfo, TieFinding
+from coterie.numerics.metrics import Reliability
+
+Run = Mapping[str, Any]
+
+NOTHING_LEARNED: Run = {"learned": False}
+
+_TIE_LINKS, _FEATURE_LINKS = "TIES_TO", "POINTS_TO"
+_PREFIXES = ("learned", "feature", "calibration")
+_TABLE = {
+    "evidence": pl.String(),
+    "name": pl.String(),
+    "value": pl.String(),
+    "type": pl.String(),
+    "factor": pl.Float64(),
+}
 
 
-def info(run: Mapping[str, Any]) -> LearningInfo | None:
+def run_properties(learned: LearningInfo, features: Sequence[Column]) -> dict[str, Any]:
+    run = {
+        "learned": True,
+        "learnedFrom": learned.labels,
+        "learnedGain": learned.gain,
+        "learnedShares": list(learned.shares),
+        "learnedKinds": list(learned.kinds),
+        "learnedWeightExponents": list(learned.exponents),
+        "learnedTiesHelp": learned.ties_help,
+        "learnedBaselineLoss": learned.baseline_loss,
+        "learnedTopTieDirected": [tie.directed for tie in learned.tie_findings],
+        "learnedTopTieSources": [tie.source for tie in learned.tie_findings],
+        "learnedTopTieTargets": [tie.target for tie in learned.tie_findings],
+        "learnedTopTieFactors": [tie.factor for tie in learned.tie_findings],
+        "featuresLeft": [name for name, _ in learned.features_left],
+        "featuresLeftBecause": [reason for _, reason in learned.features_left],
+        **to_lists(features),
+    }
+    if top := learned.feature_finding:
+        run |= {
+            "learnedTopFeature": top.name,
+            "learnedTopFeatureValue": top.value,
+            "learnedTopFeatureType": top.type,
+            "learnedTopFeatureFactor": top.factor,
+        }
+    if bins := learned.calibration:
+        run |= {
+            "calibrationOf": "held-out labels",
+            "calibrationCount": list(bins.counts),
+            "calibrationConfidence": list(bins.confidence),
+            "calibrationAccuracy": list(bins.accuracy),
+        }
+    return run
+
+
+def info(run: Run) -> LearningInfo | None:
+    """None if the run learned nothing."""
     if not run.get("learned"):
         return None
-    return LearningInfo(tuple(run["learnedKinds"]), tuple(run["learnedSummary"]))
+    ties, feature, calibration = [], None, None
+    if "learnedTopTieFactors" in run:
+        parts = ("Directed", "Sources", "Targets", "Factors")
+        rows = zip(run["learnedKinds"], *(run[f"learnedTopTie{p}"] for p in parts), strict=True)
+        ties = [TieFinding(*row) for row in rows]
+    if "learnedTopFeature" in run:
+        feature = FeatureFinding(
+            name=run["learnedTopFeature"],
+            value=run.get("learnedTopFeatureValue"),
+            type=run["learnedTopFeatureType"],
+            factor=run["learnedTopFeatureFactor"],
+        )
+    if "calibrationCount" in run:
+        calibration = Reliability(
+            counts=run["calibrationCount"],
+            confidence=run["calibrationConfidence"],
+            accuracy=run["calibrationAccuracy"],
+        )
+    return LearningInfo(
+        labels=run["learnedFrom"],
+        gain=run["learnedGain"],
+        shares=run["learnedShares"],
+        ties_help=run["learnedTiesHelp"],
+        kinds=run["learnedKinds"],
+        exponents=run["learnedWeightExponents"],
+        features_left=list(zip(run["featuresLeft"], run["featuresLeftBecause"], strict=True)),
+        calibration=calibration,
+        baseline_loss=run.get("learnedBaselineLoss"),
+        tie_findings=ties,
+        feature_finding=feature,
+        stored_summary=run.get("learnedSummary", ()),
+    )
+
+
+def required_info(record: Record) -> LearningInfo:
+    if (learned := info(record.run)) is None:
+        raise ValueError("This run learned nothing.")
+    return learned
+
+
+def feature_columns(record: Record) -> list[Column]:
+    return from_lists(record.run)
+
+
+def links(ties: pl.DataFrame | None, features: pl.DataFrame | None) -> dict[str, Links]:
+    """From rows as `tie_rows` and `feature_rows` give them back."""
+    found = {}
+    if ties is not None:
+        rows = ties.select("kind", "directed", "factor", "ties", start="source", end="target")
+        found[_TIE_LINKS] = Links("Type", "Type", rows)
+    if features is not None:
+        rows = features.select("value", "factor", start="name", end="type")
+        found[_FEATURE_LINKS] = Links("Feature", "Type", rows)
+    return found
+
+
+def tie_rows(record: Record) -> pl.DataFrame | None:
+    """`kind, directed, factor, ties, source, target`, for each kind and pair of types."""
+    if not record.run["learnedKinds"]:
+        return None
+    rows = record.links(_TIE_LINKS).sort("kind", "start", "end")
+    return rows.select("kind", "directed", "factor", "ties", source="start", target="end")
+
+
+def feature_rows(record: Record) -> pl.DataFrame | None:
+    """`value, factor, name, type`, strongest first."""
+    if not record.run["featureNames"]:
+        return None
+    rows = record.links(_FEATURE_LINKS)
+    rows = rows.sort("factor", "start", "value", "end", descending=[True, False, False, False])
+    return rows.select("value", "factor", name="start", type="end")
+
+
+def carried_over(previous: Record) -> tuple[Run, dict[str, Links]]:
+    """The properties and relationships of a run whose model is reused."""
+    run = {name: value for name, value in previous.run.items() if name.startswith(_PREFIXES)}
+    return run, links(tie_rows(previous), feature_rows(previous))
+
+
+def learned_table(record: Record, types: Sequence[str]) -> pl.DataFrame:
+    """Each row says that its evidence makes `type` so many times likelier.
+
+    For a tie, `name` is its kind, `type` the source's type and `value` the target's.
+    """
+    if (learned := info(record.run)) is None:
+        return pl.DataFrame(schema=_TABLE)
+    shares = {"evidence": "share", "name": None, "value": None}
+    tables = [pl.DataFrame(shares | {"type": types, "factor": learned.shares})]
+    if (ties := tie_rows(record)) is not None:
+        names = {"kind": "name", "target": "value", "source": "type"}
+        tables.append(ties.rename(names).with_columns(evidence=pl.lit("tie")))
+    if (features := feature_rows(record)) is not None:
+        tables.append(features.with_columns(evidence=pl.lit("feature")))
+    return pl.concat(table.select(*_TABLE).cast(pl.Schema(_TABLE)) for table in tables)

@@ -1,4 +1,7 @@
-"""What is known of each person alone, as the rows of a regression."""
+"""Design matrices: what is known of each person alone, as the rows of a regression.
+
+Rows are scaled to about unit length, so that one path of ridge penalties suits every study.
+"""
 
 from statistics import NormalDist
 
@@ -6,37 +9,38 @@ import numpy as np
 from scipy import sparse
 
 from coterie.encoding.features import Features
-from coterie.models.types.learning.network import Network, Sparse
-from coterie.numerics.arrays import Reals
+from coterie.encoding.ties import Sparse, TieGraph
+from coterie.numerics.arrays import Floats
 
+# Stored coefficients refer to these three, so they are part of the stored format.
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
-CURVES = 4
-_NORMAL_SCORES = [NormalDist().inv_cdf(level) for level in LEVELS]
+BASIS_SIZE = 4
 _CONSTANT = 0.25
-_ENTRIES_AT_ONCE = 10_000_000
+
+_NORMAL_SCORES = [NormalDist().inv_cdf(level) for level in LEVELS]
 
 
-def knots_of(numbers: Reals) -> Reals:
+def knots_of(numbers: Floats) -> Floats:
     """(columns, levels): the quantiles of each column, leaving out what is missing."""
     filled = (column[~np.isnan(column)] for column in numbers.T)
     knots = [np.quantile(values if len(values) else [0.0], LEVELS) for values in filled]
     return np.array(knots).reshape(-1, len(LEVELS))
 
 
-def curves(numbers: Reals, knots: Reals) -> Reals:
-    """(people, columns × CURVES): smooth functions of each number's rank; 0 where it is missing.
+def rank_basis(numbers: Floats, knots: Floats) -> Floats:
+    """(people, columns × BASIS_SIZE): smooth functions of each number's rank; 0 if it is missing.
 
-    Ranks make units and outliers harmless. The first curve rises steadily; the others are ever
-    fainter waves, so that a ridge penalty admits a bend only where the labels insist on it.
+    Ranks make units and outliers harmless. The first function is the normal score. The others are
+    ever fainter cosines, so that a ridge penalty admits a bend only where the labels insist on it.
     """
-    rows = np.zeros((len(numbers), len(knots), CURVES), np.float32)
+    rows = np.zeros((len(numbers), len(knots), BASIS_SIZE), np.float32)
     for place, own in enumerate(knots):
         values, level = np.unique(own, return_inverse=True)
         if len(values) > 1:
             levels = np.bincount(level, LEVELS) / np.bincount(level)
             rank = np.interp(numbers[:, place], values, levels)
             rows[:, place, 0] = np.interp(rank, LEVELS, _NORMAL_SCORES)
-            for wave in range(2, CURVES + 1):
+            for wave in range(2, BASIS_SIZE + 1):
                 rows[:, place, wave - 1] = np.cos(np.pi * wave * rank) / wave
     return np.nan_to_num(rows, copy=False).reshape(len(numbers), -1)
 
@@ -46,8 +50,8 @@ def column_scale(features: Features) -> float:
     return float(max(len(features.categorical) + len(features.numeric), 1) ** -0.5)
 
 
-def feature_rows(features: Features, knots: Reals) -> Sparse:
-    """Columns: the values of categorical features, curves of numeric ones, tags, a constant."""
+def feature_matrix(features: Features, knots: Floats) -> Sparse:
+    """Columns: the values of categorical features, the bases of numeric ones, tags, a constant."""
     people = len(features.codes)
     if not features.columns:
         return sparse.csr_array((people, 0), dtype=np.float32)
@@ -60,7 +64,7 @@ def feature_rows(features: Features, knots: Reals) -> Sparse:
     tags = np.repeat(np.maximum(held, 1) ** -0.5, held), features.tag_indices, features.tag_indptr
     parts = [
         sparse.csr_array(values, (people, firsts[-1])),
-        sparse.csr_array(curves(features.numbers, knots) * np.float32(scale)),
+        sparse.csr_array(rank_basis(features.numbers, knots) * np.float32(scale)),
         sparse.csr_array(tags, (people, len(features.tags))),
         sparse.csr_array(np.full((people, 1), _CONSTANT, np.float32)),
     ]
@@ -68,42 +72,26 @@ def feature_rows(features: Features, knots: Reals) -> Sparse:
 
 
 def feature_names(features: Features) -> list[tuple[str, str | None]]:
-    """The feature and the value of each column of `feature_rows`, but for the constant."""
+    """The feature and the value of each column of `feature_matrix`, but for the constant."""
     tags = (column for column in features.columns if column.kind == "tag")
     return [
         *((column.name, value) for column in features.categorical for value in column.values),
-        *((name, None) for name in features.numeric for _ in range(CURVES)),
+        *((name, None) for name in features.numeric for _ in range(BASIS_SIZE)),
         *((column.name, value) for column in tags for value in column.values or [None]),
     ]
 
 
-def activity(network: Network) -> Reals:
+def activity(graph: TieGraph) -> Floats:
     """(people, 2 × channels): how many ties each person has, and how heavy they are."""
-    counts = [np.diff(channel.matrix.indptr) for channel in network.channels]
-    weights = [channel.mean_log_weight() for channel in network.channels]
-    return np.array(counts + weights, np.float32).reshape(-1, network.people).T
+    counts = [np.diff(channel.matrix.indptr) for channel in graph.channels]
+    weights = [channel.mean_log_weight() for channel in graph.channels]
+    return np.array(counts + weights, np.float32).reshape(-1, graph.people).T
 
 
-def activity_rows(numbers: Reals, knots: Reals) -> Reals:
-    return curves(numbers, knots) / np.float32(2)
+def activity_matrix(numbers: Floats, knots: Floats) -> Floats:
+    return rank_basis(numbers, knots) / np.float32(2)
 
 
-def circle_scale(network: Network, features: Sparse) -> Reals:
-    """(people,): what gives unit length to the sum of a person's and their neighbours' features."""
-    squares = np.ones(network.people, np.float32)
-    if not features.nnz or not network.channels:
-        return squares
-    entries = features.nnz * (1 + 2 * len(network) / network.people)
-    for people in np.array_split(np.arange(network.people), 1 + int(entries // _ENTRIES_AT_ONCE)):
-        sums = features[people] + sum(network.listeners(people).matrices) @ features
-        sums.data **= 2
-        squares[people] = sums.sum(axis=1)
-    return squares ** np.float32(-0.5)
-
-
-def said_to_circle(features: Sparse, circle_weights: Reals) -> Reals:
-    """(people, channels, K): what each person's features say about those who are tied to them."""
-    by_channel = circle_weights[1:] if features.shape[1] else circle_weights[:0]
-    channels, columns, types = by_channel.shape
-    said: Reals = features @ by_channel.swapaxes(0, 1).reshape(columns, channels * types)
-    return said.reshape(len(said), channels, types)
+def side_by_side(blocks: list[Sparse], scale: Floats) -> Sparse:
+    """Blocks of columns joined, with each row multiplied by its `scale`."""
+    return sparse.diags_array(scale) @ sparse.hstack(blocks, format="csr")

@@ -1,133 +1,207 @@
-"""Learn from the labels: blend the kinds of evidence, and pass on beliefs, in rounds.
+"""Training: fit each term, stack them, and pass on beliefs, in rounds.
 
-Everything that depends on labels is computed once per view. Only the few weights of the blend
-are shared, and they are fitted to the labels that each view has not seen.
+Everything that depends on labels is computed once for each fold. Only the few stacking weights
+are shared, and they are fitted to the labels that each fold has not seen.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from coterie.core.dataset import Dataset
 from coterie.core.job import Job
-from coterie.models.types.learning.blend import WORTHWHILE, Blend, blend
-from coterie.models.types.learning.examples import MOST_EXAMPLES
-from coterie.models.types.learning.first_views import first_views
-from coterie.models.types.learning.material import Material
-from coterie.models.types.learning.model import Model
-from coterie.models.types.learning.network import Weighting
-from coterie.models.types.learning.regression import imitate
+from coterie.core.limits import require_memory
+from coterie.encoding.features import Features
+from coterie.encoding.ties import Weighting
+from coterie.models.types.evidence import known_types
+from coterie.models.types.learning.folds import Folds, fold_count
+from coterie.models.types.learning.inputs import Inputs, TrainingData, learned_graph
 from coterie.models.types.learning.slices import Steps, in_slices
-from coterie.models.types.learning.terms import Signals, Usual
-from coterie.models.types.learning.views import View, constants
-from coterie.numerics.arrays import Reals, normalised
+from coterie.models.types.learning.stack import ROUNDS, LearnedModel, Stack
+from coterie.models.types.learning.stacking import MIN_GAIN, Column, Stacking, fit_weights, out_of_fold
+from coterie.models.types.learning.terms import TERMS
+from coterie.models.types.learning.terms.batch import (
+    DEGREE,
+    EVERYONE,
+    OUTGOING,
+    UNLABELLED,
+    Batch,
+    People,
+    Signals,
+)
+from coterie.models.types.learning.terms.features import own_coef
+from coterie.models.types.learning.terms.term import Term, Weights
+from coterie.models.types.learning.weight_priors import FITTED
+from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Floats, softmax
+from coterie.settings import Settings
 
-_ROUNDS = 4
-_FEW = 0.01
+# The powers of a tie's weight that are tried, unless all but this share of weights are equal.
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
+_MIN_UNEQUAL = 0.01
+# Set by hand: the most that the log odds are moved to make a declared prior come true.
+_MAX_OFFSET = 3
 
 
 @dataclass(frozen=True)
 class Fit:
-    model: Model
+    model: LearnedModel
     signals: Signals
-    evidence: Reals
-    blend: Blend
+    log_evidence: Floats
+    stacking: Stacking
 
 
-def fit(material: Material, job: Job) -> Fit:
-    views, blended = _rounds(material, job)
-    if weightings := _weightings(material, views, blended, job):
-        del views
-        material = replace(material, network=material.network.weighted(weightings))
-        views, blended = _rounds(material, job)
-    return _finished(material, views[-1], blended, job)
+@dataclass(frozen=True)
+class _Fold:
+    number: int
+    stack: Stack
+    signals: Signals
+
+    @classmethod
+    def of(cls, number: int, terms: Sequence[Term], signals: Signals, inputs: Inputs) -> "_Fold":
+        beliefs = softmax(signals[OUTGOING] + inputs.declared)
+        tie_ends = signals[DEGREE] @ beliefs + np.float32(0.5)
+        return cls(number, Stack(terms, tie_ends / tie_ends.sum()), signals)
+
+    def batch(self, data: TrainingData, people: People = EVERYONE) -> Batch:
+        return self.stack.batch(data.inputs_in(self.number), self.signals, people)
 
 
-def _rounds(material: Material, job: Job) -> tuple[list[View], Blend]:
-    views = first_views(material, job)
-    rounds = _ROUNDS if material.network.channels else 1
-    sample = np.sort(job.rng(2).permutation(len(material.declared))[:MOST_EXAMPLES])
-    features = material.features[sample]
-    for done in range(1, rounds):
-        weights, stage = _blended(material, views, job).weights, f"Passing on beliefs, round {done}"
-        views = in_slices([_advanced(material, weights, view) for view in views], job, stage)
-        if features.shape[1]:
-            logs = [(v.signals.voice + material.declared_in(v.number))[sample] for v in views]
-            before = np.array([view.imitation for view in views])
-            after = imitate(features, normalised(np.array(logs)), before)
-            views = [replace(view, imitation=own) for view, own in zip(views, after, strict=True)]
-    return views, _blended(material, views, job)
+def training_data(
+    data: Dataset,
+    settings: Settings,
+    schema: Schema,
+    features: Features,
+    declared: Floats,
+    job: Job,
+) -> TrainingData:
+    graph, known = learned_graph(data, schema), known_types(declared)
+    prior = None if settings.types.prior is None else schema.prior
+    count = fold_count(int((known >= 0).sum()), (len(data) + len(graph)) * len(schema))
+    folds = Folds.of(known, len(schema), prior, schema.background, count, job.rng(0))
+    # Each fold keeps a few numbers per person and type, and each thread two per tie and type.
+    per_type = len(folds.numbers) * len(data) * (4 + len(graph.channels))
+    per_type += 2 * min(job.threads, len(folds.numbers)) * len(graph)
+    require_memory(4 * len(schema) * per_type, "Learning from the labels")
+    return TrainingData(Inputs.of(graph, features, declared), folds, FITTED)
 
 
-def _advanced(material: Material, weights: Mapping[str, float], view: View) -> Steps[View]:
-    evidence = yield from view.evidence(material, weights)
-    voice = np.where(view.adrift[:, None], view.signals.voice, evidence)
-    return replace(view, signals=replace(view.signals, voice=voice))
+def fit(data: TrainingData, job: Job) -> Fit:
+    # The folds are the parallel tasks; threads within them would only change the rounding.
+    with threadpool_limits(1, "blas"):
+        folds, stacking = _rounds(data, job)
+        if weightings := _choose_weightings(data, folds, stacking.gain, job):
+            del folds
+            data = data.weighted(weightings)
+            folds, stacking = _rounds(data, job)
+        return _final(data, folds[-1], stacking, job)
 
 
-def _blended(material: Material, views: Sequence[View], job: Job) -> Blend:
-    examples = material.examples
+def _rounds(data: TrainingData, job: Job) -> tuple[list[_Fold], Stacking]:
+    folds = _fit_terms(data, job)
+    for done in range(1, ROUNDS if data.inputs.has_ties else 1):
+        weights, stage = _stacked(data, folds, job).weights, f"Passing on beliefs, round {done}"
+        folds = in_slices([_passed_on(data, fold, weights) for fold in folds], job, stage)
+        folds = _refit_terms(data, folds, job)
+    return folds, _stacked(data, folds, job)
 
-    def of_hidden(view: View) -> dict[str, Reals]:
-        return dict(view.terms(material, examples.people[examples.hidden(view.number)]))
 
-    terms = job.map(of_hidden, views[:-1], shared_memory=True)
-    return blend({name: np.vstack([own[name] for own in terms]) for name in terms[0]}, examples)
+def _fit_terms(data: TrainingData, job: Job) -> list[_Fold]:
+    inputs, numbers = data.inputs, data.folds.numbers
+    kinds = [kind for kind in TERMS if kind.applies(inputs)]
+    standalone = [kind for kind in kinds if kind.standalone]
+    found = job.map(
+        lambda kind: kind.fit(data, [], job),
+        standalone,
+        "Learning from features",
+        shared_memory=True,
+    )
+    ready = dict(zip(standalone, found, strict=True))
+    terms: list[list[Term]] = [[] for _ in numbers]
+    signals = [{DEGREE: inputs.graph.degree} for _ in numbers]
+    for kind in kinds:
+        for fold, own in zip(numbers, ready.get(kind) or kind.fit(data, terms, job), strict=True):
+            terms[fold].append(own.term)
+            signals[fold].update(own.signals)
+
+    def first_round(fold: int) -> _Fold:
+        features = inputs.design @ own_coef(terms[fold], data.folds.n_types)
+        signals[fold][OUTGOING] = np.log(data.folds.prior(fold)) + features
+        return _Fold.of(fold, terms[fold], signals[fold], data.inputs_in(fold))
+
+    return job.map(first_round, numbers, shared_memory=True)
 
 
-def _weightings(
-    material: Material, views: Sequence[View], blended: Blend, job: Job
+def _refit_terms(data: TrainingData, folds: Sequence[_Fold], job: Job) -> list[_Fold]:
+    refitted = [
+        type(same[0]).refit(same, data, lambda fold: folds[fold].batch(data), job)
+        for same in zip(*(fold.stack.terms for fold in folds), strict=True)
+    ]
+    return [
+        replace(fold, stack=replace(fold.stack, terms=terms))
+        for fold, terms in zip(folds, zip(*refitted, strict=True), strict=True)
+    ]
+
+
+def _passed_on(data: TrainingData, fold: _Fold, weights: Weights) -> Steps[_Fold]:
+    batch = fold.batch(data)
+    logits = yield from replace(fold.stack, weights=weights).forward(batch)
+    outgoing = np.where(fold.signals[UNLABELLED][:, None], fold.signals[OUTGOING], logits)
+    signals = {**fold.signals, OUTGOING: outgoing}
+    return _Fold.of(fold.number, fold.stack.terms, signals, batch.inputs)
+
+
+def _stacked(data: TrainingData, folds: Sequence[_Fold], job: Job) -> Stacking:
+    def of_hidden(fold: _Fold) -> list[Column]:
+        return list(fold.stack.columns(fold.batch(data, data.folds.hidden_people(fold.number))))
+
+    columns = out_of_fold(job.map(of_hidden, folds[:-1], shared_memory=True))
+    return fit_weights(columns, data.folds, data.weight_priors, ties=data.inputs.has_ties)
+
+
+def _choose_weightings(
+    data: TrainingData, folds: Sequence[_Fold], best: float, job: Job
 ) -> dict[str, Weighting]:
     """The kinds whose weights tell more about the hidden labels than counting ties does."""
-    network, best = material.network, blended.gain
     chosen: dict[str, Weighting] = {}
-    for kind, ties in network.ties.items():
-        needed = best + WORTHWHILE
-        for exponent in _EXPONENTS if (ties.weight != np.median(ties.weight)).mean() > _FEW else ():
+    for kind, ties in data.inputs.graph.ties.items():
+        if (ties.weight != np.median(ties.weight)).mean() <= _MIN_UNEQUAL:
+            continue
+        needed = best + MIN_GAIN
+        for exponent in _EXPONENTS:
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}
-            gain = _blended(replace(material, network=network.weighted(tried)), views, job).gain
+            gain = _stacked(data.weighted(tried), folds, job).gain
             if gain > needed:
                 chosen, best, needed = tried, gain, gain
     return chosen
 
 
-def _finished(material: Material, whole: View, blended: Blend, job: Job) -> Fit:
-    weights, prior = blended.weights, material.examples.prior(whole.number)
-    [evidence] = in_slices([whole.evidence(material, weights)], job, "Weighing the evidence")
-    shift = _shift_to_prior(material, evidence)
-
-    def weighed(name: str, values: Reals) -> Reals:
-        return weights.get(name, 0.0) * values
-
-    model = Model(
-        prior=prior,
-        doubt=material.examples.doubt(),
-        base=shift + sum(weighed(name, value) for name, value in constants(prior).items()),
-        feature_knots=material.feature_knots,
-        feature_weights=weighed("features", whole.features) + weighed("imitation", whole.imitation),
-        block_weights=whole.features,
-        circle_weights=whole.circle,
-        activity_knots=material.activity_knots,
-        activity_weights=weighed("activity", whole.activity),
-        term_weights=weights,
-        weightings=material.network.weightings,
-        usual=Usual.of(whole.signals, material.declared),
-        blocks=whole.blocks,
+def _final(data: TrainingData, last: _Fold, stacking: Stacking, job: Job) -> Fit:
+    stack = replace(last.stack, weights=stacking.weights)
+    [logits] = in_slices([stack.forward(last.batch(data))], job, "Weighing the evidence")
+    offset = _offset_to_prior(data, logits)
+    model = LearnedModel(
+        replace(stack, offset=offset),
+        data.folds.prior(last.number),
+        data.folds.smoothing(),
+        data.inputs.knots,
+        data.inputs.graph.weightings,
     )
-    return Fit(model, whole.signals, model.doubted(evidence + shift), blended)
+    return Fit(model, last.signals, model.log_evidence(logits + offset), stacking)
 
 
-def _shift_to_prior(material: Material, evidence: Reals) -> Reals:
+def _offset_to_prior(data: TrainingData, logits: Floats) -> Floats:
     """Examples of one type cannot tell how common it is, so the declared prior must come true."""
-    examples = material.examples
-    shift = np.zeros(examples.count, np.float32)
-    if examples.background is None:
-        return shift
-    every = 1 + len(evidence) // 100_000
-    logs, prior = evidence[::every] + material.declared[::every], examples.prior(0)
+    folds = data.folds
+    offset = np.zeros(folds.n_types, np.float32)
+    if folds.background is None:
+        return offset
+    every = 1 + len(logits) // 100_000
+    logs, prior = logits[::every] + data.inputs.declared[::every], folds.prior(0)
     for _ in range(50):
-        shift += np.log(prior / (normalised(logs + shift).mean(axis=0) + 1e-9))
-    # The labels alone may exceed a share, and then no shift would be enough.
-    return np.asarray(np.clip(shift - shift[examples.background], -3, 3))
+        offset += np.log(prior / (softmax(logs + offset).mean(axis=0) + 1e-9))
+    # The labels alone may exceed a share, and then no offset would be enough.
+    return np.asarray(np.clip(offset - offset[folds.background], -_MAX_OFFSET, _MAX_OFFSET))

@@ -1,19 +1,24 @@
-"""Whether a study's labels are enough to learn from, and what would help if they are not."""
+"""Whether a study's labels are enough to learn from."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from coterie.core.errors import ModelError
+from coterie.core.findings import Notice
+from coterie.models.types.learning.info import FewLabels, RareTypes, TooFewLabels
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Wholes
+from coterie.numerics.arrays import Integers
 from coterie.settings import Settings
 
-_FEWEST = 4
-_FEWEST_OF_A_TYPE = 2
-_ENOUGH_OF_A_TYPE = 5
-_ENOUGH = 30
-_BACKGROUND_HELP = (
+# With one label hidden, another of its type must remain, and there must be two such types.
+MIN_LABELS = 4
+MIN_OF_A_TYPE = 2
+# Rules of thumb. They decide what the user is told, and change no answer.
+ENOUGH_LABELS = 30
+ENOUGH_OF_A_TYPE = 5
+
+BACKGROUND_HELP = (
     "If you have examples of one type only, name a second type for everyone else under [types] "
     'in model.toml: names = ["other", "{0}"], background = "other" and prior = [0.95, 0.05], '
     "with the shares that you expect."
@@ -29,11 +34,11 @@ def require_several_types(schema: Schema) -> None:
     if len(schema) == 1:
         raise ModelError(
             f"The only type is {schema.names[0]!r}, so everyone would be of it for certain. "
-            + _BACKGROUND_HELP.format(schema.names[0])
+            + BACKGROUND_HELP.format(schema.names[0])
         )
 
 
-def require_somebody_unknown(known: Wholes, settings: Settings) -> None:
+def require_somebody_unknown(known: Integers, settings: Settings) -> None:
     if (known < 0).any():
         return
     where = "remove their rows from the beliefs"
@@ -46,7 +51,7 @@ def require_somebody_unknown(known: Wholes, settings: Settings) -> None:
     )
 
 
-def _counts(known: Wholes, schema: Schema) -> dict[str, int]:
+def _counts(known: Integers, schema: Schema) -> dict[str, int]:
     """The examples of each type that needs some."""
     counts = np.bincount(known[known >= 0], minlength=len(schema)).tolist()
     return {
@@ -56,39 +61,20 @@ def _counts(known: Wholes, schema: Schema) -> dict[str, int]:
     }
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more
-
-
-def shortage(known: Wholes, schema: Schema, kinds: Sequence[str]) -> str | None:
+def shortage(known: Integers, schema: Schema, kinds: Sequence[str]) -> TooFewLabels | None:
     """Why nothing can be learned, if so."""
     counts = _counts(known, schema)
-    shown = [name for name, count in counts.items() if count >= _FEWEST_OF_A_TYPE]
-    if len(shown) + (schema.background is not None) >= 2 and sum(counts.values()) >= _FEWEST:
+    shown = [name for name, count in counts.items() if count >= MIN_OF_A_TYPE]
+    total, has_background = sum(counts.values()), schema.background is not None
+    if len(shown) + has_background >= 2 and total >= MIN_LABELS:
         return None
-    unused = f"ties of kind {listed(kinds)} and any features" if kinds else "the features"
-    helps = [
-        f"Too few labels to learn from ({sum(counts.values())}), so {unused} were not used. "
-        f"Learning needs {_FEWEST} labels, with {_FEWEST_OF_A_TYPE} each of two types, and about "
-        f"{_ENOUGH} to be trusted: add some with `coterie label PERSON TYPE`."
-    ]
-    if kinds:
-        helps.append("A table under [types.ties] needs no labels.")
-    if len(shown) == 1 and schema.background is None:
-        helps.append(_BACKGROUND_HELP.format(shown[0]))
-    return " ".join(helps)
+    return TooFewLabels(total, kinds, shown[0] if len(shown) == 1 and not has_background else None)
 
 
-def cautions(known: Wholes, schema: Schema) -> list[str]:
+def cautions(known: Integers, schema: Schema) -> list[Notice]:
     """What to know when there are enough labels to learn from, but few."""
     counts = _counts(known, schema)
-    rare = [name for name, count in counts.items() if count < _ENOUGH_OF_A_TYPE]
-    if (total := sum(counts.values())) < _ENOUGH:
-        rough = f"With only {total} labels to learn from, the probabilities are rough."
-    elif rare:
-        few = f"With fewer than {_ENOUGH_OF_A_TYPE} labels each"
-        rough = f"{few}, the probabilities of {listed(rare)} are rough."
-    else:
-        return []
-    return [f"{rough} More labels would help; `coterie suggest` says whom to label next."]
+    if (total := sum(counts.values())) < ENOUGH_LABELS:
+        return [FewLabels(total)]
+    rare = [name for name, count in counts.items() if count < ENOUGH_OF_A_TYPE]
+    return [RareTypes(rare)] if rare else []

@@ -1,96 +1,94 @@
-"""Multinomial logistic regression with a ridge penalty, fitted for every view at once.
+"""Multinomial logistic regression with a ridge penalty, fitted for every fold at once.
 
-Inside, arrays are (types, views, rows or columns), so that sums over types run along memory.
+Inside, arrays are (types, folds, rows or columns), so that sums over types run along memory.
 """
 
 import numpy as np
 
-from coterie.models.types.learning.examples import Examples
-from coterie.models.types.learning.network import Sparse
-from coterie.numerics.arrays import Reals
+from coterie.encoding.ties import Sparse
+from coterie.models.types.learning.folds import Folds
+from coterie.numerics.arrays import Floats, softmax
 
+LOG_FLOOR = -40.0
+"""No probability is less than e to this power, so that logs and ratios stay finite in float32."""
+
+# A geometric path, from hardly any effect to hardly any shrinkage on rows of unit length.
 _PENALTIES = (3.0, 0.7, 0.16, 0.04, 0.01, 0.0025)
-_DOUBT = 0.2
+# Set by hand: penalties whose held-out losses differ by less than this × √examples are averaged.
+_LOSS_TOLERANCE = 0.2
+# A standard normal prior on the coefficients.
+_SELF_TRAINING_PENALTY = 1.0
+# Budgets of work. Each fit starts from the one before, so few steps are needed.
 _STEPS = 12
-_IMITATING_PENALTY = 1.0
-_IMITATING_STEPS = 5
+_SELF_TRAINING_STEPS = 5
+# A trust region, in log odds, beyond which a Newton step overshoots.
 _LONGEST_STEP = 4.0
 
 
-def regress(rows: Sparse, examples: Examples) -> Reals:
-    """(views, columns, K): what each column adds to the log odds of each type.
+def regress(rows: Sparse, folds: Folds) -> Floats:
+    """(folds, columns, K): what each column adds to the log odds of each type.
 
     `rows` has a row for each example, of about unit length. The penalty is lowered for as
     long as that helps the hidden examples.
     """
     used = np.flatnonzero(np.bincount(rows.indices, minlength=rows.shape[1]))
     matrix = rows[:, used].astype(np.float32)
-    truth = (np.arange(examples.count)[:, None] == examples.types).astype(np.float32)[:, None]
-    shown = np.array([~examples.hidden(view) for view in examples.views], np.float32)
-    weights: Reals = np.zeros((examples.count, len(shown), len(used)), np.float32)
+    truth = (np.arange(folds.n_types)[:, None] == folds.types).astype(np.float32)[:, None]
+    shown = np.array([~folds.hidden(fold) for fold in folds.numbers], np.float32)
+    coef: Floats = np.zeros((folds.n_types, len(shown), len(used)), np.float32)
     path, losses = [], []
     for penalty in _PENALTIES:
-        weights, logits = _descend(matrix, truth * shown, penalty, weights, _STEPS)
-        loss = -(np.log((chances(logits) * truth).sum(axis=0)) * (1 - shown)).sum()
-        path.append(weights)
-        losses.append(loss)
-        if loss > min(losses):
+        coef, logits = _descend(matrix, truth * shown, penalty, coef, _STEPS)
+        of_truth = (softmax(logits, axis=0, floor=LOG_FLOOR) * truth).sum(axis=0)
+        path.append(coef)
+        losses.append(-(np.log(of_truth) * (1 - shown)).sum())
+        if losses[-1] > min(losses):
             break
     # A sum of m losses is uncertain by about √m, so penalties that are nearly as good share in it.
-    shares = chances(-np.array(losses) / (_DOUBT * np.sqrt(len(examples.held))))
+    shares = softmax(-np.array(losses) / (_LOSS_TOLERANCE * np.sqrt(len(folds.held_out))))
     best = sum(share * own for share, own in zip(shares, path, strict=True))
-    full = np.zeros((len(shown), rows.shape[1], examples.count), np.float32)
+    full = np.zeros((len(shown), rows.shape[1], folds.n_types), np.float32)
     full[:, used] = np.transpose(best, (1, 2, 0))
     return full
 
 
-def imitate(rows: Sparse, beliefs: Reals, start: Reals) -> Reals:
-    """Weights like `start`, a few steps nearer to predicting `beliefs`, (views, rows, K).
-
-    The ties tell the types of many more people than the labels do, and features learn from them.
-    """
-    targets, weights = (np.ascontiguousarray(a.transpose(2, 0, 1)) for a in (beliefs, start))
-    weights, _ = _descend(rows, targets, _IMITATING_PENALTY, weights, _IMITATING_STEPS)
-    return np.ascontiguousarray(weights.transpose(1, 2, 0))
+def regress_on_beliefs(rows: Sparse, beliefs: Floats, start: Floats) -> Floats:
+    """Coefficients like `start`, a few steps nearer to predicting `beliefs`, (folds, rows, K)."""
+    targets, coef = (np.ascontiguousarray(a.transpose(2, 0, 1)) for a in (beliefs, start))
+    coef, _ = _descend(rows, targets, _SELF_TRAINING_PENALTY, coef, _SELF_TRAINING_STEPS)
+    return np.ascontiguousarray(coef.transpose(1, 2, 0))
 
 
-def chances(logs: Reals) -> Reals:
-    """Probabilities along the first axis. None is 0, so that logs and ratios stay finite."""
-    weights: Reals = np.exp(np.maximum(logs - logs.max(axis=0), -40))
-    weights /= weights.sum(axis=0)
-    return weights
+def _times(matrix: Sparse, stack: Floats) -> Floats:
+    types, folds, size = stack.shape
+    product = matrix @ stack.reshape(types * folds, size).T
+    return np.ascontiguousarray(product.T).reshape(types, folds, matrix.shape[0])
 
 
-def _times(matrix: Sparse, stack: Reals) -> Reals:
-    types, views, size = stack.shape
-    product = matrix @ stack.reshape(types * views, size).T
-    return np.ascontiguousarray(product.T).reshape(types, views, matrix.shape[0])
-
-
-def _dot(first: Reals, second: Reals) -> Reals:
-    products: Reals = np.einsum("kvi,kvi->v", first, second)[:, None]
+def _dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("kfi,kfi->f", first, second)[:, None]
     return products
 
 
 def _descend(
-    matrix: Sparse, targets: Reals, penalty: float, weights: Reals, steps: int
-) -> tuple[Reals, Reals]:
+    matrix: Sparse, targets: Floats, penalty: float, coef: Floats, steps: int
+) -> tuple[Floats, Floats]:
     """Polak-Ribière conjugate gradients, with a Newton step along each direction."""
     counted = targets.sum(axis=0)
-    logits = np.log(targets.sum(axis=2, keepdims=True) + 0.5) + _times(matrix, weights)
-    direction, before = np.zeros_like(weights), np.ones_like(weights)
+    logits = np.log(targets.sum(axis=2, keepdims=True) + 0.5) + _times(matrix, coef)
+    direction, before = np.zeros_like(coef), np.ones_like(coef)
     for _ in range(steps):
-        expected = chances(logits) * counted
-        slope = _times(matrix.T, expected - targets) + penalty * weights
+        expected = softmax(logits, axis=0, floor=LOG_FLOOR) * counted
+        gradient = _times(matrix.T, expected - targets) + penalty * coef
         # The objective is then within 0.025 of its least, as the penalty bounds its curvature.
-        if _dot(slope, slope).max() < 0.05 * penalty:
+        if _dot(gradient, gradient).max() < 0.05 * penalty:
             break
-        memory = np.maximum(_dot(slope, slope - before) / (_dot(before, before) + 1e-20), 0)
-        direction, before = memory * direction - slope, slope
+        memory = np.maximum(_dot(gradient, gradient - before) / (_dot(before, before) + 1e-20), 0)
+        direction, before = memory * direction - gradient, gradient
         change = _times(matrix, direction)
         spread = change - (expected * change).sum(axis=0)
-        curve = _dot(expected * change, spread) + penalty * _dot(direction, direction)
+        curvature = _dot(expected * change, spread) + penalty * _dot(direction, direction)
         longest = _LONGEST_STEP / (np.abs(change).max(axis=(0, 2))[:, None] + 1e-20)
-        step = np.clip(-_dot(slope, direction) / (curve + 1e-20), -longest, longest)
-        weights, logits = weights + step * direction, logits + step * change
-    return weights, logits
+        step = np.clip(-_dot(gradient, direction) / (curvature + 1e-20), -longest, longest)
+        coef, logits = coef + step * direction, logits + step * change
+    return coef, logits

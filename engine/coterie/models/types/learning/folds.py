@@ -1,0 +1,112 @@
+"""The people to learn from, and the folds in which their labels are hidden in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.numerics.arrays import Floats, Integers, Mask, log
+
+# Budgets of work. Regressions and a few dozen stacking weights gain little from more examples.
+MAX_EXAMPLES = 20_000
+_ENOUGH_HELD_OUT = 4_000
+# Ten controls a case give about nine tenths of the precision of infinitely many.
+_UNKNOWN_PER_EXAMPLE = 10
+_MIN_UNKNOWN = 2_000
+# Only keeps logarithms finite. A type with a prior of 0 is ruled out again at the end.
+_MIN_PRIOR = 1e-6
+
+
+def fold_count(labels: int, size: int) -> int:
+    """More folds waste fewer labels, and each costs a pass over `size` numbers."""
+    return 3 if size > 20_000_000 else 10 if labels < 300 and size < 2_000_000 else 5
+
+
+@dataclass(frozen=True)
+class Folds:
+    """m examples: their numbers as `people`, their `types`, and the `fold` that each is in.
+
+    Each of the first `n_held` folds is the study with that fold's labels hidden. One more fold,
+    the last, hides nothing, and gives the model that is kept.
+
+    With a background type, a sample of the people whose type is unknown stands in for its
+    examples (positive-unlabelled learning). They have the background's number in `types`, but
+    may be of any type.
+    """
+
+    people: Integers
+    types: Integers
+    fold: Integers
+    n_held: int
+    n_types: int
+    declared_prior: Floats | None
+    background: int | None
+
+    @classmethod
+    def of(
+        cls,
+        known: Integers,
+        n_types: int,
+        prior: Floats | None,
+        background: int | None,
+        n_folds: int,
+        rng: np.random.Generator,
+    ) -> "Folds":
+        """Stratified by type. With many labels, only some of the folds are ever hidden."""
+        people = rng.permutation(np.flatnonzero((known >= 0) & (known != background)))
+        people = people[:MAX_EXAMPLES]
+        types = known[people]
+        if background is not None:
+            wanted = min(max(_UNKNOWN_PER_EXAMPLE * len(people), _MIN_UNKNOWN), MAX_EXAMPLES)
+            unknown = rng.permutation(np.flatnonzero(known < 0))[:wanted]
+            people = np.concatenate([people, unknown])
+            types = np.concatenate([types, np.full(len(unknown), background)])
+        labelled = int((types != background).sum())
+        n_held = min(n_folds, len(people), max(1, round(_ENOUGH_HELD_OUT * n_folds / labelled)))
+        order, dealt = np.argsort(types, kind="stable"), np.arange(len(people)) % n_folds
+        return cls(people[order], types[order], dealt, n_held, n_types, prior, background)
+
+    @property
+    def numbers(self) -> range:
+        return range(self.n_held + 1)
+
+    def hidden(self, fold: int) -> Mask:
+        """(m,): the examples that a fold hides."""
+        hidden: Mask = (self.fold == fold) & (fold < self.n_held)
+        return hidden
+
+    def hidden_people(self, fold: int) -> Integers:
+        return self.people[self.hidden(fold)]
+
+    @property
+    def held_out(self) -> Integers:
+        """The places of the examples that some fold hides, fold by fold."""
+        return np.concatenate([np.flatnonzero(self.hidden(fold)) for fold in self.numbers])
+
+    def prior(self, fold: int) -> Floats:
+        """(K,): as declared, else the shares of the labels shown, under Jeffreys' prior."""
+        if self.declared_prior is not None:
+            return np.maximum(self.declared_prior, _MIN_PRIOR).astype(np.float32)
+        counts = np.bincount(self.types[~self.hidden(fold)], minlength=self.n_types) + 0.5
+        return np.asarray(counts / counts.sum(), np.float32)
+
+    def smoothing(self) -> Floats:
+        """(K,): the least probability of each type.
+
+        It is a pseudocount of a sixth of a label a type, a figure that was set by hand.
+        """
+        even = np.full(self.n_types, 1 / self.n_types, np.float32)
+        shares = even if self.declared_prior is None else self.prior(0)
+        return shares * (self.n_types / (6 * len(self.people) + self.n_types))
+
+    def log_possible(self) -> Floats:
+        """(held out, K): 0 for each type that an example may be of, else minus infinity."""
+        types = self.types[self.held_out, None]
+        possible = (types == np.arange(self.n_types)) | (types == self.background)
+        return log(possible.astype(np.float64))
+
+    def log_sampling(self) -> Floats:
+        """(K,): how likely someone of each type is to be an example, up to a constant."""
+        counts, unknown = np.bincount(self.types, minlength=self.n_types) + 0.5, 0.0
+        if self.background is not None:
+            unknown, counts[self.background] = counts[self.background], 0
+        return log(counts / self.prior(self.n_held) + unknown)

@@ -1,0 +1,98 @@
+"""Apply a stored model to the study as it is now, newcomers included, without refitting."""
+
+import numpy as np
+
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.findings import Findings, Notice, Record
+from coterie.core.job import Job
+from coterie.core.spelling import matched
+from coterie.models.types import codec as types_codec
+from coterie.models.types.evidence import declared_logs, tie_kinds
+from coterie.models.types.learning import codec
+from coterie.models.types.learning.info import NewKindsUnused, Reused
+from coterie.models.types.learning.inputs import Inputs
+from coterie.models.types.learning.stack import ROUNDS, LearnedModel
+from coterie.models.types.learning.stack_codec import StoredModel, aligned
+from coterie.models.types.learning.stored_run import inputs_for, schema_of
+from coterie.models.types.learning.terms.batch import DEGREE, OUTGOING, UNLABELLED, Signals
+from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Floats
+from coterie.settings import Settings
+
+_REFIT = "Infer types without `reuse` to learn afresh."
+# Stands in for the minus infinity that is stored for a type with a prior of 0.
+_IMPOSSIBLE = -50
+
+
+def score(record: Record, data: Dataset, job: Job) -> Floats:
+    stored, schema = StoredModel.of(record), schema_of(record)
+    return _applied(record, stored, data, record.settings, schema, job)[0]
+
+
+def reuse(
+    data: Dataset, settings: Settings, job: Job, previous: Record | None
+) -> tuple[Floats, Findings]:
+    schema = Schema.of(settings.types, data.beliefs)
+    previous = _reusable(previous, schema)
+    stored = StoredModel.of(previous)
+    log_evidence, signals = _applied(previous, stored, data, settings, schema, job)
+    notices: list[Notice] = [Reused()]
+    kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
+    if new := [kind for kind in kinds if not matched(kind, stored.model.weightings)]:
+        notices.append(NewKindsUnused(new))
+    (run, links), people = codec.carried_over(previous), stored.people(data.ids, signals)
+    return log_evidence, Findings(run, people, links=links, arrays=stored.arrays, notices=notices)
+
+
+def _applied(
+    record: Record, stored: StoredModel, data: Dataset, settings: Settings, schema: Schema, job: Job
+) -> tuple[Floats, Signals]:
+    model = stored.model
+    inputs = inputs_for(record, model, data, settings, declared_logs(data, schema))
+    signals = {**stored.signals(record, data.ids), DEGREE: inputs.graph.degree}
+    for term in model.stack.terms:
+        signals.update(term.signals(inputs, job))
+    if inputs.has_ties:
+        before = aligned(types_codec.learned_evidence(record), data.ids, len(schema))
+        signals[OUTGOING] = _outgoing(model, inputs, signals, before.clip(_IMPOSSIBLE))
+    logits = model.stack.logits(model.stack.batch(inputs, signals))
+    return np.where(schema.prior > 0, model.log_evidence(logits), -np.inf), signals
+
+
+def _outgoing(model: LearnedModel, inputs: Inputs, signals: Signals, before: Floats) -> Floats:
+    """The messages of the last round. `before` is the stored log evidence, 0 for a newcomer.
+
+    Each round passes on the change in people's evidence, so an unchanged study stays as it was.
+    """
+    log_prior, unlabelled = np.log(model.prior), signals[UNLABELLED][:, None]
+    new = ~before.any(axis=1, keepdims=True)
+    lag = signals[OUTGOING] - before
+
+    def after_a_round(outgoing: Floats) -> Floats:
+        batch = model.stack.batch(inputs, {**signals, OUTGOING: outgoing})
+        return np.where(unlabelled, log_prior, lag + model.log_evidence(model.stack.logits(batch)))
+
+    outgoing = np.where(new | (unlabelled > 0), log_prior, signals[OUTGOING])
+    if new.any():
+        outgoing = np.where(new, after_a_round(outgoing), outgoing)
+    for _ in range(ROUNDS - 1):
+        outgoing = after_a_round(outgoing)
+    return outgoing
+
+
+def _reusable(previous: Record | None, schema: Schema) -> Record:
+    if previous is None or codec.info(previous.run) is None:
+        raise InputError(f"`reuse` needs an earlier run that learned from labels. {_REFIT}")
+    if types_codec.type_names(previous) != list(schema.names):
+        raise InputError(f"The types have changed since the last run. {_REFIT}")
+    before = schema_of(previous)
+    if (
+        (before.directed, before.background) != (schema.directed, schema.background)
+        or before.ties.keys() != schema.ties.keys()
+        or not np.allclose(before.prior, schema.prior)
+    ):
+        raise InputError(
+            f"`prior`, `background`, `directed` or the declared kinds of tie have changed. {_REFIT}"
+        )
+    return previous

@@ -1,0 +1,68 @@
+"""The learned model, and the one forward pass that training and every question share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from coterie.encoding.ties import Weighting
+from coterie.models.types.learning.inputs import Inputs, Knots
+from coterie.models.types.learning.slices import Steps, finished
+from coterie.models.types.learning.stacking import Column
+from coterie.models.types.learning.terms.batch import EVERYONE, Batch, Contributions, People, Signals
+from coterie.models.types.learning.terms.term import Term, Weights
+from coterie.numerics.arrays import Floats, softmax
+
+ROUNDS = 4
+"""How often beliefs are passed on. It is a budget: each round costs a pass over every fold."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Logits are `offset` plus the weighted sum of every term's columns."""
+
+    terms: Sequence[Term]
+    mean_belief: Floats
+    weights: Weights = field(default_factory=dict)
+    offset: Floats | float = 0.0
+
+    def batch(self, inputs: Inputs, signals: Signals, people: People = EVERYONE) -> Batch:
+        return Batch(inputs, signals, self.mean_belief, people)
+
+    def columns(self, batch: Batch) -> Iterator[Column]:
+        for term in self.terms:
+            yield from term.columns(batch)
+
+    def forward(self, batch: Batch) -> Steps[Floats]:
+        """(batch, K): logits, in steps between which a long pass can be interrupted."""
+        logits = np.full(batch.shape, self.offset, np.float32)
+        for done, column in enumerate(self.columns(batch)):
+            logits += self.weights[column.name] * column.logits
+            yield done / len(self.weights)
+        return logits
+
+    def logits(self, batch: Batch) -> Floats:
+        return finished(self.forward(batch))
+
+    def contributions(self, batch: Batch) -> Contributions:
+        """The parts of the logits of a batch of one."""
+        parts = Contributions.none(batch)
+        parts.baseline += self.offset
+        for term in self.terms:
+            term.explain(batch, self.weights, parts)
+        return parts
+
+
+@dataclass(frozen=True)
+class LearnedModel:
+    """A stack, with what turns a study into its inputs, and its logits into log evidence."""
+
+    stack: Stack
+    prior: Floats
+    smoothing: Floats
+    knots: Knots
+    weightings: Mapping[str, Weighting]
+
+    def log_evidence(self, logits: Floats) -> Floats:
+        """Log probabilities of at least `smoothing`, since few labels cannot rule a type out."""
+        return np.asarray(np.log((1 - self.smoothing.sum()) * softmax(logits) + self.smoothing))

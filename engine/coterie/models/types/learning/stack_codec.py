@@ -1,0 +1,245 @@
+"""The names and the order in which a learned model and its signals are stored.
+
+The model is one NumPy record, so that a question costs one read. A person's signals are one list.
+Format 1's are spelled out here. A later term needs no change here: its arrays follow as
+`TERM.NAME`, and its signals follow in the list, each with its shape as `signal.NAME`. A run
+without them loads without that term.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from coterie.core.errors import InputError
+from coterie.core.findings import Record
+from coterie.encoding.ties import Weighting
+from coterie.models.types.learning import codec
+from coterie.models.types.learning.block_model import Blocks
+from coterie.models.types.learning.inputs import Knots
+from coterie.models.types.learning.stack import LearnedModel, Stack
+from coterie.models.types.learning.terms import TERMS
+from coterie.models.types.learning.terms.activity import Activity
+from coterie.models.types.learning.terms.affinity import Affinity
+from coterie.models.types.learning.terms.batch import DEGREE, OUTGOING, UNLABELLED, Signals
+from coterie.models.types.learning.terms.blocks import LOG_STATES, BlockModel
+from coterie.models.types.learning.terms.features import OwnFeatures, own_coef, weighted_coef
+from coterie.models.types.learning.terms.label_spreading import SPREAD, LabelSpreading
+from coterie.models.types.learning.terms.neighbour_features import (
+    FEATURE_MESSAGES,
+    FEATURE_SCALE,
+    NeighbourFeatures,
+)
+from coterie.models.types.learning.terms.neighbour_identity import IDENTITY, NeighbourIdentity
+from coterie.models.types.learning.terms.prior import Prior
+from coterie.models.types.learning.terms.self_training import SelfTraining
+from coterie.models.types.learning.terms.share import Share
+from coterie.models.types.learning.terms.term import Term, find
+from coterie.models.types.learning.terms.votes import Votes
+from coterie.numerics.arrays import Floats
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_ARRAY, _PROPERTY = "learned", "typeSignals"
+_LATER_TERMS, _LATER_SIGNAL = "later_terms", "signal."
+_FORMAT_1_TERMS = (
+    *(Prior, OwnFeatures, SelfTraining, Activity, BlockModel, Votes, Share, Affinity),
+    *(LabelSpreading, NeighbourIdentity, NeighbourFeatures),
+)
+_FORMAT_1_SIGNALS = OUTGOING, SPREAD, LOG_STATES, IDENTITY, FEATURE_MESSAGES, DEGREE, FEATURE_SCALE
+_STORED_WEIGHT_NAMES = {
+    "self_training": "imitation",
+    "block_model": "blocks",
+    "labelled_votes": "known votes",
+    "normalised_share": "close share",
+    "affinity": "table",
+    "label_spreading": "spread",
+    "neighbour_identity": "identity",
+    "neighbour_features": "circle",
+}
+_WEIGHT_NAMES = {stored: name for name, stored in _STORED_WEIGHT_NAMES.items()}
+_BY_CHANNEL = ("votes", "share", "affinity")
+
+
+def arrays(model: LearnedModel, signals: Signals) -> Arrays:
+    values = _format_1(model)
+    if later := [term for term in model.stack.terms if type(term) not in _FORMAT_1_TERMS]:
+        values[_LATER_TERMS] = np.array([term.name for term in later])
+    for term in later:
+        values |= {f"{term.name}.{name}": array for name, array in term.arrays().items()}
+    for name in signals:
+        if name not in (*_FORMAT_1_SIGNALS, UNLABELLED):
+            values[_LATER_SIGNAL + name] = np.array(signals[name].shape[1:], np.int64)
+    layout = [(name, array.dtype, array.shape) for name, array in values.items()]
+    return {_ARRAY: np.array(tuple(values.values()), layout)}
+
+
+def _format_1(model: LearnedModel) -> dict[str, NDArray[Any]]:
+    """The prior, the own features and the activity are kept with their weights multiplied in."""
+    terms, weights, types = model.stack.terms, model.stack.weights, len(model.prior)
+    prior, activity = find(terms, Prior), find(terms, Activity)
+    neighbours, spreading = find(terms, NeighbourFeatures), find(terms, LabelSpreading)
+    own, block_model = own_coef(terms, types), find(terms, BlockModel)
+    # Format 1 has every array, whichever terms apply.
+    no_rows = np.zeros((0, types), np.float32)
+    no_blocks = Blocks(
+        np.arange(types), model.prior, np.zeros((0, types, types)), no_rows, np.zeros(0)
+    )
+    blocks = block_model.blocks if block_model else no_blocks
+    no_neighbours = np.zeros((1 + len(blocks.means), *own.shape), np.float32)
+    return {
+        "prior": model.prior,
+        "doubt": model.smoothing,
+        "base": np.asarray(model.stack.offset + (prior.intercept(weights) if prior else 0)),
+        "feature_knots": model.knots.features,
+        "feature_weights": weighted_coef(terms, weights, types),
+        "block_weights": own,
+        "circle_weights": neighbours.coef if neighbours else no_neighbours,
+        "activity_knots": model.knots.activity,
+        "activity_weights": weights[activity.name] * activity.coef if activity else no_rows,
+        "belief": model.stack.mean_belief,
+        "reached": spreading.mean if spreading else np.ones(types, np.float32),
+        "owner": blocks.owner,
+        "shares": blocks.shares,
+        "counts": blocks.counts,
+        "means": blocks.means,
+        "dispersion": blocks.dispersion,
+        "term_names": np.array([_stored_weight_name(name) for name in weights]),
+        "term_weights": np.array(list(weights.values())),
+        "weightings": np.array([(w.exponent, w.unit) for w in model.weightings.values()]),
+    }
+
+
+class StoredModel:
+    """A learned model as it is stored, which also says how its signals are laid out."""
+
+    def __init__(self, arrays: Arrays, kinds: Sequence[str]) -> None:
+        self.arrays, stored = arrays, arrays[_ARRAY]
+        values = {name: stored[name] for name in stored.dtype.names or ()}
+        self.model, self._shapes = _model(values, kinds), _signal_shapes(values)
+
+    @classmethod
+    def of(cls, record: Record) -> "StoredModel":
+        return cls({_ARRAY: record.array(_ARRAY)}, codec.required_info(record).kinds)
+
+    def people(self, ids: pl.Series, signals: Signals) -> pl.DataFrame:
+        """`id`, and each person's signals as one list."""
+        people = ids.alias("id").to_frame()
+        if not self._shapes:
+            return people
+        # A study without features has neither of these, but format 1 has a place for them.
+        signals = {FEATURE_MESSAGES: np.zeros(0), FEATURE_SCALE: np.ones(len(ids)), **signals}
+        rows = [
+            signals[name].reshape(len(ids), _size(shape))
+            for name, shape in self._shapes.items()
+        ]
+        return people.with_columns(pl.Series(_PROPERTY, np.hstack(rows, dtype=np.float32)))
+
+    def signals(self, record: Record, ids: pl.Series, *, few: bool = False) -> Signals:
+        """With zeros for whoever has come since the run. If they are `few`, only they are read."""
+        if not self._shapes:
+            return {}
+        try:
+            stored = record.people(ids.to_list() if few else None, [_PROPERTY])
+        except InputError:
+            stored = record.people(None, [_PROPERTY])
+        ends = np.cumsum([_size(shape) for shape in self._shapes.values()])
+        parts = np.split(aligned(stored, ids, int(ends[-1])), ends[:-1], axis=1)
+        return {
+            name: part.reshape(len(ids), *shape)
+            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }
+
+
+def aligned(stored: pl.DataFrame, ids: pl.Series, width: int) -> Floats:
+    """(ids, width), from `id` and a column of lists, with zeros for whoever it lacks."""
+    found = ids.alias("id").to_frame().join(stored, on="id", how="left", maintain_order="left")
+    lists, values = found.to_series(1), np.zeros((len(ids), width), np.float32)
+    present = lists.drop_nulls().cast(pl.Array(pl.Float32, width))
+    values[lists.is_not_null().to_numpy()] = present.to_numpy()
+    return values
+
+
+def _model(values: Arrays, kinds: Sequence[str]) -> LearnedModel:
+    has_features, terms = len(values["feature_weights"]) > 0, list[Term]()
+    if has_features:
+        terms.append(OwnFeatures(values["feature_weights"]))
+    if kinds:
+        blocks = Blocks(
+            owner=values["owner"],
+            shares=values["shares"],
+            counts=values["counts"],
+            means=values["means"],
+            dispersion=values["dispersion"],
+        )
+        terms += [
+            Activity(values["activity_weights"]),
+            BlockModel(blocks, values["prior"], values["block_weights"]),
+            Votes(),
+            Share(),
+            Affinity(blocks.type_counts),
+            LabelSpreading(values["reached"]),
+            NeighbourIdentity(),
+        ]
+    if kinds and has_features:
+        terms.append(NeighbourFeatures(values["circle_weights"]))
+    terms += [_later_term(str(name), values) for name in values.get(_LATER_TERMS, ())]
+    names = map(_weight_name, values["term_names"].tolist())
+    weights = dict(zip(names, values["term_weights"].tolist(), strict=True))
+    weights |= {OwnFeatures.name: 1.0, Activity.name: 1.0}
+    weightings = zip(kinds, values["weightings"].tolist(), strict=True)
+    return LearnedModel(
+        stack=Stack(terms, values["belief"], weights, offset=values["base"]),
+        prior=values["prior"],
+        smoothing=values["doubt"],
+        knots=Knots(features=values["feature_knots"], activity=values["activity_knots"]),
+        weightings={kind: Weighting(exponent=e, unit=u) for kind, (e, u) in weightings},
+    )
+
+
+def _later_term(name: str, values: Arrays) -> Term:
+    for kind in TERMS:
+        if kind.name == name:
+            return kind.from_arrays(_under(f"{name}.", values))
+    raise InputError(f"This run has the term {name!r} of a later release. Upgrade, or infer again.")
+
+
+def _signal_shapes(values: Arrays) -> dict[str, tuple[int, ...]]:
+    """In their stored order. Format 1 keeps none for a run without ties."""
+    channels, columns, types = values["circle_weights"][1:].shape
+    shapes: dict[str, tuple[int, ...]] = {
+        OUTGOING: (types,),
+        SPREAD: (types,),
+        LOG_STATES: (len(values["owner"]),),
+        IDENTITY: (channels, types),
+        FEATURE_MESSAGES: (channels if columns else 0, types),
+        DEGREE: (),
+        FEATURE_SCALE: (),
+    }
+    later = {name: tuple(shape.tolist()) for name, shape in _under(_LATER_SIGNAL, values).items()}
+    return (shapes if channels else {}) | later
+
+
+def _under(prefix: str, values: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): a for name, a in values.items() if name.startswith(prefix)}
+
+
+def _size(shape: tuple[int, ...]) -> int:
+    return int(np.prod(shape))
+
+
+def _stored_weight_name(name: str) -> str:
+    """The correction `affinity:2`, for the third channel, is stored as `channel:2 table`."""
+    pooled, _, channel = name.partition(":")
+    if channel and pooled in _BY_CHANNEL:
+        return f"channel:{channel} {_stored_weight_name(pooled)}"
+    return _STORED_WEIGHT_NAMES.get(name, name)
+
+
+def _weight_name(stored: str) -> str:
+    if stored.startswith("channel:"):
+        channel, _, pooled = stored.removeprefix("channel:").partition(" ")
+        return f"{_weight_name(pooled)}:{channel}"
+    return _WEIGHT_NAMES.get(stored, stored)

@@ -1,0 +1,55 @@
+"""The inputs of a stored model: for a whole study, or for a few people and their neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Record
+from coterie.encoding.features import encode
+from coterie.models.types import codec as types_codec
+from coterie.models.types.evidence import declared_logs
+from coterie.models.types.learning import codec
+from coterie.models.types.learning.inputs import Inputs, learned_graph
+from coterie.models.types.learning.stack import LearnedModel
+from coterie.models.types.learning.stack_codec import StoredModel
+from coterie.models.types.learning.terms.batch import Batch, Signals
+from coterie.models.types.schema import Schema
+from coterie.numerics.arrays import Floats
+from coterie.settings import Settings
+
+
+def schema_of(record: Record) -> Schema:
+    return Schema.with_names(record.settings.types, types_codec.type_names(record))
+
+
+def inputs_for(
+    record: Record, model: LearnedModel, data: Dataset, settings: Settings, declared: Floats
+) -> Inputs:
+    """With the run's kinds of tie, features and knots, whatever else the data has."""
+    graph = learned_graph(data, schema_of(record), model.weightings)
+    features = encode(data, settings.features, codec.feature_columns(record))
+    return Inputs.of(graph, features, declared, model.knots)
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """A few people and their neighbours as a run left them, read without touching anyone else.
+
+    `inputs` has the features and all the ties of the people in the centre, and no others.
+    """
+
+    model: LearnedModel
+    data: Dataset
+    inputs: Inputs
+    signals: Signals
+
+    @classmethod
+    def around(cls, record: Record, stored: StoredModel, centre: Sequence[str]) -> "Neighbourhood":
+        data = record.data(("features", "ties"), around=centre)
+        believed = record.data(("beliefs",), around=data.ids.to_list())
+        declared = declared_logs(believed, schema_of(record))[believed.numbers(data.ids)]
+        inputs = inputs_for(record, stored.model, data, record.settings, declared)
+        return cls(stored.model, data, inputs, stored.signals(record, data.ids, few=True))
+
+    def batch(self, person: str) -> Batch:
+        return self.model.stack.batch(self.inputs, self.signals, self.data.numbers([person]))

@@ -1,0 +1,31 @@
+"""The sources of learned evidence. To add one, subclass `Term` in a module and list it here."""
+
+from coterie.models.types.learning.terms import (
+    activity,
+    affinity,
+    blocks,
+    features,
+    label_spreading,
+    neighbour_features,
+    neighbour_identity,
+    prior,
+    self_training,
+    share,
+    votes,
+)
+from coterie.models.types.learning.terms.term import Term
+
+TERMS: list[type[Term]] = [
+    prior.Prior,
+    features.OwnFeatures,
+    self_training.SelfTraining,
+    activity.Activity,
+    blocks.BlockModel,
+    votes.Votes,
+    share.Share,
+    affinity.Affinity,
+    label_spreading.LabelSpreading,
+    neighbour_identity.NeighbourIdentity,
+    neighbour_features.NeighbourFeatures,
+]
+"""The prior comes first, and a term comes after any whose fit it uses."""

@@ -1,0 +1,95 @@
+"""Terms that add up a message from each neighbour, as a layer of a graph network does."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.models.types.learning.inputs import Inputs
+from coterie.models.types.learning.stacking import Column
+from coterie.models.types.learning.terms.batch import DEGREE, Batch, Contributions
+from coterie.models.types.learning.terms.term import Term, Weights
+from coterie.models.types.learning.weight_priors import Role
+from coterie.numerics.arrays import Floats
+
+# Stored weights refer to these two, so they are part of the stored format. Both were set by hand.
+NOISE = 0.1
+"""The share of ties that are taken to be made at random, which bounds what one tie can say."""
+FLOOR = 0.02
+"""The least likelihood ratio that a whole neighbourhood can give to a type."""
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """`outgoing` holds, by channel, each person's message to their neighbours: (people, K).
+
+    A receiver multiplies the incoming sum by their `scale`, because many ties are not as many
+    independent witnesses. With a `floor`, the logit is log(1 + that / floor).
+    """
+
+    name: str
+    role: Role
+    outgoing: Mapping[int, Floats]
+    scale: Floats
+    floor: float | None = None
+
+    def logits(self, batch: Batch) -> Floats:
+        incoming = np.asarray(sum(batch.ties[at] @ sent for at, sent in self.outgoing.items()))
+        incoming *= self.scale[batch.people, None]
+        return incoming if self.floor is None else np.log1p(incoming / self.floor)
+
+    def by_tie(self, batch: Batch) -> dict[int, Floats]:
+        """By channel, (ties, K): the share of each tie in the logits of a batch of one."""
+        scale, parts = self.scale[batch.people], {}
+        for at, sent in self.outgoing.items():
+            parts[at] = scale * batch.ties[at].data[:, None] * sent[batch.ties[at].indices]
+        if self.floor is None:
+            return parts
+        total = sum(part.sum(axis=0) for part in parts.values())
+        slope = self.logits(batch) / np.maximum(total, 1e-30)
+        return {at: part * slope for at, part in parts.items()}
+
+
+class NeighbourTerm(Term):
+    """A subclass says what neighbours send, and its columns and explanations follow."""
+
+    @abstractmethod
+    def aggregates(self, batch: Batch) -> Iterator[Aggregate]: ...
+
+    @classmethod
+    def applies(cls, inputs: Inputs) -> bool:
+        return inputs.has_ties
+
+    def columns(self, batch: Batch) -> Iterator[Column]:
+        for aggregate in self.aggregates(batch):
+            yield Column(aggregate.name, aggregate.role, aggregate.logits(batch))
+
+    def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
+        for aggregate in self.aggregates(batch):
+            for at, part in aggregate.by_tie(batch).items():
+                into.neighbours[at] += weights[aggregate.name] * part
+
+
+def degree_scale(degree: Floats, power: float = 0.5) -> Floats:
+    """A power of 1 turns a sum into a mean, and ½ keeps the variance of a sum of noise at 1."""
+    return np.maximum(degree, 1) ** np.float32(-power)
+
+
+def on_every_channel(batch: Batch, message: Floats) -> dict[int, Floats]:
+    return dict.fromkeys(range(len(batch.inputs.graph.channels)), message)
+
+
+def pooled_and_by_channel(
+    batch: Batch,
+    name: str,
+    role: Role,
+    outgoing: Mapping[int, Floats],
+    power: float,
+    floor: float | None = None,
+) -> Iterator[Aggregate]:
+    """One aggregate over all channels, and if there are several, a correction for each."""
+    yield Aggregate(name, role, outgoing, degree_scale(batch.signals[DEGREE], power), floor)
+    for at in outgoing if len(outgoing) > 1 else ():
+        scale = degree_scale(batch.inputs.graph.degrees[at], power)
+        yield Aggregate(f"{name}:{at}", "channel", {at: outgoing[at]}, scale, floor)

@@ -1,0 +1,153 @@
+"""The block model's posterior, as a likelihood ratio against the prior."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.core.job import Job
+from coterie.models.types.learning.block_fitting import fit_plain, fit_split, sweep_count
+from coterie.models.types.learning.block_model import (
+    BlockFit,
+    Blocks,
+    Propagation,
+    affinities,
+    state_beliefs,
+    tempered,
+    update_messages,
+)
+from coterie.models.types.learning.inputs import Inputs, TrainingData
+from coterie.models.types.learning.slices import in_slices
+from coterie.models.types.learning.stacking import MIN_GAIN, Column, fit_weights, out_of_fold
+from coterie.models.types.learning.terms.aggregation import FLOOR
+from coterie.models.types.learning.terms.batch import UNLABELLED, Batch, Contributions, Signals
+from coterie.models.types.learning.terms.features import own_coef
+from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
+from coterie.models.types.learning.unlabelled import in_unlabelled_component
+from coterie.numerics.arrays import Floats, softmax
+
+LOG_STATES = "log_states"
+"""(people, S): the block model's log evidence for each of its states."""
+
+# Numerical precision only: of a fixed point, and of an integral.
+_MESSAGE_ITERATIONS = 60
+_PATH_POINTS = 200
+
+
+@dataclass(frozen=True)
+class BlockModel(Term):
+    """`feature_coef`, (columns, K), turns people's features into the model's unary potentials."""
+
+    name = "block_model"
+
+    blocks: Blocks
+    prior: Floats
+    feature_coef: Floats
+
+    @classmethod
+    def applies(cls, inputs: Inputs) -> bool:
+        return inputs.has_ties
+
+    @classmethod
+    def fit(cls, data: TrainingData, earlier: ByFold, job: Job) -> list[TermFit]:
+        folds = data.folds
+        coefs = [own_coef(terms, folds.n_types) for terms in earlier]
+
+        def features(fold: int) -> Floats:
+            logits: Floats = data.inputs.design @ coefs[fold]
+            return logits
+
+        fits, split = fit_plain(data, features, job), fit_split(data, features, job)
+        if split and _gain(split, data) > _gain(fits, data) + MIN_GAIN:
+            fits = split
+        return [
+            TermFit(
+                cls(fit.blocks, folds.prior(fold), coefs[fold]), _signals(fit, data.inputs_in(fold))
+            )
+            for fold, fit in enumerate(fits)
+        ]
+
+    def signals(self, inputs: Inputs, job: Job) -> Signals:
+        graph, features = inputs.graph, inputs.design @ self.feature_coef
+        sweeps = sweep_count(graph, self.blocks.owner)
+        steps = Propagation(graph, self.blocks, features, inputs.declared, None, sweeps).steps()
+        return _signals(in_slices([steps], job, "Applying what was learned")[0], inputs)
+
+    def columns(self, batch: Batch) -> Iterator[Column]:
+        yield _column(batch.signals[LOG_STATES][batch.people], self.blocks, self.prior)
+
+    def supposed_signals(self, batch: Batch, log_weights: Floats) -> Signals:
+        before, after = (
+            np.concatenate(self._messages(batch, logs)).sum(axis=0)
+            for logs in (np.zeros_like(log_weights), log_weights)
+        )
+        log_states = batch.signals[LOG_STATES].copy()
+        log_states[batch.people] += after - before
+        return {LOG_STATES: log_states}
+
+    def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
+        """By integrated gradients, on the way from the states' shares to the person's evidence."""
+
+        def logits(log_states: Floats) -> Floats:
+            return weights[self.name] * _column(log_states, self.blocks, self.prior).logits
+
+        start, [end] = np.log(self.blocks.shares), batch.signals[LOG_STATES][batch.people]
+        along = (np.arange(_PATH_POINTS)[:, None, None] + 0.5) / _PATH_POINTS
+        points, step = start + along * (end - start), 1e-3 * np.eye(len(start))
+        gradient = ((logits(points + step) - logits(points - step)) / 2e-3).mean(axis=0)
+
+        features = into.by_feature(self.feature_coef)[:, self.blocks.owner]
+        degrees = self.blocks.degree_log_likelihood(batch.inputs.graph.degrees[:, batch.people]).T
+        messages = self._messages(batch, np.zeros_like(batch.inputs.declared))
+        into.baseline += logits(start)
+        into.features += features @ gradient
+        into.activity += degrees[0] @ gradient
+        for neighbours, logs in zip(into.neighbours, messages, strict=True):
+            neighbours += logs @ gradient
+        # Something is left over, since propagation may not have converged when the run ended.
+        explained = np.concatenate([features, degrees, *messages]).sum(axis=0) @ gradient
+        into.other["ties", "the wider network", None] = logits(end) - logits(start) - explained
+
+    def _messages(self, batch: Batch, log_weights: Floats) -> list[Floats]:
+        """By channel, (ties, S): the log messages to one person, were beliefs so multiplied.
+
+        Messages are not stored, but those of a tie follow from the beliefs at its two ends.
+        """
+        graph, owner, logs = batch.inputs.graph, self.blocks.owner, []
+        beliefs = state_beliefs((batch.signals[LOG_STATES] + batch.inputs.declared[:, owner]).T)
+        tables = graph.by_channel(affinities(graph, self.blocks.counts))
+        for ties, table in zip(batch.ties, tables, strict=True):
+            others, strengths = ties.indices, ties.data
+            own, theirs = beliefs[:, batch.people], beliefs[:, others]
+            messages = np.ones((2, *theirs.shape), np.float32)
+            for _ in range(_MESSAGE_ITERATIONS):
+                _, cavity = update_messages(own, theirs, table, messages)
+                tempered(messages, strengths)
+            cavity = state_beliefs(np.log(cavity) + log_weights[others][:, owner].T)
+            logs.append(tempered(table @ cavity, strengths).T)
+        return logs
+
+
+def _column(log_states: Floats, blocks: Blocks, prior: Floats) -> Column:
+    """With a floor, because on real networks a block model is far too sure."""
+    logits = np.log(FLOOR + softmax(log_states) @ blocks.state_to_type / prior)
+    return Column(BlockModel.name, "block_model", logits)
+
+
+def _signals(fit: BlockFit, inputs: Inputs) -> Signals:
+    unlabelled = in_unlabelled_component(inputs, fit.blocks)
+    log_shares = np.log(fit.blocks.shares, dtype=np.float32)
+    return {
+        LOG_STATES: np.where(unlabelled[:, None], log_shares, fit.log_states),
+        UNLABELLED: unlabelled.astype(np.float32),
+    }
+
+
+def _gain(fits: Sequence[BlockFit], data: TrainingData) -> float:
+    """On the hidden labels, of a stack of just the prior and these block models."""
+    by_fold = []
+    for fold, fit in enumerate(fits[:-1]):
+        prior, hidden = data.folds.prior(fold), data.folds.hidden_people(fold)
+        log_prior = Column("prior", "prior", np.tile(np.log(prior), (len(hidden), 1)))
+        by_fold.append([log_prior, _column(fit.log_states[hidden], fit.blocks, prior)])
+    return fit_weights(out_of_fold(by_fold), data.folds, data.weight_priors, ties=True).gain

@@ -1,0 +1,74 @@
+"""Label spreading over the symmetrically normalised graph. It reaches further than the rounds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.core.job import Job
+from coterie.models.types.evidence import known_types
+from coterie.models.types.learning.inputs import Inputs, TrainingData
+from coterie.models.types.learning.slices import Steps, in_slices
+from coterie.models.types.learning.terms.aggregation import (
+    NOISE,
+    Aggregate,
+    NeighbourTerm,
+    degree_scale,
+    on_every_channel,
+)
+from coterie.models.types.learning.terms.batch import DEGREE, Batch, Signals
+from coterie.models.types.learning.terms.term import ByFold, TermFit
+from coterie.numerics.arrays import Floats, Integers
+
+SPREAD = "spread"
+"""(people, K): how much of each type's labels has spread to a person."""
+
+# The share that each step passes on, and a budget of steps. Both were set by hand, and stored
+# weights refer to them.
+_ALPHA = 0.9
+_STEPS = 12
+_STAGE = "Spreading labels"
+
+
+@dataclass(frozen=True)
+class LabelSpreading(NeighbourTerm):
+    """`mean`, (K,), is the average of `SPREAD` in the training data."""
+
+    name = "label_spreading"
+
+    mean: Floats
+
+    @classmethod
+    def fit(cls, data: TrainingData, earlier: ByFold, job: Job) -> list[TermFit]:
+        def steps(fold: int) -> Steps[TermFit]:
+            spread = yield from _spread(data.inputs_in(fold))
+            each = np.full(len(spread), 1 / len(spread), np.float32)
+            return TermFit(cls(each @ spread + each[0] / 2), {SPREAD: spread})
+
+        return in_slices([steps(fold) for fold in data.folds.numbers], job, _STAGE)
+
+    def signals(self, inputs: Inputs, job: Job) -> Signals:
+        return {SPREAD: in_slices([_spread(inputs)], job, _STAGE)[0]}
+
+    def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
+        scale, seeds = degree_scale(batch.signals[DEGREE]), _seeds(batch.known, len(self.mean))
+        sent = _passed_on(seeds, batch.signals[SPREAD], scale) / self.mean
+        yield Aggregate(self.name, "label_spreading", on_every_channel(batch, sent), scale, NOISE)
+
+
+def _spread(inputs: Inputs) -> Steps[Floats]:
+    seeds = _seeds(known_types(inputs.declared), inputs.declared.shape[1])
+    spread, scale = np.zeros_like(seeds), degree_scale(inputs.graph.degree)
+    for step in range(_STEPS):
+        sent = _passed_on(seeds, spread, scale)
+        spread = scale[:, None] * sum(channel.matrix @ sent for channel in inputs.graph.channels)
+        yield step / _STEPS
+    return spread
+
+
+def _seeds(known: Integers, n_types: int) -> Floats:
+    return np.asarray(known[:, None] == np.arange(n_types), np.float32)
+
+
+def _passed_on(seeds: Floats, spread: Floats, scale: Floats) -> Floats:
+    return (seeds + spread) * (_ALPHA * scale[:, None])

@@ -1,0 +1,28 @@
+"""Each neighbour as a noisy witness that a person is of the neighbour's own type."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from coterie.models.types.learning.terms.aggregation import (
+    NOISE,
+    Aggregate,
+    NeighbourTerm,
+    degree_scale,
+    on_every_channel,
+    pooled_and_by_channel,
+)
+from coterie.models.types.learning.terms.batch import DEGREE, Batch
+
+
+class Votes(NeighbourTerm):
+    """A sum of log likelihood ratios. A column of its own lets labels count more or less."""
+
+    name = "votes"
+
+    def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
+        votes = np.log(NOISE + (1 - NOISE) * batch.lift)
+        outgoing = on_every_channel(batch, votes)
+        yield from pooled_and_by_channel(batch, self.name, "votes", outgoing, 0.5)
+        labelled = on_every_channel(batch, votes * (batch.known >= 0)[:, None])
+        yield Aggregate("labelled_votes", "labelled_votes", labelled, degree_scale(batch.signals[DEGREE]))
