@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from scipy.stats import binomtest
 
-from coterie.numerics.metrics import reliability
+from coterie.numerics.metrics import Reliability
 from coterie.present import words
 from coterie.present.report import layout
 from coterie.present.report.charts import Axis
@@ -62,10 +62,10 @@ def test_only_certainty_reads_as_certainty():
 
 
 def test_reliability_bins_count_what_came_true():
-    run = reliability(np.array([0.52, 0.58, 0.9, 1.0]), np.array([1, 0, 1, 1], bool), of="cases")
-    assert run["calibrationCount"] == [2, 2]
-    assert run["calibrationConfidence"] == pytest.approx([0.55, 0.95])
-    assert run["calibrationAccuracy"] == [0.5, 1]
+    bins = Reliability.of(np.array([0.52, 0.58, 0.9, 1.0]), np.array([1, 0, 1, 1], bool))
+    assert bins.counts == [2, 2]
+    assert bins.confidence == pytest.approx([0.55, 0.95])
+    assert bins.accuracy == [0.5, 1]
 
 
 def test_whiskers_are_wilsons_intervals():

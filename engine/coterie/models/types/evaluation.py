@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
-from coterie.models import types
+from coterie.encoding.ties import Sparse
+from coterie.models.types.codec import marginals_in
 from coterie.models.types.evidence import declared_logs, known_types, tie_graph
+from coterie.models.types.fitting import fit
 from coterie.models.types.schema import Schema, declared_names
-from coterie.numerics.arrays import Flags, Reals, Wholes
+from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.numerics.metrics import measures, score_table
 from coterie.settings import Settings
 
+# With this many hidden labels, an accuracy has a standard error of 0.025 at most.
 _ENOUGH_HIDDEN = 400
-_MOST_ROUNDS = 5
-_STEPS = 30
+_MAX_ROUNDS = 5
+# For the baselines: PageRank's customary chance of a restart, and steps that leave 1% to do.
 _RESTART = 0.15
+_STEPS = 30
 
 
 def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
@@ -35,52 +37,40 @@ def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.Dat
     if len(labelled) < 2:
         raise InputError(
             f"Evaluation hides known labels, so it needs at least 2, and found {len(labelled)}. "
-            "Ingest beliefs without a weight, or use `coterie label PERSON TYPE`."
+            "Ingest beliefs without a weight, or label some people."
         )
     # A type whose only label is hidden must still exist.
     names = {} if declared_names(settings.types) else {"names": list(schema.names)}
     settings = settings.overridden("types", {"reuse": False, "joint": False, **names})
-    ties = _all_ties(data, schema)
-    answers: dict[str, list[Reals]] = {}
+    ties = tie_graph(data, schema).adjacency(np.float32)
+    answers: dict[str, list[Floats]] = {}
     truths = []
     for hidden in _hidden_sets(labelled, known, hide, job.rng(0)):
         shown = known.copy()
         shown[hidden] = -1
         beliefs = data.beliefs.filter(~pl.col("person").is_in(pl.Series(hidden).implode()))
-        found = types.fit(replace(data, beliefs=beliefs), settings, job).people
-        chances = found["typeProbabilities"].cast(pl.Array(pl.Float64, len(schema))).to_numpy()
+        marginals = marginals_in(fit(replace(data, beliefs=beliefs), settings, job))
         # With examples of one type only, the hidden ones must be found among all the unknown.
         scored = hidden if schema.background is None else np.flatnonzero(shown < 0)
-        for method, own in {"coterie": chances, **_baselines(ties, shown, schema)}.items():
+        for method, own in {"coterie": marginals, **_baselines(ties, shown, schema)}.items():
             answers.setdefault(method, []).append(own[scored])
         truths.append(known[scored])
     return score_table("labels", {m: _scores(own, truths, schema) for m, own in answers.items()})
 
 
 def _hidden_sets(
-    labelled: Wholes, known: Wholes, hide: float, rng: np.random.Generator
-) -> Iterator[Wholes]:
+    labelled: Integers, known: Integers, hide: float, rng: np.random.Generator
+) -> Iterator[Integers]:
     """Sets that do not overlap, each with about the same share of every type."""
     shuffled = rng.permutation(labelled)
     by_type = shuffled[np.argsort(known[shuffled], kind="stable")]
     size = int(np.clip(round(hide * len(labelled)), 1, len(labelled) - 1))
-    rounds = min(_MOST_ROUNDS, len(labelled) // size, -(-_ENOUGH_HIDDEN // size))
+    rounds = min(_MAX_ROUNDS, len(labelled) // size, -(-_ENOUGH_HIDDEN // size))
     for offset in range(rounds):
         yield np.sort(by_type[np.arange(size) * len(labelled) // size + offset]).astype(np.int32)
 
 
-def _all_ties(data: Dataset, schema: Schema) -> Any:
-    """A sparse matrix of who is tied to whom, whatever the kind, direction and weight."""
-    ties = sparse.csr_array((len(data), len(data)), dtype=np.bool_)
-    for own in tie_graph(data, schema).ties.values():
-        one_way = sparse.csr_array(
-            (np.ones(len(own), np.bool_), (own.source, own.target)), ties.shape
-        )
-        ties += one_way + one_way.T
-    return ties.astype(np.float32)
-
-
-def _baselines(ties: Any, shown: Wholes, schema: Schema) -> Mapping[str, Reals]:
+def _baselines(ties: Sparse, shown: Integers, schema: Schema) -> Mapping[str, Floats]:
     seeds = (shown[:, None] == np.arange(len(schema))).astype(np.float32)
     counts = seeds.sum(axis=0) + 0.5
     shares = counts / counts.sum() if schema.background is None else schema.prior
@@ -99,7 +89,7 @@ def _baselines(ties: Any, shown: Wholes, schema: Schema) -> Mapping[str, Reals]:
     return {"label propagation": reached / reached.sum(axis=1, keepdims=True), **baselines}
 
 
-def _scores(answers: list[Reals], truths: list[Wholes], schema: Schema) -> dict[str, float]:
+def _scores(answers: list[Floats], truths: list[Integers], schema: Schema) -> dict[str, float]:
     """Precision at k: of the k likeliest of a type, the share that are, where k were hidden."""
     truth = np.concatenate(truths)
     scores = measures(np.concatenate(answers), truth) if schema.background is None else {}
@@ -112,7 +102,7 @@ def _scores(answers: list[Reals], truths: list[Wholes], schema: Schema) -> dict[
     return scores
 
 
-def _found(scores: Reals, wanted: Flags, times: int) -> float:
+def _found(scores: Floats, wanted: Mask, times: int) -> float:
     """How many of the wanted are among `times` as many best scores; equal scores share places."""
     places = min(times * int(wanted.sum()), len(scores))
     if not places:

@@ -11,8 +11,9 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import matrix
 from coterie.models.model import Fitted, Selection
-from coterie.models.types import codec, learning
+from coterie.models.types import codec
 from coterie.models.types.info import TypesInfo
+from coterie.models.types.learning.codec import learned_table
 from coterie.models.types.questions.explaining import Explanation, explain
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
@@ -93,7 +94,7 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
     @property
     def learned(self) -> pl.DataFrame:
         """What was learned from the people whose type is known."""
-        return learning.learned_table(self.record)
+        return learned_table(self.record, self.info.types)
 
     def ranking(self, type: str | None = None, top: int | None = None) -> pl.DataFrame:
         """`person, probability` of a type, highest first, without those whose type is known.

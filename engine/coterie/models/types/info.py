@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coterie.models.types.learning.codec import LearningInfo
+from coterie.models.types.learning.info import LearningInfo
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from coterie.models.types.learning import codec as learning_codec
+from coterie.numerics.arrays import Floats
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import DIAGONAL, Axis, Dot, Line, Plot, segments
-from coterie.present.report.marks import BLUE, Reals
+from coterie.present.report.marks import BLUE
 
 Run = Mapping[str, Any]
 
@@ -16,12 +18,11 @@ _Z_95 = 1.96
 
 def calibration(run: Run, otherwise: str) -> Figure:
     """A reliability diagram. `otherwise` says why a run of this model may have none."""
-    if not run.get("calibrationCount"):
+    learned = learning_codec.info(run)
+    if learned is None or (bins := learned.calibration) is None:
         says = f"Not measured: this run kept no held-out predictions. {otherwise}"
         return Figure("Calibration", says)
-    count, said, true = (
-        np.array(run[f"calibration{part}"], float) for part in ("Count", "Confidence", "Accuracy")
-    )
+    count, said, true = np.array([bins.counts, bins.confidence, bins.accuracy], float)
     lines = [
         DIAGONAL,
         Line(segments(np.c_[said, said]), segments(wilson_interval(true, count)), width=1.2),
@@ -34,7 +35,7 @@ def calibration(run: Run, otherwise: str) -> Figure:
     gap = 100 * np.abs(said - true) @ count / count.sum()
     says = (
         f"How often a prediction came true, against the probability that it was given, on "
-        f"{count.sum():,.0f} {run['calibrationOf']}. Honest probabilities lie on the dashed line; "
+        f"{count.sum():,.0f} held-out labels. Honest probabilities lie on the dashed line; "
         f"these are {gap:.1f} points off on average. Larger dots hold more cases, and whiskers "
         "are 95% intervals."
     )
@@ -42,7 +43,7 @@ def calibration(run: Run, otherwise: str) -> Figure:
     return Figure("Calibration", says, [plot], command=f"evaluate {run['model']}")
 
 
-def wilson_interval(rate: Reals, count: Reals) -> Reals:
+def wilson_interval(rate: Floats, count: Floats) -> Floats:
     """Shape (rates, 2)."""
     pull = _Z_95**2 / count
     margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)

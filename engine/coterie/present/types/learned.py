@@ -30,7 +30,9 @@ def summary(learned: LearningInfo) -> list[str]:
     if learned.feature_finding:
         said.append(_about_feature(learned.feature_finding))
     if learned.features_left:
-        said.append(f"Not used as evidence: {_quoted([name for name, _ in learned.features_left])}.")
+        said.append(
+            f"Not used as evidence: {_quoted([name for name, _ in learned.features_left])}."
+        )
     return said
 
 

@@ -53,7 +53,9 @@ def learn(
     if not learnable:
         return None
     if shortage := labels.shortage(known, schema, kinds):
-        nothing = Findings(codec.NOTHING_LEARNED, data.ids.alias("id").to_frame(), notices=[shortage])
+        nothing = Findings(
+            codec.NOTHING_LEARNED, data.ids.alias("id").to_frame(), notices=[shortage]
+        )
         return Learned(np.tile(log(schema.prior), (len(data), 1)), nothing)
     from coterie.models.types.learning import describing, fitting
 
@@ -70,10 +72,6 @@ def score(record: Record, data: Dataset) -> Floats:
     from coterie.models.types.learning import scoring
 
     return scoring.score(record, data, Job())
-
-
-def learned_table(record: Record) -> pl.DataFrame:
-    return codec.learned_table(record, record.run["types"])
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:
@@ -104,10 +102,3 @@ def information(record: Record, top: int = 100) -> pl.DataFrame:
     from coterie.models.types.learning.suggesting import most_informative
 
     return most_informative(record, top)
-
-
-def score(record: Record, data: Dataset) -> Reals:
-    """(people, K): the log evidence of everyone in `data`, by what the run learned."""
-    from coterie.models.types.learning.reuse import reapply
-
-    return reapply(data, record.settings, Job(record.run["seed"]), record)[0]

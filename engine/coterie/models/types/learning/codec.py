@@ -29,7 +29,7 @@ _TABLE = {
 
 
 def run_properties(learned: LearningInfo, features: Sequence[Column]) -> dict[str, Any]:
-    run = {
+    run: dict[str, Any] = {
         "learned": True,
         "learnedFrom": learned.labels,
         "learnedGain": learned.gain,

@@ -20,7 +20,7 @@ Row = tuple[str, str, str | None, Floats]
 def contributions(record: Record, person: str) -> pl.DataFrame:
     near = Neighbourhood.around(record, StoredModel.of(record), [person])
     model, batch = near.model, near.batch(person)
-    [logits], parts = model.stack.logits(batch), model.stack.contributions(batch)
+    [logits], parts = model.stack.logits(batch).astype(np.float64), model.stack.contributions(batch)
     features, constant = _by_feature(batch, parts)
     rows: list[Row] = [
         ("prior", "shares of the types", None, parts.baseline + constant),

@@ -20,7 +20,13 @@ from coterie.models.types.learning.folds import Folds, fold_count
 from coterie.models.types.learning.inputs import Inputs, TrainingData, learned_graph
 from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.stack import ROUNDS, LearnedModel, Stack
-from coterie.models.types.learning.stacking import MIN_GAIN, Column, Stacking, fit_weights, out_of_fold
+from coterie.models.types.learning.stacking import (
+    MIN_GAIN,
+    Column,
+    Stacking,
+    fit_weights,
+    out_of_fold,
+)
 from coterie.models.types.learning.terms import TERMS
 from coterie.models.types.learning.terms.batch import (
     DEGREE,

@@ -9,7 +9,13 @@ from coterie.encoding.ties import Weighting
 from coterie.models.types.learning.inputs import Inputs, Knots
 from coterie.models.types.learning.slices import Steps, finished
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import EVERYONE, Batch, Contributions, People, Signals
+from coterie.models.types.learning.terms.batch import (
+    EVERYONE,
+    Batch,
+    Contributions,
+    People,
+    Signals,
+)
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.numerics.arrays import Floats, softmax
 

@@ -132,8 +132,7 @@ class StoredModel:
         # A study without features has neither of these, but format 1 has a place for them.
         signals = {FEATURE_MESSAGES: np.zeros(0), FEATURE_SCALE: np.ones(len(ids)), **signals}
         rows = [
-            signals[name].reshape(len(ids), _size(shape))
-            for name, shape in self._shapes.items()
+            signals[name].reshape(len(ids), _size(shape)) for name, shape in self._shapes.items()
         ]
         return people.with_columns(pl.Series(_PROPERTY, np.hstack(rows, dtype=np.float32)))
 

@@ -62,7 +62,9 @@ def _couplings(record: Record) -> dict[str, float]:
 def _reach(ties: Sparse, degree: Floats, entropy: Floats, most: int) -> tuple[Integers, Sparse]:
     """The most promising people, and the share of others' entropy that their label removes."""
     unknown, root = entropy > 0, np.sqrt(entropy)
-    first, second = (ties @ sparse.diags_array(unknown * degree_scale(degree, p)) for p in (0.5, 1.0))
+    first, second = (
+        ties @ sparse.diags_array(unknown * degree_scale(degree, p)) for p in (0.5, 1.0)
+    )
     promise = entropy + root * (first @ (root + second @ root))
     candidates = np.argsort(-promise, kind="stable")[: min(most, unknown.sum())]
     first = first[candidates]

@@ -8,7 +8,11 @@ import numpy as np
 from coterie.core.job import Job
 from coterie.models.types.learning.block_model import affinities
 from coterie.models.types.learning.inputs import TrainingData
-from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm, pooled_and_by_channel
+from coterie.models.types.learning.terms.aggregation import (
+    Aggregate,
+    NeighbourTerm,
+    pooled_and_by_channel,
+)
 from coterie.models.types.learning.terms.batch import Batch
 from coterie.models.types.learning.terms.blocks import BlockModel
 from coterie.models.types.learning.terms.term import ByFold, TermFit, find

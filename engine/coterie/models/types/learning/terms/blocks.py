@@ -105,7 +105,7 @@ class BlockModel(Term):
         for neighbours, logs in zip(into.neighbours, messages, strict=True):
             neighbours += logs @ gradient
         # Something is left over, since propagation may not have converged when the run ended.
-        explained = np.concatenate([features, degrees, *messages]).sum(axis=0) @ gradient
+        explained = (np.concatenate([features, degrees, *messages]) @ gradient).sum(axis=0)
         into.other["ties", "the wider network", None] = logits(end) - logits(start) - explained
 
     def _messages(self, batch: Batch, log_weights: Floats) -> list[Floats]:

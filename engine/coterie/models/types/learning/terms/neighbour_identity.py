@@ -28,4 +28,6 @@ class NeighbourIdentity(NeighbourTerm):
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         outgoing = dict(enumerate(batch.signals[IDENTITY].swapaxes(0, 1)))
-        yield Aggregate(self.name, "neighbour_identity", outgoing, degree_scale(batch.signals[DEGREE]))
+        yield Aggregate(
+            self.name, "neighbour_identity", outgoing, degree_scale(batch.signals[DEGREE])
+        )

@@ -4,6 +4,7 @@ The ties tell the types of many more people than the labels do, and the features
 """
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -34,11 +35,11 @@ class SelfTraining(FeatureTerm):
     @classmethod
     def refit(
         cls,
-        terms: Sequence["SelfTraining"],
+        terms: Sequence[Self],
         data: TrainingData,
         batch_of: Callable[[int], Batch],
         job: Job,
-    ) -> Sequence["SelfTraining"]:
+    ) -> Sequence[Self]:
         sample = np.sort(job.rng(2).permutation(data.inputs.graph.people)[:MAX_EXAMPLES])
         logs = [
             batch.signals[OUTGOING][sample] + batch.inputs.declared[sample]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -53,12 +53,12 @@ class Term(ABC):
 
     @classmethod
     def refit(
-        cls: type[SomeTerm],
-        terms: Sequence[SomeTerm],
+        cls,
+        terms: Sequence[Self],
         data: TrainingData,
         batch_of: Callable[[int], Batch],
         job: Job,
-    ) -> Sequence[SomeTerm]:
+    ) -> Sequence[Self]:
         """After each round, when `batch_of` a fold has everyone's new beliefs."""
         return terms
 
@@ -83,7 +83,7 @@ class Term(ABC):
         return {}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Term":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         return cls(**arrays)
 
 

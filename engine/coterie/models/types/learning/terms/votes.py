@@ -25,4 +25,6 @@ class Votes(NeighbourTerm):
         outgoing = on_every_channel(batch, votes)
         yield from pooled_and_by_channel(batch, self.name, "votes", outgoing, 0.5)
         labelled = on_every_channel(batch, votes * (batch.known >= 0)[:, None])
-        yield Aggregate("labelled_votes", "labelled_votes", labelled, degree_scale(batch.signals[DEGREE]))
+        yield Aggregate(
+            "labelled_votes", "labelled_votes", labelled, degree_scale(batch.signals[DEGREE])
+        )
