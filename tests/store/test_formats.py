@@ -49,7 +49,9 @@ def test_each_kind_of_run_answers_as_it_did(kept_study, name, tmp_path):
     kept = released.restore(study, FORMATS / "1" / f"{name}.json.xz")
     found = released.answers(study, kept["model"])
     for question, expected in kept["answers"].items():
-        assert_as_kept(found[question], expected)
+        # Learned effects are sums in single precision, so their order shows in the sixth decimal.
+        tolerance = 1e-5 if (kept["model"], question) == ("types", "explain") else 1e-6
+        assert_as_kept(found[question], expected, tolerance)
     assert study.report(tmp_path / "report.html").stat().st_size
     if kept["files"]:
         (folder := tmp_path / "files").mkdir()
