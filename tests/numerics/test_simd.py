@@ -12,7 +12,8 @@ from coterie.numerics import simd
 
 
 @njit
-def apply_each(one, other, answers, like):
+def apply_each(one, other, places, answers, like):
+    simd.prefetch(answers, 0, like)
     x, y = simd.load(one, 1, like), simd.load(other, 1, like)
     summed = simd.to_double(x)
     summed += simd.to_double(y)
@@ -26,6 +27,7 @@ def apply_each(one, other, answers, like):
     simd.store(answers, 6, simd.reduce_sum(y))
     simd.store(answers, 7, simd.broadcast(simd.first(x), like))
     simd.store(answers, 8, simd.to_single(summed))
+    simd.store(answers, 9, simd.take(x, simd.load(places, 0, like)))
 
 
 @njit
@@ -37,16 +39,18 @@ def exp2_and_log2(values, like):
     return powers, logs
 
 
-@pytest.mark.parametrize("width", [2, 4, 8, 24])
+@pytest.mark.parametrize("width", [2, 4, 8, 24, 40])
 def test_arithmetic_and_reductions_agree_with_numpy(width):
     rng = np.random.default_rng(width)
     one = (1e4 * rng.standard_normal((3, width))).astype(np.float32)
     other = rng.uniform(0.1, 1, (3, width)).astype(np.float32)
-    answers = np.full((10, width), np.nan, np.float32)
-    apply_each(one, other, answers, (0,) * width)
+    answers = np.full((11, width), np.nan, np.float32)
+    places = rng.integers(width, size=width, dtype=np.int32)
+    apply_each(one, other, places, answers, (0,) * width)
     x, y = one[1], other[1]
     # In single precision x + y - x would lose most of y. The last row must be left alone.
-    expected = [x + y, x - y, x * y, x / y, np.maximum(x, y), x.max(), y.sum(), x[0], y, np.nan]
+    expected = [x + y, x - y, x * y, x / y, np.maximum(x, y), x.max(), y.sum(), x[0], y]
+    expected += [x[places], np.nan]
     np.testing.assert_allclose(answers, np.broadcast_arrays(*expected), rtol=1e-6)
 
 

@@ -209,4 +209,12 @@ def _shortcuts(factors: Factors, width: int, maximise: bool) -> kernels.Shortcut
     tables[len(bases) :: 2, :n_states, :n_states] = own
     tables[len(bases) + 1 :: 2, :n_states, :n_states] = own.transpose(0, 2, 1)
     floor = np.where(plain, np.exp(-depths), 0).astype(np.float32)
-    return kernels.Shortcuts(tables, table, floor)
+    return kernels.Shortcuts(tables, _sources(tables, n_states), table, floor)
+
+
+def _sources(tables: Floats, n_states: int) -> Integers:
+    single = ((tables != 0).sum(axis=1) == 1) & (tables.max(axis=1) == 1)
+    lanes = np.arange(tables.shape[1])
+    # A spare lane picks itself, which weighs 0.
+    rows = np.where(lanes < n_states, tables.argmax(axis=1), lanes)
+    return np.where(single[:, :n_states].all(axis=1, keepdims=True), rows, -1).astype(np.int32)

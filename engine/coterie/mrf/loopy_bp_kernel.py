@@ -21,9 +21,11 @@ from coterie.numerics.simd import (
     load,
     log2,
     maximum,
+    prefetch,
     reduce_max,
     reduce_sum,
     store,
+    take,
     to_double,
     to_single,
 )
@@ -41,10 +43,13 @@ Like = tuple[int, ...]
 class Shortcuts(NamedTuple):
     """The weights of side s of factor f are `floor[f] + (1 - floor[f]) * tables[table[f] ^ s]`.
 
-    `table` is -1 for a factor that has no such form.
+    `table` is -1 for a factor that has no such form. If a table is a single 1 in each column, as
+    for liking one's own state, `sources` holds the rows of those ones, and a message costs K steps
+    in place of K². Otherwise it holds -1.
     """
 
     tables: Floats
+    sources: Integers
     table: Integers
     floor: Floats
 
@@ -115,7 +120,7 @@ def update_nodes(
     marginal.
     """
     ends, log_potentials, beliefs, marginals, messages, sent = arrays
-    tables, table, floor = shortcuts
+    tables, sources, table, floor = shortcuts
     width, n_states = len(like), factors.bases.shape[1]
     cavities, block = np.zeros(_BLOCK * width, np.float32), np.zeros(_BLOCK * width, np.float32)
     rows, change = np.empty((n_states, width), np.float32), broadcast(0, like)
@@ -135,6 +140,7 @@ def update_nodes(
             # Indices known not to be negative spare numba its checks for counting from the end.
             size, origin = min(_BLOCK, ends[high] - start), max(start, 0)
             for at in range(size):
+                prefetch(sent, slots[origin + at, BACK], like)
                 belief = load(beliefs, slots[origin + at, OWNER], like)
                 cavity = belief - load(messages, origin + at, like)
                 store(cavities, at, cavity - reduce_max(cavity))
@@ -148,12 +154,15 @@ def update_nodes(
                     in_logs = True
                     continue
                 number = table[side >> 1] ^ (side & 1)
-                even = odd = broadcast(0, like)
-                for own in range(0, width, 2):
-                    cell, row = at * width + own, number * width + own
-                    even += broadcast(block[cell], like) * load(tables, row, like)
-                    odd += broadcast(block[cell + 1], like) * load(tables, row + 1, like)
-                raised = even + odd
+                if width > 4 and sources[number, 0] >= 0:
+                    raised = take(load(block, at, like), load(sources, number, like))
+                else:
+                    even = odd = broadcast(0, like)
+                    for own in range(0, width, 2):
+                        cell, row = at * width + own, number * width + own
+                        even += broadcast(block[cell], like) * load(tables, row, like)
+                        odd += broadcast(block[cell + 1], like) * load(tables, row + 1, like)
+                    raised = even + odd
                 rest = reduce_sum(load(block, at, like)) - raised
                 store(block, at, raised + broadcast(floor[side >> 1], like) * rest)
             for at in range(vectors):

@@ -145,6 +145,16 @@ def store(context: Any, builder: Any, signature: Any, array: Any, row: Any, vect
     return context.get_dummy_value()
 
 
+@_operation(lambda array, row, like: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, row: Any, like: Any) -> Any:
+    """Start to fetch a row that is soon to be written."""
+    address = _address(context, builder, signature.args[0], array, row, signature.args[2].count)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *map(_INT, (1, 3, 1))])
+    return context.get_dummy_value()
+
+
 @_operation(lambda number, like: Vector(types.float32, like.count))
 def broadcast(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
     """One number in every lane."""
@@ -166,6 +176,23 @@ def to_double(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
 @_operation(lambda vector: Vector(types.float32, vector.width))
 def to_single(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     return builder.fptrunc(vector, _shaped(vector, ir.FloatType()))
+
+
+@_operation(lambda vector, places: vector)
+def take(context: Any, builder: Any, signature: Any, vector: Any, places: Any) -> Any:
+    """The numbers in these places. Taken from eight lanes at a time, they become permutations."""
+    width = places.type.count
+    size = min(width, 8) if width <= 32 else width
+    within = builder.urem(places, _constant(places.type, size))
+    answer = vector
+    for at in range(0, width, size):
+        part, taken = _shuffled(builder, vector, [*range(at, at + size)]), vector
+        for lane in map(_INT, range(width)):
+            number = builder.extract_element(part, builder.extract_element(within, lane))
+            taken = builder.insert_element(taken, number, lane)
+        reached = builder.icmp_signed(">=", places, _constant(places.type, at))
+        answer = builder.select(reached, taken, answer) if at else taken
+    return answer
 
 
 @_operation(lambda one, other: one)
