@@ -16,7 +16,6 @@ from polars.testing import assert_frame_equal
 
 import coterie
 from coterie.api import cluster as cluster_module
-from coterie.mrf import solve
 from coterie.store.shards import shards_of
 
 
@@ -105,8 +104,7 @@ def test_chains_give_the_same_draws_on_a_cluster(cluster):
     assert_frame_equal(*(result.memberships for result in results), check_exact=True)
 
 
-def test_components_give_the_same_marginals_on_a_cluster(cluster, monkeypatch):
-    monkeypatch.setattr(solve, "_NANOSECONDS_A_BATCH", 1e4)
+def test_components_give_the_same_marginals_on_a_cluster(cluster):
     before = cluster.scheduler.n_tasks
     ties = pl.DataFrame(
         {"source": range(3000), "target": [i - i % 3 + (i + 1) % 3 for i in range(3000)]}
@@ -114,7 +112,10 @@ def test_components_give_the_same_marginals_on_a_cluster(cluster, monkeypatch):
     beliefs = pl.DataFrame(
         {"person": range(0, 3000, 7), "variable": "type", "value": "x", "weight": 3}
     )
-    settings = {"types": {"names": ["x", "y"], "ties": {"tie": [[2, 1], [1, 2]]}}}
+    # With so many types, the triangles are more work than one task takes.
+    names = ["x", *(f"t{number}" for number in range(39))]
+    table = [[1 + (one == other) for other in names] for one in names]
+    settings = {"types": {"names": names, "ties": {"tie": table}}}
     results = [
         coterie.infer("types", ties=ties, beliefs=beliefs, settings=settings, scheduler=scheduler)
         for scheduler in (None, cluster.scheduler_address)
