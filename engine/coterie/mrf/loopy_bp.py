@@ -23,7 +23,7 @@ from coterie.numerics.arrays import Floats, Integers, grouped, log
 _BITS = 1 / np.log(2)
 _DEEPEST_SHORTCUT = 60.0  # nats; single precision ends at 87
 _MAX_SHORTCUT_CELLS = 2**21
-_ROUNDING = 1e-6  # what single precision leaves of a residual in a probability
+_ROUNDING = 1e-6  # a smaller residual is only the rounding of single precision
 # Tuned by hand. The step shrinks whenever ten sweeps have not halved the residual.
 _SWEEPS_A_CHECK, _STEP_DECAY, _MIN_STEP = 20, 0.6, 0.2
 # A thread is worth waking for the first, and Ctrl-C waits for the second.

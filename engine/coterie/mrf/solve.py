@@ -56,10 +56,8 @@ def solve(
     free, kept = conditioned(network, fixed)
     component = components(free)
     choice = choose(free, component, options)
-    marginals, relation_marginals = (
-        np.empty(free.log_potentials.shape),
-        network.blank_relation_marginals(),
-    )
+    marginals = np.empty(free.log_potentials.shape)
+    relation_marginals = network.blank_relation_marginals()
     alone = choice.cost[component] == 0
     own = softmax(free.log_potentials[alone])
     marginals[alone] = one_hot(likeliest(own), network.n_states) if options.maximise else own
@@ -68,20 +66,14 @@ def solve(
     del free
     diagnostics = []
     for piece, solution in _solutions(pieces, feasible, options, job, start):
-        marginals[piece.nodes], relation_marginals[piece.rows] = (
-            solution.marginals,
-            solution.relation_marginals,
-        )
+        marginals[piece.nodes] = solution.marginals
+        relation_marginals[piece.rows] = solution.relation_marginals
         diagnostics.append(solution.diagnostics)
     marginals /= marginals.sum(axis=1, keepdims=True)
     fill_fixed_relations(network, fixed, marginals, relation_marginals)
     relation_marginals /= relation_marginals.sum(axis=1, keepdims=True)
-    return Solved(
-        marginals,
-        relation_marginals,
-        Diagnostics.worst_of(diagnostics),
-        methods=choice.method[component],
-    )
+    worst = Diagnostics.worst_of(diagnostics)
+    return Solved(marginals, relation_marginals, worst, methods=choice.method[component])
 
 
 def _pieces(
@@ -133,24 +125,29 @@ def _solutions(
 def _solve_piece(
     piece: _Piece, options: Options, job: Job, start: Callable[[], Floats] | None = None
 ) -> Solution:
-    network, order = piece.network, np.argsort(piece.position)
     if piece.method == PROPAGATION:
-        from coterie.mrf.loopy_bp import propagate
-
-        if not options.maximise:
-            return propagate(network, options, job, start and (lambda: start()[piece.nodes]))
-        # Max-product cannot choose between equally good assignments unless they differ a little.
-        noise = _TIE_BREAK * job.rng().random(network.log_potentials.shape)
-        solution = propagate(
-            replace(network, log_potentials=network.log_potentials + noise), options, job
-        )
-        return _improved(network, solution, job)
+        return _propagate(piece, options, job, start)
+    network, order = piece.network, np.argsort(piece.position)
     if piece.method == PGMPY and not options.maximise:
         from coterie.mrf.junction_tree import solve_with_pgmpy
 
         job.progress("Inferring with pgmpy", None)
         return solve_with_pgmpy(network, log_partition(network, order, job))
     return solve_exactly(network, order, options, job)
+
+
+def _propagate(
+    piece: _Piece, options: Options, job: Job, start: Callable[[], Floats] | None
+) -> Solution:
+    from coterie.mrf.loopy_bp import propagate
+
+    network = piece.network
+    if not options.maximise:
+        return propagate(network, options, job, start and (lambda: start()[piece.nodes]))
+    # Max-product cannot choose between equally good assignments unless they differ a little.
+    noise = _TIE_BREAK * job.rng().random(network.log_potentials.shape)
+    perturbed = replace(network, log_potentials=network.log_potentials + noise)
+    return _improved(network, propagate(perturbed, options, job), job)
 
 
 def _improved(network: Network, near: Solution, job: Job) -> Solution:
@@ -175,11 +172,9 @@ class _Split:
     """A network as its 2-core, into whose nodes the trees that hang from it are summed."""
 
     def __init__(self, network: Network, options: Options, job: Job) -> None:
-        hanging = (
-            hanging_trees(adjacency_of(network))
-            if options.method == "auto"
-            else np.empty(0, np.int64)
-        )
+        hanging: Integers = np.empty(0, np.int64)
+        if options.method == "auto":
+            hanging = hanging_trees(adjacency_of(network))
         inside = np.ones(len(network), np.bool_)
         inside[hanging] = False
         self.nodes = np.flatnonzero(inside)
@@ -189,16 +184,13 @@ class _Split:
         self._trees = Elimination(network.with_edges(~inner), order, options, Job(threads=1))
         self._trees.up()
         logs = self._trees.gathered(self.nodes)
-        self.core = replace(
-            network.among(inside), log_potentials=logs - logs.max(axis=1, keepdims=True)
-        )
+        logs -= logs.max(axis=1, keepdims=True)
+        self.core = replace(network.among(inside), log_potentials=logs)
 
     def whole(self, core: Solution) -> Solution:
         self._trees.fix(self.nodes, core.marginals)
         trees = self._trees.down()
         relation_marginals = np.empty((len(self._inner_rows), core.relation_marginals.shape[1]))
-        relation_marginals[self._inner_rows], relation_marginals[~self._inner_rows] = (
-            core.relation_marginals,
-            trees.relation_marginals,
-        )
+        relation_marginals[self._inner_rows] = core.relation_marginals
+        relation_marginals[~self._inner_rows] = trees.relation_marginals
         return Solution(trees.marginals, relation_marginals, core.diagnostics)

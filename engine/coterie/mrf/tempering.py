@@ -46,7 +46,7 @@ def sample(
 class _Task:
     target: Target
     replicas: Integers
-    inverse_temperatures: Floats
+    betas: Floats
     clusters: int
     scans: int
     blank: Tally
@@ -62,14 +62,12 @@ class _Done:
 
 def _run(task: _Task) -> _Done:
     replicas, tally = task.replicas.copy(), Tally._make(array.copy() for array in task.blank)
-    moved = scan(
-        task.target, replicas, task.inverse_temperatures, task.clusters, task.scans, tally, task.rng
-    )
+    moved = scan(task.target, replicas, task.betas, task.clusters, task.scans, tally, task.rng)
     return _Done(replicas, tally, moved)
 
 
 class _Sampler:
-    """The chains of one component. They first tune their inverse temperatures, and then count."""
+    """The chains of one component. They tune their inverse temperatures, `betas`, then count."""
 
     def __init__(
         self, network: Network, feasible: Integers, options: Options, budget: float, job: Job
@@ -77,11 +75,9 @@ class _Sampler:
         self._target, self._never = _target(network)
         self._best, self._budget, self._job = feasible, budget, job
         self._maximise, self._stopping = options.maximise, options.stopping
-        n_states = network.n_states
+        nodes, n_states = network.log_potentials.shape
         # Nanoseconds for one scan of one level, by a formula tuned by hand to the kernel.
-        self._level_cost = 1.5 * network.n_edges * (n_states + 12) + len(network) * (
-            12 * n_states + 90
-        )
+        self._level_cost = 1.5 * network.n_edges * (n_states + 12) + nodes * (12 * n_states + 90)
         if self._level_cost * _MAX_LEVELS > 4 * _NANOSECONDS_A_TASK:
             raise LimitError(
                 f"A component of {len(network):,} people and {network.n_edges:,} links is too "
@@ -90,10 +86,8 @@ class _Sampler:
         finite = np.where(network.log_potentials > -np.inf, network.log_potentials, 0)
         deepest = max(-self._target.tables.min(), -finite.min(), 1)
         coldest = _MAP_INVERSE_TEMPERATURE if options.maximise else 1
-        self._inverse_temperatures = np.geomspace(0.01 / deepest, coldest, _MAX_LEVELS // 2)
-        noise = job.rng().random(
-            (CHAINS, len(self._inverse_temperatures), *network.log_potentials.shape), np.float32
-        )
+        self._betas = np.geomspace(0.01 / deepest, coldest, _MAX_LEVELS // 2)
+        noise = job.rng().random((CHAINS, len(self._betas), nodes, n_states), np.float32)
         self._replicas = (noise + np.where(network.log_potentials > -np.inf, 1, -1)).argmax(axis=-1)
         self._marginals = np.zeros((CHAINS, *network.log_potentials.shape))
         self._relation_marginals = np.zeros((CHAINS, *network.blank_relation_marginals().shape))
@@ -102,31 +96,29 @@ class _Sampler:
 
     @property
     def finished(self) -> bool:
-        enough = self._counted >= self._stopping.min_scans and (
-            self._maximise or self._error < self._stopping.standard_error
-        )
+        precise = self._maximise or self._error < self._stopping.standard_error
+        enough = precise and self._counted >= self._stopping.min_scans
         return enough or (self._counted > 0 and self._spent >= self._budget)
 
     def progress(self) -> float:
         if self.finished:
             return 1.0
-        return max(
-            self._spent / self._budget, min((self._stopping.standard_error / self._error) ** 2, 0.9)
-        )
+        precision = min((self._stopping.standard_error / self._error) ** 2, 0.9)
+        return max(self._spent / self._budget, precision)
 
     def tasks(self) -> list[_Task]:
-        cost = self._level_cost * len(self._inverse_temperatures)
+        cost = self._level_cost * len(self._betas)
         wanted = max(self._stopping.min_scans, self._counted // 2)
         if self._round < _TUNING_ROUNDS:
             wanted = 16 << self._round
         affordable = min(_NANOSECONDS_A_TASK, self._budget / CHAINS / 12) / cost
         self._scans = 2 * max(int(min(wanted, affordable)) // 2, 1)
         self._spent += CHAINS * self._scans * cost
-        rejections = np.zeros(len(self._inverse_temperatures) - 1)
+        rejections = np.zeros(len(self._betas) - 1)
         blank = Tally(
             0 * self._marginals[0], 0 * self._relation_marginals[0], rejections, self._best
         )
-        settings = self._inverse_temperatures, self._clusters, self._scans, blank
+        settings = self._betas, self._clusters, self._scans, blank
         return [
             _Task(self._target, replicas, *settings, self._job.rng(self._round, chain, 1))
             for chain, replicas in enumerate(self._replicas)
@@ -156,9 +148,7 @@ class _Sampler:
         barrier = np.append(0, np.cumsum(rejected + 1e-9))
         levels = int(np.clip(2.5 * barrier[-1] + 2, 3, _MAX_LEVELS))
         places = np.interp(np.linspace(0, barrier[-1], levels), barrier, np.arange(len(barrier)))
-        self._inverse_temperatures = np.interp(
-            places, np.arange(len(barrier)), self._inverse_temperatures
-        )
+        self._betas = np.interp(places, np.arange(len(barrier)), self._betas)
         self._replicas = np.ascontiguousarray(self._replicas[:, places.round().astype(int)])
         cluster = sum(chain.moved for chain in chains) / (CHAINS * self._scans * self._clusters)
         self._clusters = int(np.clip(len(self._best) / cluster / 3, 1, len(self._best)))
@@ -188,15 +178,8 @@ def _target(network: Network) -> tuple[Target, float]:
     graph, relation_sums = adjacency_of(network), network.relation_sums()
     place = np.full(len(graph.slots), -1, np.int32)
     place[graph.slot] = relation_sums.place
-    log_potentials, symmetries = np.ascontiguousarray(network.log_potentials), _symmetries(network)
-    return Target(
-        graph,
-        log_potentials,
-        np.ascontiguousarray(sides),
-        place,
-        relation_sums.relations,
-        symmetries,
-    ), never
+    unary, sides = np.ascontiguousarray(network.log_potentials), np.ascontiguousarray(sides)
+    return Target(graph, unary, sides, place, relation_sums.relations, _symmetries(network)), never
 
 
 def _symmetries(network: Network) -> Integers:
