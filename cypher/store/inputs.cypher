@@ -15,6 +15,15 @@ SET f += file
 MATCH (f:Coterie:File {study: $study}) WHERE f.number IS NOT NULL
 SET f.status = CASE WHEN f.number IN $replaced THEN 'replaced' ELSE 'ready' END
 
+// name: move-files
+UNWIND $files AS file
+MATCH (f:Coterie:File {study: $study, number: file.number})
+SET f += file
+
+// name: input-paths
+MATCH (f:Coterie:File) WHERE f.path IS NOT NULL
+RETURN DISTINCT f.study AS study, f.path AS path
+
 // name: roster
 MATCH (p:<<labels>>) <<hint>> WHERE <<everyone>>
 RETURN collect(<<id>>) AS id, collect(id(p)) AS node
@@ -56,10 +65,13 @@ CREATE (a)-[r:<<type>> {<<properties>>}]->(b)
 
 // name: name-people
 // The last file to give a name wins.
+WITH COLLECT { MATCH (f:Coterie:File {study: $study}) WHERE f.number IS NOT NULL
+               RETURN f.number ORDER BY f.place, f.number } AS files
 UNWIND $nodes AS node
 MATCH (p:Coterie:Person) WHERE id(p) = node
 WITH p, COLLECT { MATCH (p)-[r:HAS_FEATURE]->(f:Feature) WHERE toLower(f.name) = 'name'
-                  AND r.value IS NOT NULL RETURN r.value ORDER BY r.file DESC, r.line DESC } AS names
+                  AND r.value IS NOT NULL RETURN r.value
+                  ORDER BY [i IN range(0, size(files) - 1) WHERE files[i] = r.file][0] DESC, r.line DESC } AS names
 SET p.name = coalesce(names[0], p.id)
 
 // name: named-nodes

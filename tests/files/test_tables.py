@@ -73,7 +73,8 @@ def test_a_link_to_oneself_is_reported_and_left_out(folder, extra):
 def test_ids_that_look_alike_stay_apart_and_are_named(folder):
     inputs = folder.read("ties.csv", "source,target\nAnn,007\nann,7\n")
     assert len(inputs.tables[0].people()) == 4
-    assert inputs.notices == ["These look alike, but are different people: 'Ann' and 'ann'."]
+    alike = "These look alike, but are different people: '007' and '7', 'Ann' and 'ann'."
+    assert inputs.notices == [alike]
 
 
 def test_a_survey_without_ids_can_use_its_line_numbers(folder):

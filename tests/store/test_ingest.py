@@ -80,7 +80,7 @@ def test_the_graph_reads_plainly(study, folder):
 def test_the_same_content_twice_changes_nothing(study, folder):
     study.ingest(folder)
     before = study.dataset()
-    (folder / "copy of ties.csv").write_text(FILES["ties.csv"].replace("\n", "\r\n"))
+    (folder / "ties.csv").write_text(FILES["ties.csv"].replace("\n", "\r\n"))
     assert set(study.ingest(folder)["action"]) == {"unchanged"}
     assert_same_data(study.dataset(), before)
 

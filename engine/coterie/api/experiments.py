@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import polars as pl
 
-from coterie.api.ingesting import IngestingStudy
+from coterie.api.ingesting import Designations, IngestingStudy
 from coterie.api.jobs import job_for
 from coterie.api.result import Result
 from coterie.core.dataset import Dataset
@@ -102,6 +102,7 @@ def ingest_otree(
     options: "ReadOptions | None" = None,
     replace: bool = False,
     append: bool = False,
+    instead_of: Designations = (),
     share: bool = False,
 ) -> pl.DataFrame:
     """See `Study.ingest_otree`."""
@@ -115,25 +116,10 @@ def ingest_otree(
     fields = Fields(decision, str(cooperate), other, names, treatment, match, timeout)
     files = list(dict.fromkeys(Path(path) for path in paths))
     tables, notices = read_otree(files, fields, payoffs, options or ReadOptions())
-    _refuse_second_history(tables, _stored(study))
-    for notice in notices:
-        log.info(notice)
-    return study.ingest(*tables, replace=replace, append=append, share=share)
+    return study._ingest_games(
+        tables, notices, replace=replace, append=append, instead_of=instead_of, share=share
+    )
 
 
 def _stored(study: IngestingStudy) -> list[Table]:
     return study.inputs()[0] if study._store().state().has_data else []
-
-
-def _refuse_second_history(tables: Sequence[Table], stored: Sequence[Table]) -> None:
-    """Each export counts its rounds from 1, so two of one person's would double or interleave."""
-    players = pl.concat(table.rows["person"] for table in tables).unique().implode()
-    for old in stored:
-        if old.kind == "games" and old.name not in [table.name for table in tables]:
-            again = old.rows["person"].filter(old.rows["person"].is_in(players))
-            if len(again):
-                raise InputError(
-                    f"{again[0]!r} already has games from {old.name}. For successive apps, name "
-                    "all their files in one command, in the order of play, with --replace. For a "
-                    "newer export of the same games, give it the old name and say --replace."
-                )

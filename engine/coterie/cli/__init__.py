@@ -29,7 +29,17 @@ _CHAPTERS: dict[str, list[click.Command]] = {
         inference.evaluate,
         cooperation.simulate,
     ],
-    "Keep": [data.label, data.rename, data.forget, data.studies, data.runs, data.drop, db.db],
+    "Keep": [
+        ingesting.files,
+        ingesting.remove,
+        data.label,
+        data.rename,
+        data.forget,
+        data.studies,
+        data.runs,
+        data.drop,
+        db.db,
+    ],
 }
 
 

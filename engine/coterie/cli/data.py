@@ -73,7 +73,10 @@ def studies(format: str | None, output: Path | None, env_file: Path | None) -> N
     """
     shared.import_driver()
     from coterie.api import stored
+    from coterie.api.study import Study
 
+    if output:
+        Study(env_file=shared.chosen("env_file"), progress=display)._require_no_input(output)
     found = stored.studies(env_file=shared.chosen("env_file"), progress=display)
     print_table(found, format, output)
 

@@ -41,3 +41,32 @@ def ingest(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
         notice(f"Stored the settings in the study {study.name!r}.")
     else:
         print_table(done, "table")
+
+
+@click.command()
+@shared.output_options
+@with_study
+def files(study: Study, **destination: Any) -> None:
+    """List the study's files, and where each came from.
+
+    \b
+    Example:
+      coterie files --study school
+    """
+    print_table(study.files(), **destination)
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="FILE...")
+@with_study
+def remove(study: Study, names: tuple[str, ...]) -> None:
+    """Take a file's rows out of the study.
+
+    FILE is a path, a folder, or a name or number that `coterie files` shows. The file itself
+    stays on the disk.
+
+    \b
+    Example:
+      coterie remove survey/ties-old.csv
+    """
+    print_table(study.remove(*names), "table")

@@ -59,8 +59,16 @@ share_option = click.option(
     "--share", is_flag=True, help="Go ahead although others' nodes use Coterie's labels."
 )
 change_options = _together(
-    click.option("--replace", is_flag=True, help="A changed file takes the place of its old rows."),
-    click.option("--append", is_flag=True, help="A changed file is added to its old rows."),
+    click.option(
+        "--replace", is_flag=True, help="Keep only what these files and folders give now."
+    ),
+    click.option("--append", is_flag=True, help="Add the new rows, and keep the old ones."),
+    click.option(
+        "--instead-of",
+        multiple=True,
+        metavar="PATH",
+        help="As --replace, and this stored file or folder goes too. Repeatable.",
+    ),
 )
 output_options = _together(
     click.option(
@@ -92,13 +100,16 @@ def with_study(command: Command) -> Command:
     """Add --study and --env-file, and hand the command that `Study` as `study`."""
 
     @wraps(command)
-    def opened(study: str | None, env_file: Path | None, **arguments: Any) -> None:
+    def run(study: str | None, env_file: Path | None, **arguments: Any) -> None:
         import_driver()
         from coterie.api.study import Study
 
-        command(Study(chosen("study"), env_file=chosen("env_file"), progress=display), **arguments)
+        opened = Study(chosen("study"), env_file=chosen("env_file"), progress=display)
+        if arguments.get("output"):
+            opened._require_no_input(arguments["output"])
+        command(opened, **arguments)
 
-    return study_choice(opened)
+    return study_choice(run)
 
 
 def with_settings(command: Command) -> Command:

@@ -56,7 +56,12 @@ def demo(
     made = (folder / "make.py").exists() and import_module(f"coterie.demos.{name}.make")
     sources = [*sorted(folder.glob("*.csv")), *folder.glob("model.toml")]
     study = Study(f"demo-{name}", env_file=env_file, progress=progress)
-    study.ingest(*sources, *getattr(made, "tables", list)(), replace=True, share=share)
+    # Another installation of Coterie has the demo's files in another folder.
+    earlier = (
+        study.files()["path"].drop_nulls().to_list() if study._store().state().has_data else []
+    )
+    tables: list[Any] = getattr(made, "tables", list)()
+    study.ingest(*sources, *tables, replace=True, instead_of=earlier, share=share)
     result = study.infer(about["model"], seed=seed)
     sections = Answer([Section(f"Demo: {name}", [about["about"]]), *result.summary()])
     for people in about.get("show", ()):

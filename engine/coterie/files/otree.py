@@ -15,6 +15,7 @@ import polars as pl
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import PAYOFFS, Table
 from coterie.core.words import counted, listed
+from coterie.files.downloads import numbered_parts
 from coterie.files.faults import Report, printable
 from coterie.files.options import ReadOptions
 from coterie.files.reading import read_cells
@@ -76,13 +77,10 @@ def games_of(
     exports: Sequence[Export], fields: Fields, payoffs: Game | Mapping[str, Game] | None
 ) -> tuple[list[Table], list[str]]:
     """Pair the decisions up. Gives a table for each file, and notices."""
-    parts: list[pl.DataFrame] = []
-    for place, export in enumerate(exports):
-        for rows in export.parts:
-            parts.append(rows.with_columns(file=place, part=len(parts)))
-    rows = _timed(pl.concat(parts), fields)
     paths = [export.path for export in exports]
     notices = [f"{export.path.name}: {notice}" for export in exports for notice in export.notices]
+    parts = numbered_parts([(export.path, export.parts) for export in exports], notices)
+    rows = _timed(parts, fields)
     games = _paired(rows, fields, [path.name for path in paths], notices)
     games = games.select(
         *("file", "line", "person", "move", "partner_move", "partner", "time", "match", "round"),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from coterie.core import near_misses
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import KINDS, Kind, Table
 from coterie.files import rows, surveys
@@ -203,7 +204,7 @@ class _Reading:
                     report.bad_rows(table.name, check(table, inputs.settings))
         report.raise_faults()
         self._require_options_used()
-        report.notices += rows.lookalikes(inputs.tables)
+        report.notices += near_misses.within(inputs.tables)
         inputs.notices = [printable(notice) for notice in report.notices]
         return inputs
 

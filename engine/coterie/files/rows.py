@@ -15,7 +15,6 @@ from coterie.files.sheet import ROW_NAMES, Sheet, unused
 from coterie.files.values import convert
 
 _NAMES = {"beliefs": ("variable", "value"), "relations": ("relation",), "ties": ("kind",)}
-_MOST_ROWS_COMPARED = 100_000
 _KEEP_OTHER_COLUMNS = ("people", "ties", "choices", "games")
 
 
@@ -96,27 +95,6 @@ def _in_one_spelling(names: pl.Series) -> pl.Series:
     counts = counts.sort("count", name.str.len_bytes(), name, descending=[True, False, True])
     usual = counts.select(name.first().over(loosely(name)))["name"]
     return names if usual.equals(counts["name"]) else names.replace(counts["name"], usual)
-
-
-def lookalikes(tables: Sequence[Table]) -> Iterator[str]:
-    """Ids and options stay as they are written, so those that may be typing slips are named."""
-    tables = [table for table in tables if len(table.rows) <= _MOST_ROWS_COMPARED]
-    found = {
-        "people": [table.people() for table in tables],
-        "options": [table.rows["option"].unique() for table in tables if table.kind == "choices"],
-    }
-    name = pl.col("name")
-    for what, parts in found.items():
-        if parts:
-            names = pl.concat(parts).unique().to_frame("name")
-            names = names.with_columns(key=loosely(name).str.replace_all(" +", " "))
-            names = names.filter(pl.col("key").is_duplicated()).sort("key", "name")
-            alike = names.group_by("key", maintain_order=True).agg(
-                name=quoted(name).str.join(" and ")
-            )
-            if len(alike):
-                pairs = listed(alike["name"].to_list())
-                yield f"These look alike, but are different {what}: {pairs}."
 
 
 def once_each(people: Table, report: Report) -> pl.DataFrame:

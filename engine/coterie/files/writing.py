@@ -11,6 +11,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
@@ -63,6 +64,7 @@ def write_inputs(
     folder = Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is already there. Name a new or an empty folder.")
+    tables = _without_twins(tables)
     names = _file_names(tables)
     with _explained(str(folder)):
         target = folder.resolve()
@@ -81,6 +83,15 @@ def write_inputs(
             else:
                 scratch.rename(target)
     return [folder / name for name in names]
+
+
+def require_html_name(path: Path) -> None:
+    """Any other suffix would promise another format, and may well be a file of the user's."""
+    if format_of(path) not in ("html", "htm", ""):
+        raise InputError(
+            f"A report is a web page, so it cannot be called {path.name}. End the name in .html. "
+            "A browser can print the page as a PDF."
+        )
 
 
 def write_text(text: str, path: str | Path) -> None:
@@ -106,6 +117,20 @@ def write_graphml(graph: Any, path: str | Path) -> None:
             raise InputError(f"GraphML cannot hold the control codes in {text!r}. Export CSV.")
     with _replacing(Path(path)) as file:
         nx.write_graphml(graph, file, infer_numeric_types=True, named_key_ids=False)
+
+
+def _without_twins(tables: Sequence[Table]) -> list[Table]:
+    """An ingest would take a table that equals another for a copy, so it joins the one before."""
+    kept: list[Table] = []
+    for table in tables:
+        earlier = [place for place, other in enumerate(kept) if other.kind == table.kind]
+        if not any(table.rows.drop("line").equals(kept[p].rows.drop("line")) for p in earlier):
+            kept.append(table)
+        elif table.kind != "people":
+            last = kept[earlier[-1]]
+            rows = pl.concat([last.rows, table.rows], how="diagonal")
+            kept[earlier[-1]] = replace(last, rows=rows)
+    return kept
 
 
 def _file_names(tables: Sequence[Table]) -> list[str]:

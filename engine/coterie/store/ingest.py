@@ -1,22 +1,21 @@
-"""Adding files to a study, all or nothing.
+"""Adding files to a study and taking them out, all or nothing.
 
 Every row carries the number of its file, and a file counts once its node is marked ready. Until
 then readers wait, and if the writer dies the next command sweeps its rows away.
 """
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
 
 import polars as pl
 
+from coterie.core import near_misses
 from coterie.core.dataset import cells
-from coterie.core.errors import InputError
 from coterie.core.tables import Kind, Table
 from coterie.settings import Settings
 from coterie.store import erase
 from coterie.store.batches import Sheet, Step, Tally, link_phases
-from coterie.store.forgotten import without_forgotten
 from coterie.store.ingested import Ingested
 from coterie.store.layout import (
     ROWS,
@@ -26,88 +25,84 @@ from coterie.store.layout import (
     other_property,
     row_properties,
 )
+from coterie.store.origins import designated
+from coterie.store.planning import Entry, Plan, Request
 from coterie.store.statements import as_map, statement
 from coterie.store.writer import Writer, step, update
 
-IfChanged = Literal["refuse", "replace", "append"]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What an ingest will do with one table."""
-
-    table: Table
-    digest: str
-    action: Literal["added", "appended", "replaced", "unchanged"]
-    replaces: Sequence[File] = ()
-    is_new: bool = True
-
-
-def plan(tables: Sequence[Table], stored: Sequence[File], if_changed: IfChanged) -> list[Plan]:
-    digests = [table.digest() for table in tables]
-    plans: list[Plan] = []
-    for table, digest in zip(tables, digests, strict=True):
-        namesakes = [f for f in stored if (f["name"], f["kind"]) == (table.name, table.kind)]
-        known = any(file["digest"] == digest for file in namesakes)
-        # Files of one name from several folders are told apart by their path, where it matches.
-        versions = [f for f in namesakes if f.get("path") == table.path]
-        versions = versions or ([] if known else namesakes)
-        outdated = [file for file in versions if file["digest"] not in digests]
-        is_new = digest not in [f["digest"] for f in stored] + [p.digest for p in plans]
-        if outdated and if_changed == "replace":
-            plans.append(Plan(table, digest, "replaced", outdated, is_new))
-        elif outdated and not known and if_changed == "refuse":
-            raise InputError(
-                f"{table.name} has changed since it was ingested. Say --replace to put it in "
-                "place of the old rows, or --append to keep them too."
-            )
-        elif is_new:
-            plans.append(Plan(table, digest, "appended" if outdated else "added"))
-        else:
-            plans.append(Plan(table, digest, "unchanged", is_new=False))
-    return plans
+log = logging.getLogger("coterie")
 
 
 def store_tables(
-    writer: Writer, tables: Sequence[Table], settings: Settings | None, if_changed: IfChanged
-) -> list[Plan]:
+    writer: Writer, tables: Sequence[Table], settings: Settings | None, request: Request
+) -> Plan:
     state, people = writer.state(), Ingested(writer.database, writer.study, writer.progress)
-    stored = people.files()
-    plans = plan(tables, stored, if_changed)
+    plan = Plan(tables, people, state, request)
     changes = {}
     if settings is not None and settings.to_toml() != state.study.get("settings"):
         changes = {"settings": settings.to_toml(), "inPlace": settings.graph is not None}
-    if not changes and all(each.action == "unchanged" for each in plans):
-        return plans
+    new = dict(enumerate((entry for entry in plan.entries if entry.loading), plan.next_number))
+    moves = plan.moves()
+    reordered = {move["kind"] for move in moves if "place" in move}
+    if not (changes or new or plan.gone or reordered & {"games", "people", "features"}):
+        if moves:
+            writer.commit(step("move-files", files=moves), update())
+        return plan
 
-    first = max((file["number"] for file in stored), default=0) + 1
-    new = dict(enumerate((each for each in plans if each.is_new), first))
-    loading = {number: without_forgotten(each.table, state) for number, each in new.items()}
-    files = [_file(number, each, loading[number]) for number, each in new.items()]
+    loading = {number: entry.loading for number, entry in new.items() if entry.loading}
+    files = [_file(number, entry, loading[number], request) for number, entry in new.items()]
     writer.commit(update(pending="ingest"), step("create-files", files=files))
-    roster = _add_people(writer, people, loading, any_yet=bool(stored))
+    ids = pl.concat([pl.Series("id", [], pl.String), *(t.people() for t in loading.values())])
+    ids = ids.unique().sort()
+    known = people.roster(ids if plan.stored else ids.clear())
+    roster = _add_people(writer, ids, known, loading)
     for number, table in loading.items():
         _add_rows(writer, number, table, roster)
     if any(map(_gives_names, loading.values())):
         erase.refresh_names(writer, roster["node"])
-    replaced = [file["number"] for each in plans for file in each.replaces]
-    writer.commit(step("switch-files", replaced=replaced), update(**changes), step("data-changed"))
+    _switch(writer, plan.gone, step("move-files", files=moves), update(**changes))
+    if reordered & {"people", "features"}:
+        erase.refresh_names(writer, people.roster()["node"])
+    if loading and len(plan.stored) > len(plan.gone) + sum(bool(e.kept) for e in plan.entries):
+        _name_near_misses(people, tables, any_newcomer=len(known) < len(ids))
+    return plan
+
+
+def remove_files(writer: Writer, words: Sequence[str | Path]) -> list[File]:
+    """Take out the files that the words name, with whatever only they gave."""
+    stored = Ingested(writer.database, writer.study, writer.progress).files()
+    gone = {file["number"]: file for word in words for file in designated(word, stored)}
+    _switch(writer, list(gone.values()), update(pending="ingest"))
+    return list(gone.values())
+
+
+def _switch(writer: Writer, gone: Sequence[File], *also: Step) -> None:
+    """The one transaction that decides, and then the deleting that it calls for."""
+    replaced = [file["number"] for file in gone]
+    writer.commit(step("switch-files", replaced=replaced), *also, step("data-changed"))
     erase.sweep(writer)
-    return plans
 
 
-def _file(number: int, planned: Plan, table: Table) -> File:
+def _name_near_misses(people: Ingested, tables: Sequence[Table], *, any_newcomer: bool) -> None:
+    for what, given in near_misses.names_in(tables).items():
+        if what == "people" and not any_newcomer:
+            continue
+        stored = people.roster()["id"] if what == "people" else people.options()
+        for notice in near_misses.across(what, given, stored):
+            log.info(notice)
+
+
+def _file(number: int, entry: Entry, loading: Table, request: Request) -> File:
     return {
         "number": number,
-        # A replacement keeps its forerunner's place, which orders games that have no time.
-        "place": min((file["place"] for file in planned.replaces), default=number),
-        "name": table.name,
-        "path": table.path,
-        "kind": table.kind,
-        "digest": planned.digest,
-        "rows": len(table.rows),
-        "columns": table.other_columns,
-        "filled": table.later_filled,
+        "place": entry.place or number,
+        **request.whereabouts(entry.table),
+        "kind": loading.kind,
+        "digest": entry.digest,
+        "extends": entry.extends or None,
+        "rows": len(loading.rows),
+        "columns": loading.other_columns,
+        "filled": loading.later_filled,
     }
 
 
@@ -118,18 +113,15 @@ def _gives_names(table: Table) -> bool:
 
 
 def _add_people(
-    writer: Writer, people: Ingested, tables: dict[int, Table], *, any_yet: bool
+    writer: Writer, ids: pl.Series, known: pl.DataFrame, tables: dict[int, Table]
 ) -> pl.DataFrame:
     """Create whoever is new, and note the lines that list each person. Gives their roster."""
-    ids = pl.concat([pl.Series("id", [], pl.String), *(t.people() for t in tables.values())])
-    ids = ids.unique().sort()
     lines = [
         table.rows.select(id="person", listedIn=pl.lit(number, pl.Int64), listedAt="line")
         for number, table in tables.items()
         if table.kind == "people"
     ]
     everyone = ids.to_frame()
-    known = people.roster(ids if any_yet else ids.clear())
     if lines:
         listed = pl.concat(lines).group_by("id").agg("listedIn", "listedAt")
         everyone = everyone.join(listed, on="id", how="left", maintain_order="left")

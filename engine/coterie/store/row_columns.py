@@ -37,14 +37,14 @@ class RowColumns:
         if origin or self.converts:
             for column, dtype in ORIGIN.items():
                 self._add(column, column, dtype)
-        others = (c for f in self._files for c in (f["columns"] if extra else _undeclared(f)))
+        others = (c for f in self._files for c in (f["columns"] if extra else declared_since(f)))
         for column in dict.fromkeys(others):
             having = [file for file in self._files if column in file["columns"]]
             self._add(extra_name(kind, column), other_property(column), pl.String(), having)
 
     @property
     def converts(self) -> bool:
-        return any(map(_undeclared, self._files))
+        return any(map(declared_since, self._files))
 
     def _add(self, column: str, name: str, dtype: pl.DataType, only: Sequence[File] = ()) -> None:
         value = f"r.{quoted(name)}"
@@ -60,7 +60,7 @@ class RowColumns:
         rows = rows.with_columns(pl.lit(None, declared[column]).alias(column) for column in absent)
         texts = set()
         for file in self._files:
-            for theirs, ours in _undeclared(file).items():
+            for theirs, ours in declared_since(file).items():
                 texts.add(text := extra_name(self._kind, theirs))
                 rows = _converted(rows, file, text, ours)
         rows = rows.drop(text for text in texts if not (self._extra and rows[text].count()))
@@ -72,7 +72,7 @@ def extra_name(kind: Kind, column: str) -> str:
     return f"{column}_" if column.rstrip("_") in COLUMNS[kind] else other_property(column)
 
 
-def _undeclared(file: File) -> dict[str, str]:
+def declared_since(file: File) -> dict[str, str]:
     """The file's other columns that have been declared since, each with its declared name."""
     unfilled = set(later_columns(file["kind"])) - set(file.get("filled", ()))
     return {column: column.lower() for column in file["columns"] if column.lower() in unfilled}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coterie.core.job import Progress, silent
 from coterie.files import write_text
+from coterie.files.writing import require_html_name
 from coterie.models.model import AnyFitted
 from coterie.present.report import directory, page
 from coterie.present.report.chapter import Chapter
@@ -17,6 +18,7 @@ def write_report(
     study_name: str, results: Sequence[AnyFitted], target: Path, progress: Progress = silent
 ) -> None:
     """Write a chapter for each result. The file appears whole or not at all."""
+    require_html_name(target)
     chapters = []
     for result in results:
         progress(f"Drawing {result.model}", None)
