@@ -40,7 +40,7 @@ def test_kind_by_name_columns_or_option(folder, name, header, options, kind):
         ("a.csv", "customer,age", {}, "--column person="),
         ("a.csv", "customer,role\nc1,person", {}, "--column person="),
         ("a.csv", "person,option,feature", {}, "features or choices. Say which with --as"),
-        ("a.csv", "person,Age,age", {}, "two columns are called 'age'"),
+        ("a.csv", "person,age,Person\na,1,b", {}, "two columns are called 'person'"),
         ("a.csv", "source,target,sum", {"columns": {"weight": "summ"}}, "Did you mean 'sum'"),
         ("a.csv", "person,age\na,1\na,1\na,2", {}, "line 4: 'a' is also on line 2"),
         ("a.csv", "person,move,partner_move,partner\na,C,C,a", {}, "line 2: .* own partner"),

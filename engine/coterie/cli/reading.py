@@ -51,6 +51,14 @@ _OPTIONS = {
         callback=_columns,
         help="Take NAME from the file's COLUMN, as in person=customer_id. Repeatable.",
     ),
+    "no_header": click.option(
+        "--no-header",
+        is_flag=True,
+        help="The first line is data: source, target and weight, or as --column NAME=NUMBER says.",
+    ),
+    "liked": click.option(
+        "--liked", type=float, metavar="N", help="A rating of N or more is a reward of 1, else 0."
+    ),
     "encoding": encoding_option,
     "separator": click.option(
         "--separator",

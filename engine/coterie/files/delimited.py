@@ -1,4 +1,4 @@
-"""CSV and its relatives. The separator and the header row are settled here."""
+"""CSV and its relatives. `layout` settles the separator and the header."""
 
 import csv
 import io
@@ -11,7 +11,8 @@ import polars as pl
 from coterie.core import limits
 from coterie.core.errors import InputError
 from coterie.files.formulas import unguarded
-from coterie.files.headers import ROWS_SEARCHED, find_header
+from coterie.files.layout import COMMENT, Layout, layout_of
+from coterie.files.networks.edge_lists import single_spaced
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import BLANKS, Sheet, positions, sheet_of, tidy
 from coterie.files.text import blocks
@@ -23,30 +24,28 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     first = next(rest, "")
     if not first.strip():
         raise InputError("it is empty.")
-    usual = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
-    candidates = options.separator or [usual[0], *(mark for mark in usual[1:] if mark in first)]
-    layouts = [_layout(first, separator, options) for separator in candidates]
-    _, separator, place = max(layouts, key=lambda layout: layout[0])
-
-    lines = io.StringIO(first, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    *above, header = islice(reader, place + 1)
-    body = _Body(chain([lines.read()], rest), separator, header, reader.line_num + 1)
-    header = pl.select(unguarded(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
-    sheet = sheet_of(path.name, path.name, header, body.cells())
-    sheet.separator = separator
+    text = io.StringIO(first, newline="")
+    try:
+        layout = layout_of(text, path.name, options)
+    except csv.Error as error:
+        raise InputError(f"it is no table of text ({error}).") from None
+    text.seek(0)
+    start = sum(map(len, islice(text, layout.above)))
+    texts = (_plain(block, layout) for block in chain([first[start:]], rest))
+    body = _Body(texts, layout.separator, layout.header, layout.above + 1)
+    header = pl.select(unguarded(pl.lit(pl.Series(layout.header, dtype=pl.String)))).to_series()
+    sheet = sheet_of(path.name, path.name, header.to_list(), body.cells())
+    sheet.separator = layout.separator
     sheet.faults += body.faults
-    if any(any(row) for row in above):
-        sheet.notices.append(f"took line {reader.line_num} as the header.")
+    sheet.notices += layout.notices
     return sheet
 
 
-def _layout(text: str, separator: str, options: ReadOptions) -> tuple[tuple[int, ...], str, int]:
-    """How well this separator fits, the separator, and the place of the header under it."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = list(islice(reader, ROWS_SEARCHED))
-    place, score = find_header(rows, options.columns)
-    return (*score, len(rows[place])), separator, place
+def _plain(block: str, layout: Layout) -> str:
+    """With as many lines, so that a bad row keeps its number."""
+    if layout.commented and ("#" in block or "%" in block):
+        block = COMMENT.sub("", block)
+    return single_spaced(block) if layout.separator == " " else block
 
 
 class _Body:

@@ -1,5 +1,6 @@
 """One report of everything that is wrong with the input."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -82,6 +83,15 @@ def on_lines(lines: pl.Series, most: int = 20) -> str:
     ranges = ", ".join(f"{a}-{b}" if b > a else str(a) for a, b in shown)
     rest = len(lines) - sum(b - a + 1 for a, b in shown)
     return f"{plural(len(lines), 'line')} {ranges}" + (f" and {rest:,} more" if rest else "")
+
+
+@contextmanager
+def unreadable() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        said = getattr(error, "strerror", None) or error
+        raise InputError(f"it cannot be read: {said}.") from None
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import io
 import json
-import zlib
 from collections.abc import Callable
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
@@ -11,28 +11,39 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.files.delimited import read_delimited
-from coterie.files.faults import damaged
-from coterie.files.frames import as_text, frame_sheet, graph_sheets
+from coterie.files.faults import damaged, unreadable
+from coterie.files.frames import as_text, frame_sheet
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
-from coterie.files.text import XML_PER_BYTE, blocks, require_room
+from coterie.files.text import blocks, require_room
 
 Reader = Callable[[Path, ReadOptions], list[Sheet]]
 
 
 def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+    """KONECT calls its lists out.NAME."""
+    name = path.name.lower().removesuffix(".gz")
+    suffix = Path(name).suffix.removeprefix(".")
+    konect = name.startswith("out.") and suffix not in (*READERS, "toml", "xls", "html")
+    return "edges" if konect else suffix
 
 
 def read_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
     if format_of(path) not in READERS:
-        raise InputError("Coterie cannot read this format. Save it as CSV or xlsx.")
-    try:
+        ztree = " If z-Tree wrote it, use `coterie ingest-ztree`." * (format_of(path) == "xls")
+        raise InputError(f"Coterie cannot read this format. Save it as CSV or xlsx.{ztree}")
+    with unreadable():
         return READERS[format_of(path)](path, options)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"it cannot be read: {getattr(error, 'strerror', None) or error}."
-        ) from None
+
+
+def _imported(module: str, reader: str) -> Reader:
+    """A reader whose library is loaded only once a file needs it."""
+
+    def read(path: Path, options: ReadOptions) -> list[Sheet]:
+        found: Reader = getattr(import_module(f"coterie.files.{module}"), reader)
+        return found(path, options)
+
+    return read
 
 
 def _delimited(path: Path, options: ReadOptions) -> list[Sheet]:
@@ -90,12 +101,6 @@ def _fault(line: str) -> str | None:
     return None if isinstance(value, dict) else "expected a JSON object in braces"
 
 
-def _workbook(path: Path, options: ReadOptions) -> list[Sheet]:
-    from coterie.files.workbook import read_workbook
-
-    return read_workbook(path, options)
-
-
 def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
     with damaged("Parquet", pl.exceptions.PolarsError, pl.exceptions.PanicException):
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
@@ -105,7 +110,7 @@ def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
 
 
 def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
-    """SPSS and Stata. Labels stand for codes where every code in the column has one."""
+    """SPSS and Stata. Labels stand for codes, unless only a scale's ends or a few have one."""
     try:
         import pyreadstat
     except ImportError:
@@ -118,31 +123,25 @@ def _statistics(path: Path, options: ReadOptions) -> list[Sheet]:
         frame, about = read(path, output_format="polars", encoding=encoding)
     for name, labels in about.variable_value_labels.items():
         codes = frame[name].drop_nulls().unique()
-        spelled = [labels.get(code) for code in codes]
-        if all(spelled) and len(set(spelled)) == len(codes):
+        spelled = [
+            labels.get(code) or text for code, text in zip(codes, as_text(codes), strict=True)
+        ]
+        bare = sum(not labels.get(code) for code in codes)
+        nearly_all = not bare or (bare <= max(1, len(codes) / 5) and len(codes) - bare > 1)
+        if nearly_all and len(set(spelled)) == len(codes):
             frame = frame.with_columns(as_text(frame[name]).replace(as_text(codes), spelled))
     return [frame_sheet(path.name, frame)]
 
 
-def _graphml(path: Path, options: ReadOptions) -> list[Sheet]:
-    import networkx as nx
-
-    for _ in blocks(path, "latin-1", XML_PER_BYTE):  # only to hold the file to the limits
-        pass
-    with damaged("GraphML", SyntaxError, ValueError, KeyError, nx.NetworkXError):
-        graph = nx.read_graphml(path, force_multigraph=True)
-    for *_, attributes in graph.edges(data=True):
-        attributes |= graph.graph["edge_default"] | attributes
-    for _, attributes in graph.nodes(data=True):
-        attributes |= graph.graph["node_default"] | attributes
-    return graph_sheets(path.name, graph)
-
-
 READERS: dict[str, Reader] = {
     **dict.fromkeys(["csv", "tsv", "txt", "tab", "dat", ""], _delimited),
+    **dict.fromkeys(["edges", "edgelist", "el", "ncol", "mtx"], _delimited),
     **dict.fromkeys(["jsonl", "ndjson", "json"], _json),
-    **dict.fromkeys(["xlsx", "xlsm"], _workbook),
+    **dict.fromkeys(["xlsx", "xlsm"], _imported("workbook", "read_workbook")),
     "parquet": _parquet,
     **dict.fromkeys(["sav", "zsav", "dta"], _statistics),
-    "graphml": _graphml,
+    "graphml": _imported("networks.xml_graphs", "read_graphml"),
+    "gexf": _imported("networks.xml_graphs", "read_gexf"),
+    "gml": _imported("networks.gml", "read_gml"),
+    **dict.fromkeys(["net", "paj"], _imported("networks.pajek", "read_pajek")),
 }

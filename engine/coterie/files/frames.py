@@ -57,7 +57,7 @@ def graph_sheets(name: str, graph: Any) -> list[Sheet]:
     ties = _attributed(name, ends, [edge[2] for edge in edges])
     ids = {"person": [node for node, _ in nodes]}
     people = _attributed(f"{name} (people)", ids, [attributes for _, attributes in nodes])
-    ties.label, people.label = "ties", "people"
+    ties.label, people.label, people.kind = "ties", "people", "people"
     return [people, ties]
 
 

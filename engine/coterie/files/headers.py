@@ -7,11 +7,15 @@ from functools import lru_cache
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import COLUMNS, KINDS, Kind
-from coterie.core.words import listed
+from coterie.core.words import listed, plural
 
 Row = Sequence[str | None]
 
 ROWS_SEARCHED = 50
+ROW_NAMES = "column 1"
+"""A first column without a header, as R and pandas write one."""
+NO_COLUMN = "none"
+"""`--column weight=none` says that no column of another name holds the weight."""
 REQUIRED: dict[Kind, tuple[str, ...]] = {
     "people": ("person",),
     "features": ("person", "feature"),
@@ -23,12 +27,14 @@ REQUIRED: dict[Kind, tuple[str, ...]] = {
 }
 _ALSO_CALLED = {
     "person": ("person_id", "participant", "participant_id", "respondent", "respondent_id"),
-    "source": ("from",),
-    "target": ("to",),
+    "source": ("from", "from_node_id", "src", "node_1"),
+    "target": ("to", "to_node_id", "dst", "tgt", "node_2"),
 }
 # In any other table, a column called id numbers the rows.
-_ALSO_CALLED_AMONG_PEOPLE = ("id", "response_id")
+_ALSO_CALLED_AMONG_PEOPLE = ("id", "response_id", "record_id")
 _NO_IDS = " If there are no ids, --column person=line uses the line numbers."
+_NO_HEADER = " If the first line is data and no header, say --no-header."
+_NUMBER = re.compile(r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 _KIND_WORDS: dict[str, Kind] = {"nodes": "people", "edges": "ties", **{k: k for k in KINDS}}
 
 
@@ -69,12 +75,25 @@ def fitting(header: Row, mapped: Mapping[str, str]) -> dict[Kind, int]:
     return {kind: len(m) for kind, m in matches.items() if m.keys() >= set(REQUIRED[kind])}
 
 
+def recognised(row: Row, mapped: Mapping[str, str]) -> int:
+    """How many of the row's cells name a column, under the kind that fits best."""
+    return max(fitting(row, mapped).values(), default=0)
+
+
+def is_number(cell: str | None) -> bool:
+    return bool(cell and _NUMBER.fullmatch(cell.strip()))
+
+
+def starts_with_numbers(row: Row) -> bool:
+    return len(row) > 1 and is_number(row[0]) and is_number(row[1])
+
+
 def find_header(rows: Sequence[Row], mapped: Mapping[str, str]) -> tuple[int, tuple[int, int]]:
     """The header's place among a file's first rows, and a score of how much it looks like one."""
     filled = [sum(bool(cell and cell.strip()) for cell in row) for row in rows]
     alone = None
     for place, row in enumerate(rows):
-        known = max(fitting(row, mapped).values(), default=0)
+        known = recognised(row, mapped)
         # One familiar word under a row that is just as full is somebody's answer.
         if known > 1 or (known and (place == 0 or filled[place - 1] < filled[place])):
             if filled[place] > 1:
@@ -107,9 +126,11 @@ def choose_kind(label: str, header: Row, mapped: Mapping[str, str], said: Kind |
     if telling or meant:
         return (telling or meant)[0]
     if not fits:
+        _require_header(header)
         raise InputError(
             f"no column is called person, or source and target. Its header is {_shown(header)}. "
-            f"Name the column with --column person=COLUMN.{_NO_IDS}"
+            "Name the column with --column person=COLUMN; for ties, name both ends with "
+            f"--column source=COLUMN --column target=COLUMN.{_NO_IDS}{_NO_HEADER}"
         )
     return "ties" if "ties" in fits else "people"
 
@@ -118,13 +139,26 @@ def require_columns(
     kind: Kind, header: Sequence[str], found: Mapping[str, str], required: Sequence[str]
 ) -> None:
     if absent := [ours for ours in required if ours not in found]:
+        _require_header(header)
+        naming = " ".join(f"--column {ours}=COLUMN" for ours in absent)
         free = [name for name in header if name not in found.values()]
         hint = did_you_mean(absent[0], free)
         raise InputError(
             f"a {kind} table needs the columns {', '.join(required)}, and it lacks "
             f"{', '.join(absent)}. Its header is {_shown(header)}."
-            f"{hint if hint.endswith('?') else ''} Name the column with --column "
-            f"{absent[0]}=COLUMN, or the kind of table with --as.{_NO_IDS * (kind == 'people')}"
+            f"{hint if hint.endswith('?') else ''} Name the {plural(len(absent), 'column')} with "
+            f"{naming}, or the kind of table with --as.{_NO_IDS * (kind == 'people')}"
+            f"{_NO_HEADER * (not found)}"
+        )
+
+
+def _require_header(header: Row) -> None:
+    """Naming the columns by the cells of a first row would lose that row."""
+    if starts_with_numbers(header):
+        raise InputError(
+            f"its first line holds numbers and no names of columns: {_shown(header)}.{_NO_HEADER} "
+            "The columns are then source, target and weight, unless --as or the file's name "
+            "gives another kind of table."
         )
 
 

@@ -1,5 +1,6 @@
 """What a user may say about their files, where the files alone leave a doubt."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +32,8 @@ class ReadOptions:
     nominations: Sequence[str] | None = None
     match_by: str | None = None
     encodings: Mapping[str, str] = field(default_factory=dict)
+    no_header: bool = False
+    liked: float | None = None
 
     def __post_init__(self) -> None:
         names = dict.fromkeys(name for columns in COLUMNS.values() for name in columns)
@@ -43,8 +46,12 @@ class ReadOptions:
         for option, value, choices in chosen:
             if value is not None and value not in choices:
                 raise InputError(f"{option} cannot be {value!r}.{did_you_mean(value, choices)}")
-        if self.separator is not None and len(self.separator.encode()) != 1:
+        if self.separator is not None and (
+            len(self.separator.encode()) != 1 or self.separator in '"\r\n'
+        ):
             raise InputError(f"--separator should be one character, not {self.separator!r}.")
+        if self.liked is not None and not math.isfinite(self.liked):
+            raise InputError(f"--liked should be a number, not {self.liked}.")
         if isinstance(self.nominations, str):
             object.__setattr__(self, "nominations", [self.nominations])
         for encoding in (self.encoding, *self.encodings.values()):
@@ -54,6 +61,11 @@ class ReadOptions:
                 raise InputError(
                     f"There is no encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
                 ) from None
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """`columns`, without those that give a place in a file with no header."""
+        return {k: v for k, v in self.columns.items() if not (self.no_header and v.isdecimal())}
 
     def encoding_of(self, path: Path) -> str:
         stated = (name for file, name in self.encodings.items() if _names(file, path))

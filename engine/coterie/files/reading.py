@@ -10,20 +10,23 @@ import polars as pl
 from coterie.core import near_misses
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import KINDS, Kind, Table
-from coterie.files import rows, surveys
+from coterie.files import columns, rows
 from coterie.files.faults import Report, printable
 from coterie.files.headers import (
+    NO_COLUMN,
     REQUIRED,
-    choose_kind,
     find_column,
     match,
     require_columns,
     spellings,
 )
 from coterie.files.inputs import Inputs
+from coterie.files.networks import matrices, neo4j_admin, ties
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet
 from coterie.files.sources import Source, about, existing, files_at, is_path, sheets_in
+from coterie.files.surveys import ticks, visits
+from coterie.files.surveys.nominations import is_nominating, nominations
 
 if TYPE_CHECKING:
     from coterie.settings import Settings
@@ -80,7 +83,7 @@ def read_questions(
         raise InputError(f"Coterie cannot predict {what!r}.{did_you_mean(what, _QUESTIONS)}")
     kind, report = _QUESTIONS[what], Report()
     required = ("person",) if kind == "games" else REQUIRED[kind]
-    sheet = _only_sheet(source, options, report)
+    sheet = _only_sheet(source, replace(options, kind=kind), report)
     with about(sheet.name):
         found = match(kind, spellings(sheet.header), options.columns)
         require_columns(kind, sheet.header, found, required)
@@ -103,6 +106,7 @@ class _Reading:
     def __init__(self, options: ReadOptions) -> None:
         self.options, self.report, self.inputs = options, Report(), Inputs()
         self.headers: list[str] = []
+        self.sheets: list[tuple[Sheet, Table]] = []
         self.surveys: list[tuple[int, dict[str, str | None], list[str]]] = []
 
     def expand(
@@ -142,30 +146,29 @@ class _Reading:
             self.inputs.tables.append(source)
             return
         path = str(source.resolve()) if is_path(source) else None
-        sheets = sheets_in(source, name, self.options)
+        # A file without a header needs its kind while it is read.
+        options = replace(self.options, kind=kind) if kind else self.options
+        sheets = sheets_in(source, name, options)
         for sheet in sheets:
             self.report.bad_rows(sheet.name, sheet.faults)
+            self.headers += sheet.header
+        # Of a graph's two sheets, only the edges can be of another kind.
+        graph = sheets[0].kind == "people"
+        stated = kind if len(sheets) == 1 or (graph and kind == "relations") else None
+        for sheet in matrices.unfolded(sheets, stated, self.options):
             with self.report.gathering(), about(sheet.name):
-                # Of a graph's two sheets, only the edges can be of another kind.
-                stated = len(sheets) == 1 or (kind, sheet.label) == ("relations", "ties")
-                self._add_sheet(sheet, kind if stated else None, path)
+                self._add_sheet(sheet, stated, path)
 
-    def _add_sheet(self, sheet: Sheet, kind: Kind | None, path: str | None) -> None:
+    def _add_sheet(self, sheet: Sheet, stated: Kind | None, path: str | None) -> None:
         options, report = self.options, self.report
-        if options.columns.get("person") == "line" and "line" not in spellings(sheet.header):
-            sheet.cells = sheet.cells.with_columns(line_=pl.col("line").cast(pl.String))
-        header = sheet.header
+        neo4j_admin.rename_columns(sheet, stated)
+        kind, found, header, metadata = columns.settle(sheet, sheet.kind or stated, options)
         self.headers += header
-        kind = kind or choose_kind(sheet.label, header, options.columns, options.kind)
-        spelled = spellings(header)
-        found = match(kind, spelled, options.columns)
-        require_columns(kind, header, found, REQUIRED[kind])
-        matched_by = find_column(options.match_by or "", spelled)
-        metadata = surveys.strip_qualtrics(sheet, found.values(), matched_by)
         table, roles = rows.table_of(sheet, kind, found, REQUIRED[kind], options, report)
         table = replace(table, path=path)
+        self.sheets.append((sheet, table))
         report.notices += [f"{sheet.name}: {notice}" for notice in sheet.notices]
-        if not len(sheet.cells):
+        if not len(sheet.cells) and not sheet.kind:
             report.notices.append(f"{sheet.name}: it has a header but no rows.")
 
         meanings: dict[str, str | None] = dict.fromkeys(header, "not stored")
@@ -174,15 +177,16 @@ class _Reading:
 
         if kind == "people":
             self.surveys.append((len(self.inputs.tables), meanings, metadata))
-            table = replace(table, rows=rows.once_each(table, report))
+            table = replace(table, rows=visits.once_each(table, report))
         elif kind == "games":
             table = replace(table, rows=rows.played(table, options.both_sides, report))
         elif kind in ("ties", "relations"):
-            links, unnamed = rows.without_self_links(table, report)
-            table = replace(table, rows=links)
-            if len(unnamed):
-                people = unnamed.to_frame("person")
+            links = ties.tied(table.name, table.rows, report) if kind == "ties" else table.rows
+            links = rows.without_self_links(replace(table, rows=links), report)
+            if len(unnamed := rows.left_alone(table, links)):
+                people = unnamed.to_frame()
                 self.inputs.tables.append(Table.of("people", f"{table.name} (alone)", people, path))
+            table = replace(table, rows=links)
         self.inputs.tables.append(table)
 
     def finish(self, check: Check | None) -> Inputs:
@@ -190,32 +194,58 @@ class _Reading:
         people = [table for table in inputs.tables if table.kind == "people"]
         for place, meanings, metadata in self.surveys:
             with report.gathering():
-                survey, ties, kinds = surveys.nominations(
-                    inputs.tables[place], people, self.options, report
-                )
-                inputs.tables[place] = replace(
-                    survey, rows=survey.rows.drop(metadata, strict=False)
-                )
-                inputs.tables += [ties] if ties else []
-                meanings |= {column: f"ties of the kind {kind}" for column, kind in kinds.items()}
+                self._finish_survey(place, meanings, metadata, people)
         if check:
             with report.gathering():
                 for table in inputs.tables:
                     report.bad_rows(table.name, check(table, inputs.settings))
         report.raise_faults()
         self._require_options_used()
+        self._require_names_meant()
         report.notices += near_misses.within(inputs.tables)
         inputs.notices = [printable(notice) for notice in report.notices]
         return inputs
 
+    def _finish_survey(
+        self, place: int, meanings: dict[str, str | None], metadata: list[str], people: list[Table]
+    ) -> None:
+        """Once all files are read, because a nomination may name anyone in them."""
+        tables, report = self.inputs.tables, self.report
+        survey, named, kinds = nominations(tables[place], people, self.options, report)
+        meanings |= {column: f"ties of the kind {kind}" for column, kind in kinds.items()}
+        survey, answers = replace(survey, rows=survey.rows.drop(metadata, strict=False)), None
+        if survey.other_columns:
+            survey, answers = ticks.with_lists_split(
+                ticks.with_blanks_filled(survey, report), report
+            )
+        tables[place] = survey
+        tables += [table for table in (named, answers) if table]
+
+    def _require_names_meant(self) -> None:
+        """A graph's people go by their names, which is wrong if other files use its ids."""
+        for sheet, graph in self.sheets:
+            others = [t for t in self.inputs.tables if t.path != graph.path]
+            if sheet.former_ids is not None and others:
+                named = pl.concat(table.people() for table in others).implode()
+                used = sheet.former_ids.filter(sheet.former_ids.is_in(named))
+                if len(used) > graph.rows["person"].is_in(named).sum():
+                    raise InputError(
+                        f"The people in {sheet.name.removesuffix(' (people)')} go by their names, "
+                        f"but other files use the ids of its nodes, such as {used[0]!r}. "
+                        "To keep those ids, say --column person=node"
+                    )
+
     def _require_options_used(self) -> None:
+        if self.options.liked is not None and not any(sheet.rated for sheet, _ in self.sheets):
+            raise InputError(
+                "--liked needs choices with ratings. Name their column with --column reward=COLUMN."
+            )
         spelled = spellings(self.headers)
-        absent = [
-            ("--column", c) for c in self.options.columns.values() if not find_column(c, spelled)
-        ]
+        stated = [c for c in self.options.named_columns.values() if c != NO_COLUMN]
+        absent = [("--column", c) for c in stated if not find_column(c, spelled)]
         for given in self.options.nominations or ():
             pattern = given.rpartition("=")[2]
-            if not any(surveys.is_nominating(column, pattern) for column in self.headers):
+            if not any(is_nominating(column, pattern) for column in self.headers):
                 absent.append(("--nominations", pattern))
         for option, name in absent:
             hint = did_you_mean(name, self.headers)

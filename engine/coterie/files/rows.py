@@ -9,9 +9,10 @@ from coterie.core.errors import InputError, did_you_mean
 from coterie.core.spelling import loosely
 from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
 from coterie.core.words import listed
-from coterie.files.faults import Report, on_lines, quoted
+from coterie.files.faults import Report, on_lines
+from coterie.files.headers import ROW_NAMES
 from coterie.files.options import ReadOptions
-from coterie.files.sheet import ROW_NAMES, Sheet, unused
+from coterie.files.sheet import Sheet, unused
 from coterie.files.values import convert
 
 _NAMES = {"beliefs": ("variable", "value"), "relations": ("relation",), "ties": ("kind",)}
@@ -97,34 +98,29 @@ def _in_one_spelling(names: pl.Series) -> pl.Series:
     return names if usual.equals(counts["name"]) else names.replace(counts["name"], usual)
 
 
-def once_each(people: Table, report: Report) -> pl.DataFrame:
-    """The rows of a people table, in which a person may be repeated but not contradicted."""
-    rows = people.rows
-    if rows["person"].n_unique() == len(rows):
-        return rows
-    rows = rows.filter(pl.struct(pl.exclude("line")).is_first_distinct())
-    person, first = pl.col("person"), pl.first("line").over("person")
-    problem = pl.format("{} is also on line {}, with other values", quoted(person), first)
-    again = rows.select("line", "person", problem=problem).filter(~person.is_first_distinct())
-    report.bad_rows(people.name, again)
-    return rows
-
-
-def without_self_links(table: Table, report: Report) -> tuple[pl.DataFrame, pl.Series]:
-    """The ties or relations between two people, and those people who then go unnamed."""
+def without_self_links(table: Table, report: Report) -> pl.DataFrame:
+    """The ties or relations between two people."""
     rows = table.rows
     own = rows.filter(pl.col("source") == pl.col("target"))
     if not len(own):
-        return rows, own["source"]
+        return rows
     what = "a tie" if table.kind == "ties" else "a relation"
     report.notices.append(
         f"{table.name}: left out {on_lines(own['line'])}: {what} from a person to themselves."
     )
-    rows, ids = rows.filter(pl.col("source") != pl.col("target")), own["source"].unique().sort()
+    return rows.filter(pl.col("source") != pl.col("target"))
+
+
+def left_alone(table: Table, kept: pl.DataFrame) -> pl.Series:
+    """The people whom only the table's other rows name."""
+    if len(kept) == len(table.rows):
+        return pl.Series("person", [], pl.String)
+    gone = table.rows.filter((pl.col("source") == pl.col("target")) | (pl.col("weight") == 0))
+    lost = pl.concat([gone["source"], gone["target"]]).unique().sort().alias("person")
     for end in ("source", "target"):
-        named = rows[end].filter(rows[end].is_in(ids.implode()))
-        ids = ids.filter(~ids.is_in(named.implode()))
-    return rows, ids
+        named = kept[end].filter(kept[end].is_in(lost.implode()))
+        lost = lost.filter(~lost.is_in(named.implode()))
+    return lost
 
 
 def played(games: Table, both_sides: bool, report: Report) -> pl.DataFrame:

@@ -54,7 +54,10 @@ def files_at(source: Source, report: Report) -> list[Path]:
     shown = sorted(p for p in path.iterdir() if p.is_file() and not p.name.startswith((".", "~$")))
     files = [file for file in shown if _belongs(file)]
     if not files:
-        raise InputError(f"The folder {path} holds no table (CSV, TSV, JSON Lines, xlsx, Parquet).")
+        raise InputError(
+            f"The folder {path} holds no table or graph that Coterie knows by its name. "
+            "To read a text or JSON file, name the file itself."
+        )
     if others := [p.name for p in shown if p not in files and format_of(p) not in _NO_DATA]:
         report.notices.append(f"Not read from {path}: {listed(others)}.")
     return files

@@ -14,7 +14,7 @@ _BLOCK = 4 * 2**20
 # Peak bytes of memory, rounded up from the files of benchmarks/files.py. polars spends 16 bytes on
 # each cell however short, and a row also has its line and the columns that the file leaves out.
 _PER_BYTE, _PER_CELL, _PER_ROW = 4, 32, 64
-XML_PER_BYTE = 30
+GRAPH_PER_BYTE = 40
 
 
 def require_room(name: str, unpacked: int, per_byte: float) -> None:

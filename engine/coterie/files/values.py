@@ -70,7 +70,7 @@ def convert(
     telling = [
         cells[theirs].to_frame("text").with_columns(column=pl.lit(theirs))
         for ours, theirs in found.items()
-        if types[ours].is_numeric()
+        if types[ours].is_numeric() or (ours == "reward" and sheet.rated)
     ]
     telling.append(features.filter(~pl.col("ticked")).select("text", "column"))
     mark = settle_mark(sheet, pl.concat(telling), options.decimal)
@@ -87,6 +87,11 @@ def convert(
         text = cells[theirs].alias(ours)
         if ours in _MOVE_COLUMNS:
             converted[ours] = Converted(_words(text, _MOVES), "C, D, cooperate or defect")
+        elif ours == "reward" and sheet.rated and options.liked is not None:
+            liked = numbers(text, mark, theirs in sheet.typed) >= options.liked
+            converted[ours] = Converted(liked, f"a rating, liked from {options.liked:g} up")
+        elif (kind, ours) == ("ties", "weight"):
+            converted[ours] = _strengths(text, mark, theirs in sheet.typed)
         elif types[ours] == pl.Boolean:
             converted[ours] = Converted(_words(text, _TRUTHS), "0/1, true/false or yes/no")
         elif types[ours].is_numeric():
@@ -103,6 +108,14 @@ def _words(text: pl.Series, meanings: Mapping[str, str | bool]) -> pl.Series:
     word = loosely(pl.first()).str.replace(r"^([01])([.,]0+)?(e\+0+)?$", "${1}")
     words = spelled.to_frame().select(word).to_series()
     return text.replace_strict(spelled, words.replace_strict(meanings, default=None), default=None)
+
+
+def _strengths(text: pl.Series, mark: DecimalMark, typed: bool) -> Converted:
+    """A tie's weight may be negative, or only say whether there is a tie."""
+    read = numbers(text, mark, typed)
+    if read.count() < text.count():
+        read = read.fill_null(_words(text, _TRUTHS | {"x": True}).cast(pl.Float64))
+    return Converted(read, "a number" if mark == "." else "a number with a decimal comma")
 
 
 def _constrained(values: pl.Series, dtype: pl.DataType, mark: DecimalMark) -> Converted:

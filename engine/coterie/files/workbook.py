@@ -12,6 +12,8 @@ from coterie.core.words import listed
 from coterie.files.faults import damaged
 from coterie.files.frames import as_text
 from coterie.files.headers import ROWS_SEARCHED, find_header, kinds_named
+from coterie.files.networks.edge_lists import header_for
+from coterie.files.networks.matrices import names_its_rows
 from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet, positions, sheet_of, tidy
 from coterie.files.text import require_room
@@ -28,16 +30,25 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
         but = f", but for the hidden sheets {listed(hidden)}. Unhide those to read" * bool(hidden)
         raise InputError(f"it is empty{but}.")
     found = {
-        name: find_header(grid.head(ROWS_SEARCHED).rows(), options.columns)
+        name: find_header(grid.head(ROWS_SEARCHED).rows(), options.named_columns)
         for name, grid in grids.items()
     }
-    tables = [name for name, (_, score) in found.items() if score[0] or kinds_named(name)]
+    tables = [
+        name
+        for name, (place, score) in found.items()
+        if score[0] or kinds_named(name) or _holds_a_matrix(grids[name], place)
+    ]
     sheets = []
     for name in tables or list(grids)[:1]:
         grid, place = grids[name], found[name][0]
-        cells = grid.with_row_index("line", 1).cast({"line": pl.Int64})[place + 1 :]
         label = name if kinds_named(name) or len(tables) > 1 else path.name
-        sheet = sheet_of(f"{path.name} ({name})", label, grid.row(place), cells)
+        header, notices = grid.row(place), []
+        if options.no_header and not found[name][1][0]:
+            names, said = header_for(grid[place:].head(ROWS_SEARCHED).rows(), label, options)
+            header, place, notices = tuple(names), place - 1, [said]
+        cells = grid.with_row_index("line", 1).cast({"line": pl.Int64})[place + 1 :]
+        sheet = sheet_of(f"{path.name} ({name})", label, header, cells)
+        sheet.notices += notices
         sheet.typed = frozenset(sheet.header)
         sheets.append(sheet)
     if others := [name for name in grids if tables and name not in tables]:
@@ -45,6 +56,11 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
     if hidden:
         sheets[0].notices.append(f"left out the hidden sheets: {listed(hidden)}.")
     return sheets
+
+
+def _holds_a_matrix(grid: pl.DataFrame, header: int) -> bool:
+    filled = (column for column in grid[header + 1 :] if column.count())
+    return names_its_rows(grid.row(header), next(filled, pl.Series(dtype=pl.String)))
 
 
 def _with_errors_as_text(path: Path) -> bytes:

@@ -1,7 +1,7 @@
-"""Surveys as they are exported: Qualtrics' extra rows and columns, and nominations."""
+"""Columns of a survey in which respondents name other people."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -11,56 +11,15 @@ from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import Table
 from coterie.core.words import counted, listed
 from coterie.files.faults import Report, on_lines
-from coterie.files.headers import find_column, spellings, squashed
+from coterie.files.headers import find_column, spellings
 from coterie.files.options import ReadOptions
-from coterie.files.sheet import Sheet
 
-_QUALTRICS_COLUMNS = re.compile(
-    "(start|end|recorded)date|status|ipaddress|progress|durationinseconds|finished|responseid"
-    "|recipient(lastname|firstname|email)|external(data)?reference|location(latitude|longitude"
-    "|accuracy)|distributionchannel|userlanguage|q(recaptcha|relevantid|ballotbox|url).*"
-    "|.+(firstclick|lastclick|pagesubmit|clickcount)"
-)
-_QUALTRICS_BROWSER = re.compile(r".+_(Browser|Version|Operating[ _]System|Resolution)|.+_DO(_.+)?")
 _NOMINATING = re.compile(
     r"((?:best|close)?[ _]?(?:friend|friendship|nominee|nomination|alter|advice|advis[eo]r"
     r"|colleague|contact|peer)s?)[ _.#-]*[0-9]+",
     re.IGNORECASE,
 )
 _MOST_LISTED = 50
-
-
-def strip_qualtrics(sheet: Sheet, needed: Collection[str], later: str | None) -> list[str]:
-    """Keep only respondents and their answers, and return the names of the metadata.
-
-    The column `later` stays for now, because nominations refer to it.
-    """
-    spelled = spellings(sheet.header)
-    imported = pl.any_horizontal(pl.exclude("line").str.starts_with('{"ImportId"'))
-    if "responseid" in spelled:
-        imported |= pl.col(spelled["responseid"]).is_in(["Response ID", "ResponseID"])
-    extra = sheet.cells.head(2).filter(imported)["line"].to_list()
-    if not extra and not {"responseid", "recordeddate"} <= spelled.keys():
-        return []
-    sheet.leave_out(pl.col("line") <= max(extra, default=0), "Qualtrics' extra header rows")
-    for column, values in [
-        ("status", ["Survey Preview", "Survey Test", "Spam", "1", "2", "8"]),
-        ("distributionchannel", ["preview", "test"]),
-    ]:
-        # A survey without Qualtrics' own dates may have a question called status.
-        if column in spelled and "startdate" in spelled:
-            trial = pl.lit(sheet.cells[spelled[column]]).is_in(values)
-            sheet.leave_out(trial, "previews, tests or spam")
-    dropped = [
-        name
-        for name in sheet.header
-        if _QUALTRICS_COLUMNS.fullmatch(squashed(name)) or _QUALTRICS_BROWSER.fullmatch(name)
-        if name not in needed
-    ]
-    sheet.cells = sheet.cells.drop(name for name in dropped if name != later)
-    if dropped:
-        sheet.notices.append(f"left out Qualtrics' metadata: {listed(dropped)}.")
-    return dropped
 
 
 def nominations(

@@ -1,0 +1,1 @@
+"""Surveys as their own tools write them: bookkeeping, tick boxes, visits and nominations."""

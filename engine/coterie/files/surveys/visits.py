@@ -1,0 +1,63 @@
+"""People tables in which a person has several rows, as REDCap gives one for each visit."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from coterie.core.tables import Table
+from coterie.core.words import listed
+from coterie.files.faults import Report, quoted
+from coterie.files.headers import squashed
+from coterie.files.sheet import unused
+
+_VISIT = re.compile("(redcap)?(eventname|repeatinstrument|repeatinstance)|visit|event|timepoint")
+
+
+def visit_columns(header: Sequence[str]) -> list[str]:
+    return [name for name in header if _VISIT.fullmatch(squashed(name))]
+
+
+def once_each(people: Table, report: Report) -> pl.DataFrame:
+    """A row for each person. Answers may differ only between visits, and then get a column each."""
+    rows, person = people.rows, pl.col("person")
+    if rows["person"].n_unique() == len(rows):
+        return rows
+    rows = rows.filter(pl.struct(pl.exclude("line")).is_first_distinct())
+    if rows["person"].n_unique() == len(rows):
+        return rows
+    visits = visit_columns(people.other_columns)
+    visit = pl.concat_str(pl.lit(None), *visits, separator=" ", ignore_nulls=True)
+    keys = rows.select("line", "person", visit=visit.fill_null(""))
+    columns, spread = {}, []
+    for name in (name for name in people.other_columns if name not in visits):
+        cells = keys.with_columns(cell=rows[name])
+        given = cells.filter(pl.col("cell") != "NA")
+        differs = pl.col("cell") != pl.first("cell").over("person", "visit")
+        first = pl.first("line").over("person", "visit")
+        problem = pl.format("{} is also on line {}, with another ", quoted(person), first) + name
+        report.bad_rows(people.name, given.with_columns(problem=problem).filter(differs))
+        if not visits or given.n_unique(["person", "cell"]) == given["person"].n_unique():
+            columns[name] = given
+            continue
+        spread.append(name)
+        for (label,), part in given.group_by("visit", maintain_order=True):
+            columns[unused(f"{name} ({label})" if label else name, set(columns))] = part
+    merged = keys.unique("person", keep="first", maintain_order=True).select("line", "person")
+    answers = [
+        merged["person"]
+        .replace_strict(
+            *given.unique("person", keep="first").select("person", "cell"),
+            default=None,
+            return_dtype=pl.String,
+        )
+        .alias(name)
+        for name, given in columns.items()
+    ]
+    said = f"{people.name}: joined the rows of each person"
+    if visits:
+        said += f", and left out {listed(visits)}"
+    if spread:
+        said += f". Answers that change have a column for each visit: {listed(spread)}"
+    report.notices.append(f"{said}.")
+    return merged.with_columns(answers)
