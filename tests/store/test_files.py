@@ -273,6 +273,16 @@ def test_only_a_name_in_common_with_a_file_of_the_first_release_is_asked_about(
     assert stored_ties(study) == ["ab"]
 
 
+def test_one_file_never_replaces_two_of_the_first_release(study, tmp_path):
+    waves = [save(tmp_path / last / "ties.csv", ties("ab", "bc", last)) for last in ("cd", "de")]
+    study.ingest(*waves)
+    study.query("MATCH (f:File {study: $study}) REMOVE f.filled, f.folder", write=True)
+    for wave in waves:
+        wave.unlink()
+    third = save(tmp_path / "ties.csv", ties("ab", "bc", "ef"))
+    assert "--instead-of" in refusal(study, third, replace=True)
+
+
 GAMES = "person,move,partner_move,time\n"
 
 

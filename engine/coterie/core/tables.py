@@ -116,8 +116,8 @@ class Table:
 
     @cached_property
     def _people(self) -> pl.Series:
-        named = [self.rows[column].drop_nulls().unique() for column in PERSON_COLUMNS[self.kind]]
-        return pl.concat([ids.alias("id") for ids in named]).unique()
+        named = (self.rows[column].alias("id") for column in PERSON_COLUMNS[self.kind])
+        return pl.concat(named).unique().drop_nulls()
 
     def digest(self) -> str:
         """Equal for equal content, however the file was saved and whichever release reads it."""

@@ -131,11 +131,13 @@ class Plan:
             return file
         groups = by_origin(self.stored)
         namesakes = [e for e in self.entries if e.origin[1:] == old[1:] and e.origin not in groups]
-        for entry in namesakes:
-            if entry.digest in [version["digest"] for version in groups[old]] or (
-                file["number"] in self._rows.repeated_by(entry.table)
-            ):
-                return file | {"path": entry.origin.path}
+        digests = [version["digest"] for version in groups[old]]
+        same = [entry for entry in namesakes if entry.digest in digests]
+        # Waves of one network repeat each other too, so with several the user must say.
+        if not same and len(namesakes) == sum(origin[1:] == old[1:] for origin in groups) == 1:
+            same = [e for e in namesakes if file["number"] in self._rows.repeated_by(e.table)]
+        if same:
+            return file | {"path": same[0].origin.path}
         self._unfound.append(old)
         return file
 
@@ -259,11 +261,7 @@ class Plan:
         for entry in new:
             numbers = self._rows.repeated_by(entry.table) if staying else set()
             found = [o for o, files in staying.items() if files[0]["number"] in numbers]
-            found += [
-                origin
-                for origin in self._unfound
-                if origin in staying and origin[1:] == entry.origin[1:]
-            ]
+            found += [o for o in self._unfound if o in staying and o[1:] == entry.origin[1:]]
             if found:
                 doubts.append((entry.table, min(found, key=lambda o: o.name != entry.table.name)))
         if doubts:
