@@ -286,7 +286,7 @@ def test_one_file_never_replaces_two_of_the_first_release(study, tmp_path):
 GAMES = "person,move,partner_move,time\n"
 
 
-@pytest.mark.parametrize("time", ["46063", "1770681600000", ""])
+@pytest.mark.parametrize("time", ["46063", "1770681600000"])
 def test_games_that_keep_time_in_different_ways_are_refused(study, tmp_path, time):
     dated = save(tmp_path / "games-1.csv", f"{GAMES}ann,C,C,2026-02-09\n")
     other = save(tmp_path / "games-2.csv", f"{GAMES}ann,D,D,{time}\n")
@@ -297,6 +297,15 @@ def test_games_that_keep_time_in_different_ways_are_refused(study, tmp_path, tim
     study.ingest(save(other, f"{GAMES}bob,D,D,{time}\n"))
     study.ingest(save(other, f"{GAMES}ann,D,D,2026-02-10\n"), replace=True)
     assert study.dataset().games["time"].diff()[1] == 86400
+
+
+def test_games_without_times_may_only_follow_those_with_times(study, tmp_path):
+    dated = save(tmp_path / "games-1.csv", f"{GAMES}ann,C,C,2026-02-09\n")
+    undated = save(tmp_path / "games-2.csv", f"{GAMES}ann,D,D,\n")
+    study.ingest(undated)
+    assert "order is unknown" in refusal(study, dated)
+    study.ingest(dated, undated, replace=True)
+    assert study.dataset().games["move"].to_list() == ["C", "D"]
 
 
 @pytest.mark.parametrize(("first", "second"), [("ann", "Ann"), ("7", "7.0"), ("007", "7")])

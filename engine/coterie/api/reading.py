@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from coterie import files
-from coterie.core.clocks import require_one_clock
+from coterie.core.clocks import require_one_order
 from coterie.core.tables import Table
 from coterie.settings import Settings
 
@@ -28,7 +28,7 @@ def read_inputs(
         return types.check(table, resolve(found))
 
     inputs = files.read(*sources, options=options or files.ReadOptions(), check=check, **frames)
-    require_one_clock(inputs.tables, inputs.tables)
+    require_one_order(inputs.tables)
     for notice in inputs.notices:
         log.info(notice)
     return inputs

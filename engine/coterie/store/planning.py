@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from coterie.core.clocks import require_one_clock
+from coterie.core.clocks import require_one_order
 from coterie.core.errors import InputError
 from coterie.core.overlap import Overlaps, repeated
 from coterie.core.tables import Table
@@ -92,7 +92,7 @@ class Plan:
             self._add()
         if request.if_changed != "append":
             self._require_no_repeats()
-        self._require_one_clock()
+        self._require_one_order()
 
     def report(self) -> list[tuple[str, str, int, Action]]:
         """The name, kind, number of rows and action of each table, then of each that is removed."""
@@ -277,7 +277,16 @@ class Plan:
             if file["kind"] == entry.table.kind and file not in self.gone
         )
 
-    def _require_one_clock(self) -> None:
-        if games := [e.allowed for e in self.entries if e.loading and e.table.kind == "games"]:
-            staying = (f for f in self._files if f["kind"] == "games" and f not in self.gone)
-            require_one_clock(games, [self._rows.near(file) for file in staying])
+    def _require_one_order(self) -> None:
+        loading = [e for e in self.entries if e.loading and e.table.kind == "games"]
+        if not loading:
+            return
+        moved = {e.kept["number"]: e.place for e in self.entries if e.kept}
+        placed = [
+            (moved.get(file["number"]) or file["place"], self._rows.near(file))
+            for file in self._files
+            if file["kind"] == "games" and file not in self.gone
+        ]
+        placed += [(entry.place or self.next_number, entry.allowed) for entry in loading]
+        in_order = [table for _, table in sorted(placed, key=lambda pair: pair[0])]
+        require_one_order(in_order, [entry.allowed for entry in loading])
