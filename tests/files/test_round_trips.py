@@ -20,7 +20,7 @@ def test_exported_inputs_make_the_same_study(study, copy, folder):
     ring = {"source": names, "target": names[1:] + names[:1]}
     study.ingest(
         folder.save("lab.csv", "person;move;partner move;partner;arm\nb;D;C;a;=x\nb;C;C;c;\n"),
-        folder.save("a first.csv", "person,move,partner_move,time\nb,C,D,14 Mar 2026\nb,D,D,\n"),
+        folder.save("a first.csv", "person,move,partner_move,time\nc,C,D,14 Mar 2026\nb,D,D,\n"),
         folder.save("class.csv", "id;height;friend1\na;1,75;b\nb;;\nalone;1,125;nobody\n"),
         people=pl.DataFrame({"person": names, "=hat": names[::-1]}),
         features=pl.DataFrame({"person": "a", "feature": ["@tag", "size"], "value": [None, "-1"]}),

@@ -31,7 +31,8 @@ def require_one_order(tables: Sequence[Table], new: Sequence[Table] | None = Non
         if new is not None and not any(table is first or table is second for table in new):
             continue
         players = first.rows["person"]
-        if len(both := players.filter(players.is_in(second.rows["person"].implode()))):
+        timed = second.rows.drop_nulls(_COLUMNS[other.rank])["person"]
+        if len(both := players.filter(players.is_in(timed.implode()))):
             raise InputError(
                 f"{both[0]!r} has games in {first.name}, which has {clock.described}, and in "
                 f"{second.name}, which has {other.described}, so their order is unknown. Give both "
