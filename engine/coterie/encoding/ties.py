@@ -13,7 +13,7 @@ import polars as pl
 
 from coterie.core.dataset import Dataset
 from coterie.core.spelling import spellings
-from coterie.numerics.arrays import Floats, Integers, starts_of_runs
+from coterie.numerics.arrays import Floats, Integers, pair_keys, pair_of, starts_of_runs
 
 Sparse = Any
 """A `scipy.sparse.csr_array`."""
@@ -213,18 +213,6 @@ def tie_kinds(ties: pl.DataFrame, declared: Iterable[str] = ()) -> dict[str, lis
     for word, kind in spellings(ties["kind"], declared).items():
         kinds.setdefault(kind, []).append(word)
     return dict(sorted(kinds.items()))
-
-
-def pair_keys(first: Integers, second: Integers) -> Integers:
-    """One number for each ordered pair of people, which sorts as the pairs do."""
-    keys = first.astype(np.int64)
-    keys <<= 31
-    keys |= second
-    return keys
-
-
-def pair_of(keys: Integers) -> tuple[Integers, Integers]:
-    return (keys >> 31).astype(np.int32), keys.astype(np.int32) & (2**31 - 1)
 
 
 def _merged(rows: pl.DataFrame, directed: bool) -> Ties:

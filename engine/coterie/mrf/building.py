@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie.encoding.ties import pair_keys, pair_of
 from coterie.mrf.factors import shared_factors
 from coterie.mrf.network import BACKWARD, FORWARD, UNQUERIED, Network
-from coterie.numerics.arrays import Floats, Integers, starts_of_runs
+from coterie.numerics.arrays import Floats, Integers, pair_keys, pair_of, starts_of_runs
 
 
 class PairTerms(NamedTuple):

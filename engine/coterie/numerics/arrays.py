@@ -67,15 +67,21 @@ def grouped(labels: Integers, count: int) -> tuple[Integers, Integers]:
     return np.argsort(narrow, kind="stable"), offsets(np.bincount(labels, minlength=count))
 
 
+def pair_keys(first: Integers, second: Integers) -> Integers:
+    """One number for each ordered pair, which sorts as the pairs do."""
+    keys = first.astype(np.int64)
+    keys <<= 31
+    keys |= second
+    return keys
+
+
+def pair_of(keys: Integers) -> tuple[Integers, Integers]:
+    """The pairs that `pair_keys` numbered."""
+    return (keys >> 31).astype(np.int32), keys.astype(np.int32) & (2**31 - 1)
+
+
 def likeliest(probabilities: Floats) -> Integers:
     """The place of each row's largest value; of several equal but for rounding, the first."""
     top = probabilities.max(axis=-1, keepdims=True)
     best: Integers = (probabilities >= top - 1e-9).argmax(axis=-1)
     return best
-
-
-# Former names, which go once nothing imports them.
-Reals = Floats
-Wholes = Integers
-Flags = Mask
-normalised = softmax
