@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, settings_from
+from coterie.api.labels import require_labels
 from coterie.api.reading import read_inputs
 from coterie.api.result import Result
 from coterie.core.dataset import Dataset
@@ -109,7 +110,9 @@ def _prepared(
         return (given or found or Settings()).overridden(model, overrides)
 
     inputs = read_inputs(sources, frames, options, resolve)
-    return Dataset.from_tables(inputs.tables, model_named(model).reads), resolve(inputs.settings)
+    data = Dataset.from_tables(inputs.tables, model_named(model).reads)
+    require_labels(model, data, chosen := resolve(inputs.settings))
+    return data, chosen
 
 
 def _is_table(key: str, value: Any) -> bool:

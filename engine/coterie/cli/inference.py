@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from coterie.api.study import Study
     from coterie.present.sections import Section
 
+_labels_option = click.option(
+    "--labels", metavar="COLUMN", help="types: this column of people holds the known types."
+)
 _model_argument = click.argument("model", type=click.Choice(list(MODELS)))
 
 
@@ -62,6 +65,7 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
 
 @click.command()
 @_model_argument
+@_labels_option
 @click.option("--joint", is_flag=True, default=None, help="types: add the likeliest assignment.")
 @click.option("--mind", metavar="NAME", help="cooperation: how people form their beliefs.")
 @click.option("--by", metavar="COLUMN", help="cooperation: compare this column's treatments.")
@@ -85,12 +89,18 @@ def infer(study: Study, model: str, run: dict[str, Any], **choices: Any) -> None
 
 @click.command()
 @_model_argument
+@_labels_option
 @click.option("--hide", default=DEFAULT_HIDDEN_SHARE, show_default=True, help="The share to hide.")
 @shared.output_options
 @with_study
 @with_settings
 def evaluate(
-    study: Study, model: str, hide: float, run: dict[str, Any], **destination: Any
+    study: Study,
+    model: str,
+    hide: float,
+    labels: str | None,
+    run: dict[str, Any],
+    **destination: Any,
 ) -> None:
     """Score a model on hidden data, beside simple baselines.
 
@@ -100,4 +110,5 @@ def evaluate(
     Example:
       coterie evaluate types --hide 0.3
     """
+    run |= {"labels": labels} if labels else {}
     print_table(study.evaluate(model, hide=hide, **run), **destination)

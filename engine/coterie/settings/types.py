@@ -27,6 +27,8 @@ class TypesSettings(Section):
     directed: list[Name] = Field(default_factory=list)
     attributes: dict[Name, list[Name]] = Field(default_factory=dict)
     ties: dict[Name, list[list[NonNegativeFloat]]] = Field(default_factory=dict)
+    labels: Name | None = None
+    unknown: list[Name] = Field(default_factory=list)
     method: Method = "auto"
     joint: bool = False
     reuse: bool = False

@@ -8,6 +8,7 @@ from coterie.models.types.checks import check
 from coterie.models.types.exports import to_networkx, to_pgmpy
 from coterie.models.types.fitted import FittedTypes as load
 from coterie.models.types.fitting import fit
+from coterie.models.types.labels import labelled
 from coterie.models.types.schema import Schema
 from coterie.settings import Settings
 
@@ -15,6 +16,7 @@ __all__ = ["check", "evaluate", "fit", "load", "memory", "to_networkx", "to_pgmp
 
 
 def memory(data: Dataset, settings: Settings) -> int:
+    data, _ = labelled(data, settings.types)
     types = len(Schema.of(settings.types, data.beliefs))
     return types * (8 * (len(data.ties) + len(data.relations)) + 48 * len(data))
 
@@ -22,4 +24,4 @@ def memory(data: Dataset, settings: Settings) -> int:
 def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
     from coterie.models.types import evaluation
 
-    return evaluation.evaluate(data, settings, job, hide)
+    return evaluation.evaluate(labelled(data, settings.types)[0], settings, job, hide)

@@ -6,6 +6,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.models.types.clashes import explaining_clashes
 from coterie.models.types.fitting import problem_of
+from coterie.models.types.labels import labelled
 from coterie.mrf.constraints import make_consistent
 from coterie.mrf.junction_tree import markov_network
 from coterie.settings import Settings
@@ -13,6 +14,7 @@ from coterie.settings import Settings
 
 def to_pgmpy(data: Dataset, settings: Settings) -> Any:
     """A `DiscreteMarkovNetwork` whose variables are people's ids and whose states are the types."""
+    data, _ = labelled(data, settings.types)
     problem = problem_of(data, settings, Job())
     with explaining_clashes(data, problem.schema):
         make_consistent(problem.network, problem.network.log_potentials, Job())

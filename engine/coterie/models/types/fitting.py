@@ -14,6 +14,7 @@ from coterie.core.limits import require_memory
 from coterie.models.types import codec, learning
 from coterie.models.types.clashes import explaining_clashes
 from coterie.models.types.evidence import declared_logs, known_types
+from coterie.models.types.labels import labelled
 from coterie.models.types.notices import notices_of
 from coterie.models.types.potentials import declared_network
 from coterie.models.types.schema import Schema
@@ -35,6 +36,7 @@ class Problem:
 
 
 def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+    data, about_labels = labelled(data, settings.types)
     problem = problem_of(data, settings, job, previous)
     schema, network, learned = problem.schema, problem.network, problem.learned
     options = Options(settings.types.method, stopping=Stopping(settings.types.tolerance))
@@ -46,7 +48,9 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     joint = solve(network, replace(options, maximise=True), job) if settings.types.joint else None
     posterior = codec.Posterior(data.ids, schema, network, problem.known, solved, joint)
     findings = codec.findings_of(posterior, settings.types.tolerance)
-    findings = replace(findings, notices=list(notices_of(data, schema, solved.diagnostics)))
+    findings = replace(
+        findings, notices=[*about_labels, *notices_of(data, schema, solved.diagnostics)]
+    )
     if learned is None:
         return findings
     return codec.with_learned(findings, learned.log_evidence, learned.findings)

@@ -10,6 +10,7 @@ from coterie.core.tables import PERSON_COLUMNS, Kind
 from coterie.core.words import listed
 from coterie.models.types import codec, learning
 from coterie.models.types.evidence import declared_logs, tie_kinds
+from coterie.models.types.labels import data_of
 from coterie.models.types.potentials import declared_network
 from coterie.models.types.questions.reader import Reader
 from coterie.mrf.constraints import ClashError
@@ -72,7 +73,7 @@ def _log_evidence(reader: Reader, rows: Dataset, members: pl.Series) -> Floats:
     if learned is None:
         return log(schema.prior)
     ids = pl.concat([members, rows.ids]).unique().sort()
-    study = reader.record.data(_KINDS)
+    study = data_of(reader.record, _KINDS)
     frames = {
         kind: pl.concat(
             [_renumbered(study, kind, members, ids), _renumbered(rows, kind, rows.ids, ids)]

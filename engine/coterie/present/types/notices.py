@@ -1,8 +1,8 @@
 """The notices of a run of types, as sentences."""
 
 from coterie.core.findings import Notice
-from coterie.core.words import counted
-from coterie.models.types import notices
+from coterie.core.words import counted, listed, people
+from coterie.models.types import labels, notices
 from coterie.present.types import learned
 
 _ROWS = {"relations": "relation belief", "ties": "tie"}
@@ -25,6 +25,16 @@ def sentence(notice: Notice) -> str:
             return (
                 f"Left out: {counted(rows, _ROWS[kind])} from a person to themselves, "
                 f"such as {example!r}."
+            )
+        case labels.LabelsUnknown(count, words):
+            return (
+                f"Took {counted(count, 'label')} as unknown: {listed(words)}. "
+                "To make such a word a type, list it in `names` under [types]."
+            )
+        case labels.LabelsOverruled(column, count, example):
+            return (
+                f"For {people(count)}, such as {example!r}, a certain belief or a label entered "
+                f"later takes the place of another type in {column}."
             )
         case notices.TablesUnused(kinds):
             return f"No tie is of these kinds, which have a table: {', '.join(kinds)}."

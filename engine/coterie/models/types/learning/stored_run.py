@@ -8,6 +8,7 @@ from coterie.core.findings import Record
 from coterie.encoding.features import encode
 from coterie.models.types import codec as types_codec
 from coterie.models.types.evidence import declared_logs
+from coterie.models.types.labels import data_of
 from coterie.models.types.learning import codec
 from coterie.models.types.learning.inputs import Inputs, learned_graph
 from coterie.models.types.learning.stack import LearnedModel
@@ -46,7 +47,7 @@ class Neighbourhood:
     @classmethod
     def around(cls, record: Record, stored: StoredModel, centre: Sequence[str]) -> "Neighbourhood":
         data = record.data(("features", "ties"), around=centre)
-        believed = record.data(("beliefs",), around=data.ids.to_list())
+        believed = data_of(record, ("beliefs",), around=data.ids.to_list())
         declared = declared_logs(believed, schema_of(record))[believed.numbers(data.ids)]
         inputs = inputs_for(record, stored.model, data, record.settings, declared)
         return cls(stored.model, data, inputs, stored.signals(record, data.ids, few=True))

@@ -13,6 +13,7 @@ from coterie.core.job import Job
 from coterie.core.tables import Kind
 from coterie.models.types import codec
 from coterie.models.types.evidence import declared_logs, tie_kinds
+from coterie.models.types.labels import data_of
 from coterie.models.types.questions.surroundings import Surroundings, restricted
 from coterie.models.types.schema import Schema
 from coterie.mrf.graph import components
@@ -66,7 +67,7 @@ class Reader:
 
     @cached_property
     def everyone(self) -> Surroundings:
-        people, data = codec.people(self.record, self._fields), self.record.data(self._kinds)
+        people, data = codec.people(self.record, self._fields), data_of(self.record, self._kinds)
         if not people["id"].equals(data.ids):
             data = restricted(data, data.ids.is_in(people["id"].implode()).to_numpy())
             people = people.filter(pl.col("id").is_in(data.ids.implode()))
@@ -107,7 +108,7 @@ class Reader:
     def _rows_around(self, ids: Sequence[str]) -> Dataset:
         if self._whole:
             return self._whole[0].around(ids)
-        return self.record.data(self._kinds if self.info.linked_pairs else ["beliefs"], ids)
+        return data_of(self.record, self._kinds if self.info.linked_pairs else ["beliefs"], ids)
 
     def _fields_of(self, ids: Sequence[str]) -> pl.DataFrame:
         if self._whole:
