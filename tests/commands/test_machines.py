@@ -12,6 +12,9 @@ import run
 import coterie
 from coterie.core.errors import InputError
 
+INSTALL = Path(coterie.__file__).parent
+SOCIONICS = INSTALL / "demos/socionics"
+
 
 def confined(mounts):
     """A launcher that makes these mounts first, in a namespace that only its command sees."""
@@ -37,8 +40,7 @@ def test_a_containers_quota_and_memory_limit_count():
 
 
 def test_a_read_only_install_with_no_writable_home_runs(cli, connection, tmp_path):
-    install = Path(coterie.__file__).parent
-    launcher = confined(f'mount --bind -o ro "{install}" "{install}"; mount -t tmpfs -o ro none ~')
+    launcher = confined(f'mount --bind -o ro "{INSTALL}" "{INSTALL}"; mount -t tmpfs -o ro none ~')
     (home := tmp_path / "home").mkdir()
     unset = dict.fromkeys(
         ["COTERIE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "NUMBA_CACHE_DIR"], ""
@@ -49,8 +51,7 @@ def test_a_read_only_install_with_no_writable_home_runs(cli, connection, tmp_pat
     command = homeless.through(
         *launcher, NEO4J_URI=connection.uri, NEO4J_PASSWORD=connection.password
     )
-    demo = install / "demos/socionics"
-    command("ingest", *demo.glob("*.csv"), demo / "model.toml")
+    command("ingest", *SOCIONICS.glob("*.csv"), SOCIONICS / "model.toml")
     command("infer", "types", "--method", "propagation")  # It has to compile.
     assert "Itu" in command("export", "types").stdout
 
@@ -83,6 +84,14 @@ def test_absurd_settings_are_refused(line, cause):
 def test_absurd_numbers_are_refused(option):
     with pytest.raises(InputError, match=r"2\^63"):
         coterie.simulate({"objective": 2}, **{option: 10**30})
+
+
+def test_an_absurd_option_is_refused(study, cli):
+    study.ingest(*SOCIONICS.glob("*.csv"), SOCIONICS / "model.toml")
+    study.infer("types")
+    for command in (["suggest"], ["export", "ranking", "--type", "TeSi"]):
+        done = cli(*command, "--top", 10**30, status=None)
+        assert done.stdout or "too large" in done.stderr
 
 
 @pytest.mark.parametrize("threads", ["0", "two", "9" * 5000], ids=len)

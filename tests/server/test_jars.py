@@ -145,6 +145,17 @@ def test_a_jar_damaged_in_the_cache_is_fetched_again(mirror, tmp_path):
     assert held(tmp_path) == CONTENT
 
 
+def test_jars_go_in_the_home_if_the_cache_is_read_only(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("COTERIE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(jars, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(jars, "listed", lambda: JARS)
+    monkeypatch.setattr(jars.os, "access", lambda *_: False)  # No permission would stop root.
+    in_home = jars.library(silent)
+    assert held(tmp_path / "home") == CONTENT and not (tmp_path / "cache").exists()
+    (tmp_path / "cache").mkdir()
+    assert in_home.rename(tmp_path / "cache" / in_home.name) == jars.library(silent)
+
+
 def test_the_list_and_the_compose_file_name_one_version():
     listed = jars.listed()
     assert len({jar.filename for jar in listed}) == len(listed)

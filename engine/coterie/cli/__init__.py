@@ -65,6 +65,8 @@ class _Coterie(click.Group):
             raise click.ClickException(printable(str(error))) from None
         except MemoryError:
             raise click.ClickException("This machine ran out of memory.") from None
+        except OverflowError as error:
+            raise click.ClickException(f"A number is too large: {error}.") from None
         except BrokenPipeError:
             # The reader has all that it wanted. Python would complain on flushing at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

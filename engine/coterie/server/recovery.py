@@ -8,7 +8,7 @@ import logging
 import re
 from datetime import datetime
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from coterie.core.errors import DatabaseError
 from coterie.server.home import DATABASE, Home
@@ -29,7 +29,8 @@ _COMMIT = re.compile(
 def require_nothing_lost(home: Home) -> None:
     """Delete what is only a torn tail. Refuse to go on while anything more lies set aside."""
     for archive in _archives(home):
-        if commits := _commit_times(archive):
+        # Neo4j cuts the log only once the archive is whole, so an unfinished one holds no loss.
+        if is_zipfile(archive) and (commits := _commit_times(archive)):
             raise DatabaseError(
                 "The local Neo4j's transaction log was damaged, and the confirmed writes from "
                 f"{min(commits):%Y-%m-%d %H:%M:%S} to {max(commits):%Y-%m-%d %H:%M:%S} could not "
