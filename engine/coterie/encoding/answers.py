@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,8 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.limits import require_at_most
 from coterie.core.spelling import loosely
-from coterie.encoding.columns import Column, ColumnKind, classify, natural, ordered, summarise
-from coterie.settings.features import FeatureSettings
+from coterie.encoding.columns import Column, classify, natural, ordered, summarise
+from coterie.settings.features import KINDS, FeatureSettings
 
 NOT_AVAILABLE = pl.col("answer").str.contains(r"^(n/?a|#n/a|nan|null|#.+!|#name\?|[.-]?)$")
 
@@ -104,28 +105,33 @@ def choose(
     left |= dict.fromkeys(_matching(["name"], valued), "people's names")
     if settings.weight:
         left[settings.weight.lower()] = "the frequency weights"
-    declared: dict[str, ColumnKind] = dict.fromkeys(_matching(settings.numeric, names), "numeric")
-    declared |= dict.fromkeys(_matching(settings.categorical, names), "categorical")
-    kinds: dict[ColumnKind, list[str]] = {"categorical": [], "numeric": []}
+    declared = {
+        key: KINDS[setting].name
+        for setting, patterns in settings.declared().items()
+        for key in _matching(patterns, names)
+    }
+    kinds = {}
     for key in summaries.keys() - left.keys():
         kind, reason = (declared[key], "") if key in declared else classify(summaries[key])
         if kind:
-            kinds[kind].append(key)
+            kinds[key] = kind
         else:
             left[key] = reason
+    coded = [key for key, kind in kinds.items() if (kind, True) in KINDS.values()]
+    numeric = list(kinds.keys() - coded)
 
     columns = [Column(names[key], "tag") for key in names.keys() - valued - left.keys()]
-    columns += [Column(names[key], "numeric") for key in kinds["numeric"]]
-    listed = answers.filter(pl.col("key").is_in(kinds["categorical"]))
+    columns += [Column(names[key], kinds[key]) for key in numeric]
+    listed = answers.filter(pl.col("key").is_in(coded))
     for key, seen, spelled in listed.group_by("key").agg("answer", "value").iter_rows():
         values = ordered(dict(zip(seen, spelled, strict=True)), summaries[key]["numbers"] == 1)
         require_at_most(len(values), np.iinfo(np.int16).max, f"values of {names[key]!r}")
         if len(values) == 1:
             left[key] = "only one value"
         else:
-            columns.append(Column(names[key], "tag" if key in several else "categorical", values))
+            columns.append(Column(names[key], "tag" if key in several else kinds[key], values))
     reasons = {names[key]: reason for key, reason in left.items() if key in names}
-    strays = answers.filter(pl.col("key").is_in(kinds["numeric"]) & pl.col("number").is_null())
+    strays = answers.filter(pl.col("key").is_in(numeric) & pl.col("number").is_null())
     for key, value in strays.select("key", "value").iter_rows():
         reasons[f"{names[key]}={value}"] = "no number, so taken as missing"
     columns.sort(key=lambda column: natural(column.name))
@@ -163,8 +169,7 @@ def _require_known(settings: FeatureSettings, names: dict[str, str]) -> None:
     named = {
         "use": settings.use or (),
         "ignore": settings.ignore,
-        "categorical": settings.categorical,
-        "numeric": settings.numeric,
+        **settings.declared(),
         "missing": tuple(settings.missing) if isinstance(settings.missing, dict) else (),
         "weight": (settings.weight,) if settings.weight else (),
     }
@@ -175,5 +180,6 @@ def _require_known(settings: FeatureSettings, names: dict[str, str]) -> None:
                     f"features.{setting} names {pattern!r}, but the study has no such feature."
                     + did_you_mean(pattern, sorted(names.values()))
                 )
-    if both := _matching(settings.categorical, names) & _matching(settings.numeric, names):
-        raise InputError(f"{names[min(both)]!r} is in features.categorical and features.numeric.")
+    for (one, first), (other, second) in combinations(settings.declared().items(), 2):
+        if both := _matching(first, names) & _matching(second, names):
+            raise InputError(f"{names[min(both)]!r} is in features.{one} and features.{other}.")

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
-ColumnKind = Literal["categorical", "tag", "numeric"]
-
+# Set by hand, as are the shares in `classify`. Rating scales seldom have more than ten points.
 MOST_WHOLE_CATEGORIES = 10
 MOST_CATEGORIES = 1_000
 
@@ -38,15 +37,25 @@ _CODE_NAME = re.compile(r"(.*[ _.])?(id|phone|telephone|mobile|zip|zipcode|postc
 
 @dataclass(frozen=True)
 class Column:
-    """A feature that is evidence.
+    """A feature that is evidence. `kind` is "tag", or the name of one of the settings' `KINDS`.
 
     `values` are a categorical feature's, in the order of their codes. A tag has none, unless
     people hold several values of the feature at once: then each value is a tag.
     """
 
     name: str
-    kind: ColumnKind
+    kind: str
     values: tuple[str, ...] = ()
+
+    @property
+    def coded(self) -> bool:
+        """Whether each person has one of its `values`."""
+        return self.kind != "tag" and bool(self.values)
+
+    @property
+    def numeric(self) -> bool:
+        """Whether each person has a number, of whichever kind."""
+        return self.kind != "tag" and not self.values
 
 
 def to_lists(columns: Sequence[Column]) -> dict[str, list[Any]]:
@@ -98,7 +107,7 @@ def summarise(answers: pl.DataFrame) -> Iterable[dict[str, Any]]:
     )
 
 
-def classify(summary: Mapping[str, Any]) -> tuple[ColumnKind | None, str]:
+def classify(summary: Mapping[str, Any]) -> tuple[str | None, str]:
     """The kind of a feature that has values; else None, and why it is no evidence."""
     key, distinct, filled = summary["key"], summary["distinct"], summary["filled"]
     many = distinct > MOST_WHOLE_CATEGORIES

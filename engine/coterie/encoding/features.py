@@ -11,7 +11,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.limits import require_memory
 from coterie.encoding.answers import NOT_AVAILABLE, choose, meaning, survey_of, tally
-from coterie.encoding.columns import Column, ColumnKind
+from coterie.encoding.columns import Column
 from coterie.settings.features import FeatureSettings
 
 
@@ -34,11 +34,11 @@ class Features:
 
     @property
     def categorical(self) -> list[Column]:
-        return [column for column in self.columns if column.kind == "categorical"]
+        return [column for column in self.columns if column.coded]
 
     @property
     def numeric(self) -> list[str]:
-        return [column.name for column in self.columns if column.kind == "numeric"]
+        return [column.name for column in self.columns if column.numeric]
 
     @property
     def tags(self) -> list[str]:
@@ -49,6 +49,12 @@ class Features:
             if column.kind == "tag"
             for name in [f"{column.name}={value}" for value in column.values] or [column.name]
         ]
+
+    def codes_of(self, kind: str) -> tuple[list[Column], NDArray[np.int16]]:
+        """The coded columns of one kind, and their part of `codes`."""
+        wanted = [column.kind == kind for column in self.categorical]
+        codes = self.codes if all(wanted) else self.codes.compress(wanted, axis=1)
+        return [column for column in self.categorical if column.kind == kind], codes
 
     @property
     def used(self) -> list[str]:
@@ -67,16 +73,12 @@ def encode(
     if like is None:
         like, left = choose([survey_of(spellings, cells)], settings)
     spellings = spellings.filter(~pl.col("declared_missing"))
-
-    def of(kind: ColumnKind) -> list[Column]:
-        return [column for column in like if column.kind == kind]
-
     return Features(
         tuple(like),
         left,
-        _codes(len(data), of("categorical"), spellings, cells),
-        *_tags(len(data), of("tag"), spellings, cells),
-        _numbers(len(data), [column.name for column in of("numeric")], spellings, cells),
+        _codes(len(data), [column for column in like if column.coded], spellings, cells),
+        *_tags(len(data), [column for column in like if column.kind == "tag"], spellings, cells),
+        _numbers(len(data), [column.name for column in like if column.numeric], spellings, cells),
         _weights(data, settings.weight, spellings, cells),
     )
 

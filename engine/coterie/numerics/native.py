@@ -48,7 +48,8 @@ def address(function: Any, signature: Any) -> int:
 def caller(signature: Any) -> Callable[..., float]:
     """Make `call(address, arguments)`, for kernels of one signature.
 
-    A loop that calls by address is compiled once, whichever kernels it is later given.
+    A loop that calls by address is compiled once, whichever kernels it is later given. An error
+    that such a kernel raises reaches the loop's caller.
     """
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -56,7 +57,10 @@ def caller(signature: Any) -> Callable[..., float]:
         pointer = context.call_conv.get_function_type(*shape).as_pointer()
         function = builder.inttoptr(values[0], pointer)
         arguments = cgutils.unpack_tuple(builder, values[1])
-        return context.call_conv.call_function(builder, function, *shape, arguments)[1]
+        status, answer = context.call_conv.call_function(builder, function, *shape, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return answer
 
     def call(typing: Any, where: Any, arguments: Any) -> Any:
         return signature.return_type(types.int64, types.Tuple(signature.args)), generate

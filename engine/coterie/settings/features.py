@@ -1,6 +1,6 @@
 """The [features] section of model.toml."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator
 
@@ -18,6 +18,21 @@ def _as_texts(given: Any) -> Any:
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 
 
+class Kind(NamedTuple):
+    """A kind of column. `coded` ones hold levels, and the others numbers."""
+
+    name: str
+    coded: bool
+
+
+KINDS = {
+    "categorical": Kind("categorical", coded=True),
+    "numeric": Kind("numeric", coded=False),
+    "counts": Kind("count", coded=False),
+}
+"""The keys that declare the kind of a column."""
+
+
 class FeatureSettings(Section):
     """Columns are named in any letter case, and `*` and `?` are wildcards."""
 
@@ -25,5 +40,10 @@ class FeatureSettings(Section):
     ignore: Texts = ()
     categorical: Texts = ()
     numeric: Texts = ()
+    counts: Texts = ()
     missing: Texts | dict[str, Texts] = ()
     weight: str | None = None
+
+    def declared(self) -> dict[str, tuple[str, ...]]:
+        """For each key of `KINDS`, the columns that it names."""
+        return {key: getattr(self, key) for key in KINDS}

@@ -1,5 +1,8 @@
 """Groups: who belongs together, how many groups there are, and what each person would like.
 
+The model is a finite mixture, which `coterie.mixture` fits. This package encodes a study for it,
+names the groups, stores them, and answers questions about them.
+
 Each function imports what it needs, so that reading a stored run does not wait for numba.
 """
 

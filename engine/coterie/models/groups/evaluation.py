@@ -1,6 +1,6 @@
 """Hide some choices, rewards and answers, and score the groups beside simple baselines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,32 +8,33 @@ import polars as pl
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
-from coterie.core.findings import MemoryRecord, matrix
+from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.encoding.features import encode
-from coterie.models.groups.codebook import features_of, usable
-from coterie.models.groups.evidence import Floats
+from coterie.encoding.codebook import features_of, usable
+from coterie.encoding.columns import Column
+from coterie.mixture.registry import mixture_of
+from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax_and_logsumexp
+from coterie.models.groups.evaluating_choices import choice_tables, scores_of
 from coterie.models.groups.fitted import FittedGroups
-from coterie.models.groups.inference import infer_whole
+from coterie.models.groups.inference import infer_whole, prepare
 from coterie.numerics.metrics import calibration_error, log_loss, measures, score_table
 from coterie.settings import Settings
 
-Chances = Callable[[pl.DataFrame], Floats]
-"""The probability of each row of `person, option`."""
-
+# Set by hand, to bound the time that scoring takes.
 _MOST_CASES = 200_000
-_MOST_RANKED_PEOPLE, _MOST_RANKED_OPTIONS = 2_000, 100
 
 
 def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
     """All is hidden at once. Each method is then fitted to what is left."""
     data, rng = usable(data, settings.groups), job.rng(0)
     kept_choices, hidden = _split_choices(data.choices, hide, rng)
-    kept = replace(data, choices=kept_choices, features=_kept_features(data, settings, hide, rng))
+    columns = _hideable(data, settings)
+    kept = replace(data, choices=kept_choices, features=_kept_features(data, columns, hide, rng))
     if hidden.is_empty() and len(kept.features) == len(data.features):
         raise InputError(
-            "Evaluating groups hides choices or categorical answers, and none could be hidden. "
+            "Evaluating groups hides choices, categorical answers or counts, and none could be hidden. "
             "Ingest more of them, or hide a larger share."
         )
     options = sorted({*data.choices["option"].unique(), *settings.groups.options})
@@ -47,12 +48,20 @@ def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataF
     untied = replace(kept, ties=kept.ties.clear())
     if len(kept.ties):
         fits["groups without ties"] = fit(untied, settings)
-    tables = []
+    tables, beside_one = [], fits
+    if len(hidden) or any(column.numeric for column in columns):
+        single = settings.overridden("groups", {"min": 1, "max": 1})
+        beside_one = fits | {"one group": fit(untied, single)}
     if len(hidden):
-        fits["one group"] = fit(untied, settings.overridden("groups", {"min": 1, "max": 1}))
-        tables += _choice_tables(fits, kept, hidden, options)
-        del fits["one group"]
-    return pl.concat([*tables, *_answer_tables(fits, data, kept, settings)])
+        tables += choice_tables(beside_one, kept, hidden, options)
+    tables += _answer_tables(fits, data, kept, settings)
+    return pl.concat([*tables, *_number_tables(beside_one, data, kept)])
+
+
+def _hideable(data: Dataset, settings: Settings) -> list[Column]:
+    nothing_else = replace(data, choices=data.choices.clear(), ties=data.ties.clear())
+    families = prepare(nothing_else, settings)[1].families.values()
+    return [column for family in families if family.evaluated for column in family.columns]
 
 
 def _split_choices(
@@ -70,117 +79,15 @@ def _split_choices(
 
 
 def _kept_features(
-    data: Dataset, settings: Settings, hide: float, rng: np.random.Generator
+    data: Dataset, columns: Sequence[Column], hide: float, rng: np.random.Generator
 ) -> pl.DataFrame:
-    names = [column.name.lower() for column in features_of(data, settings).categorical]
+    names = [column.name.lower() for column in columns]
     if not names:
         return data.features
     hidden = rng.random((len(data), len(names))) < hide
     column = data.features["feature"].str.to_lowercase().cast(pl.Enum(names), strict=False)
     places = data.features["person"].to_numpy(), column.to_physical().fill_null(0).to_numpy()
     return data.features.filter(column.is_null() | ~pl.Series(hidden[places]))
-
-
-def _choice_tables(
-    fits: dict[str, FittedGroups], kept: Dataset, hidden: pl.DataFrame, options: list[str]
-) -> list[pl.DataFrame]:
-    def predictor(result: FittedGroups, what: str, new: bool = False) -> Chances:
-        def chances(rows: pl.DataFrame) -> Floats:
-            named = rows.select("option", person=kept.ids.gather(rows["person"]))
-            return result.predict(what, Table.of("choices", "", named), new=new).to_numpy()
-
-        return chances
-
-    tables, past = [], kept.choices
-    if len(trials := hidden.drop_nulls("reward")) and past["reward"].is_not_null().any():
-        methods = {name: predictor(result, "rewards") for name, result in fits.items()}
-        methods |= {f"{key}'s rate": _rate(past, key) for key in ("option", "person")}
-        rates = {name: chances(trials) for name, chances in methods.items()}
-        truth = trials["reward"].to_numpy()
-        scored = {name: measures(np.c_[1 - rate, rate], truth) for name, rate in rates.items()}
-        tables.append(score_table("rewards", scored))
-    if fits["groups"].run["taste"] == "utility":
-        hidden, past = (rows.filter(pl.col("reward").is_null()) for rows in (hidden, past))
-    if len(hidden):
-        # Where nobody ever repeats a choice, the question is which new option comes next.
-        repeats = len(hidden.join(past, on=["person", "option"], how="semi"))
-        new = not repeats and len(options) > 20
-        methods = {name: predictor(result, "choices", new) for name, result in fits.items()}
-        popular = _popularity(past, options)
-        methods["popularity"] = _by_popularity(popular, past, new)
-        rivals = _rivals(hidden, past, popular)
-        scored = {name: _choice_scores(one, hidden, rivals) for name, one in methods.items()}
-        tables.append(score_table("new choices" if new else "choices", scored))
-    return tables
-
-
-def _rate(past: pl.DataFrame, key: str) -> Chances:
-    """The rate of reward of each option or person, with two trials at the overall rate added."""
-    past, count = past.drop_nulls("reward"), pl.col("count")
-    hits = (count * pl.col("reward")).sum()
-    overall = past.select((hits + 1) / (count.sum() + 2)).item()
-    rates = past.group_by(key).agg(rate=(hits + 2 * overall) / (count.sum() + 2))
-    return lambda rows: (
-        rows[key].replace_strict(rates[key], rates["rate"], default=overall).to_numpy()
-    )
-
-
-def _popularity(past: pl.DataFrame, options: list[str]) -> pl.DataFrame:
-    counts = pl.concat(
-        [
-            past.select("option", "count"),
-            pl.DataFrame({"option": options, "count": 1}).cast({"count": pl.Int64}),
-        ]
-    )
-    counts = counts.group_by("option").sum().sort("count", "option", descending=[True, False])
-    return counts.select("option", share=pl.col("count") / pl.col("count").sum())
-
-
-def _by_popularity(popular: pl.DataFrame, past: pl.DataFrame, new: bool) -> Chances:
-    tried = (
-        past.head(len(past) * new).select("person", "option").unique().join(popular, on="option")
-    )
-    spent = tried.group_by("person").agg(spent=pl.col("share").sum())
-
-    def chances(rows: pl.DataFrame) -> Floats:
-        for known, on in (
-            (popular, ["option"]),
-            (spent, ["person"]),
-            (tried, ["person", "option"]),
-        ):
-            rows = rows.join(known, on=on, how="left", suffix=" tried", maintain_order="left")
-        share = pl.col("share") * pl.col("share tried").is_null()
-        return rows.select(share / (1 - pl.col("spent").fill_null(0))).to_series().to_numpy()
-
-    return chances
-
-
-def _rivals(hidden: pl.DataFrame, past: pl.DataFrame, popular: pl.DataFrame) -> pl.DataFrame:
-    """The options among which a method's best guess is sought: popular ones, and a person's own."""
-    people = hidden.select("person").unique().sort("person")
-    people = people.gather_every(-(-len(people) // _MOST_RANKED_PEOPLE))
-    common = people.join(popular.head(_MOST_RANKED_OPTIONS).select("option"), how="cross")
-    own = past.select("person", "option").join(people, on="person")
-    return pl.concat([common, own]).unique().sort("person", "option")
-
-
-def _choice_scores(
-    chances: Chances, hidden: pl.DataFrame, rivals: pl.DataFrame
-) -> dict[str, float]:
-    best = pl.col("chance").arg_max()
-    ranked = rivals.with_columns(chance=chances(rivals)).group_by("person")
-    guesses = ranked.agg(guess=pl.col("option").get(best), chance=pl.col("chance").max())
-    cases = hidden.join(guesses, on="person", maintain_order="left")
-    right = (cases["guess"] == cases["option"]).to_numpy()
-    return _scores(chances(hidden), cases["chance"].to_numpy(), right)
-
-
-def _scores(of_truth: Floats, confidence: Floats, right: np.ndarray) -> dict[str, float]:
-    return {
-        "log_loss": log_loss(of_truth),
-        "accuracy": float(right.mean()),
-        "calibration_error": calibration_error(confidence, right),
-    }
 
 
 def _answer_tables(
@@ -192,29 +99,54 @@ def _answer_tables(
     if not hidden.any():
         return []
 
-    def scored(chances: Callable[[int, np.ndarray], Floats]) -> dict[str, float]:
+    def scored(predict: Callable[[int, Integers], Floats]) -> dict[str, float]:
         parts = []
         for place in np.flatnonzero(hidden.any(axis=0)):
             people = np.flatnonzero(hidden[:, place])
-            rows, truth = chances(int(place), people), whole.codes[people, place]
+            rows, truth = predict(int(place), people), whole.codes[people, place]
             parts.append((rows[np.arange(len(rows)), truth], rows.max(1), rows.argmax(1) == truth))
-        return _scores(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+        return scores_of(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 
     def by_groups(result: FittedGroups) -> dict[str, float]:
-        stored = result.record.people(properties=["groupProbabilities"])["groupProbabilities"]
-        memberships = matrix(stored, len(result.stored))
+        memberships = result.stored.memberships()
+        profiles = result.profiles.partition_by("variable", as_dict=True)
 
-        def chances(place: int, people: np.ndarray) -> Floats:
-            name = whole.categorical[place].name
-            profile = result.record.links("HAS_PROFILE").filter(end=name)["means"]
-            return np.asarray(memberships[people] @ matrix(profile, len(profile[0])))
+        def predict(place: int, people: Integers) -> Floats:
+            column = whole.categorical[place]
+            profile = profiles[column.name,].filter(pl.col("value").is_in(column.values))
+            table = profile["mean"].to_numpy().reshape(-1, len(column.values))
+            return np.asarray(memberships[people] @ table)
 
-        return scored(chances)
+        return scored(predict)
 
-    def by_frequency(place: int, people: np.ndarray) -> Floats:
+    def by_frequency(place: int, people: Integers) -> Floats:
         levels = len(whole.categorical[place].values)
         counts = np.bincount(known.codes[:, place] + 1, known.weights, levels + 1)[1:] + 1
         return np.asarray(np.tile(counts / counts.sum(), (len(people), 1)))
 
     methods = {name: by_groups(result) for name, result in fits.items()}
     return [score_table("answers", methods | {"overall shares": scored(by_frequency)})]
+
+
+def _number_tables(
+    fits: dict[str, FittedGroups], data: Dataset, kept: Dataset
+) -> list[pl.DataFrame]:
+    """For each family of numbers that were hidden, the log-loss of a hidden cell."""
+    stored, tables = fits["groups"].stored, []
+    if not any(column.numeric for column in stored.info.columns):
+        return []
+    whole, known = (stored.mixture(rows).families for rows in (data, kept))
+    for block, family in whole.items():
+        columns = [column for column in family.columns if column.numeric and family.evaluated]
+        given = (encode(rows, stored.record.settings.features, columns) for rows in (data, kept))
+        if not columns or not (cells := np.diff([np.isnan(f.numbers).sum() for f in given])[0]):
+            continue
+        scored = {}
+        for name, result in fits.items():
+            draws = result.stored.draws_for(len(data))[block]
+            of_hidden = family.log_likelihood(draws) - known[block].log_likelihood(draws)
+            joint = of_hidden + log(result.stored.memberships().T / len(of_hidden))
+            predictive = softmax_and_logsumexp(joint.reshape(-1, len(data)), axis=0)[1]
+            scored[name] = {"log_loss": -predictive.sum() / cells}
+        tables.append(score_table(block, scored))
+    return tables

@@ -1,6 +1,5 @@
 """What a finished run of groups can be asked."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,22 +11,23 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import matrix
 from coterie.core.tables import Table
-from coterie.models.groups.profiles import profile_table, wide_table
-from coterie.models.groups.stored import StoredGroups, label_matrix
+from coterie.models.groups.codec.profiles import profile_table
+from coterie.models.groups.codec.reading import StoredGroups
+from coterie.models.groups.records import Beliefs, Explanation, GroupsInfo
 from coterie.models.model import Fitted, Selection
-
-_FIT_COLUMNS = (
-    *("groups", "log_likelihood", "parameters", "aic", "bic", "entropy"),
-    *("adjusted_bic", "n", "smallest", "starts", "starts_at_best", "converged"),
-)
+from coterie.numerics.arrays import Floats
 
 
-class FittedGroups(Fitted[Any, Any, Any]):
+class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
     model = "groups"
 
     @cached_property
     def stored(self) -> StoredGroups:
         return StoredGroups(self.record)
+
+    @property
+    def info(self) -> GroupsInfo:
+        return self.stored.info
 
     @property
     def groups(self) -> pl.DataFrame:
@@ -36,25 +36,21 @@ class FittedGroups(Fitted[Any, Any, Any]):
 
     @property
     def memberships(self) -> pl.DataFrame:
-        people = self.record.people(properties=["groupProbabilities"])
-        chances = matrix(people["groupProbabilities"], len(self.stored))
-        return self._membership_rows(people["id"], chances)
+        ids, lists = self.stored.membership_lists()
+        return self._membership_rows(ids, matrix(lists, len(self.stored)))
 
     @property
     def tastes(self) -> pl.DataFrame:
         self._require_choices()
-        rows = self.record.links("HAS_TASTE")
-        return rows.select(person="start", option="end", mean="mean", sd="sd").sort(
-            "person", "option"
-        )
+        return self.stored.tastes().sort("person", "option")
 
     @property
     def group_count(self) -> pl.DataFrame:
         return pl.DataFrame(
             {
-                "groups": range(1, self.run["maxGroups"] + 1),
-                "probability": self.run["groupCountProbabilities"],
-                "occupied": self.run["occupiedProbabilities"],
+                "groups": range(1, self.info.max_groups + 1),
+                "probability": self.info.group_count,
+                "occupied": self.info.occupied,
             }
         )
 
@@ -64,53 +60,54 @@ class FittedGroups(Fitted[Any, Any, Any]):
 
     @property
     def fit(self) -> pl.DataFrame:
-        if "fitGroups" not in self.run:
-            raise InputError("This run has no fit table. Run `infer groups --method em` for one.")
-        camel = (re.sub("_(.)", lambda found: found[1].upper(), f"fit_{c}") for c in _FIT_COLUMNS)
-        return pl.DataFrame([self.run[name] for name in camel], _FIT_COLUMNS, orient="col")
+        if self.info.selection is None:
+            raise InputError('This run has no fit table. Infer again with groups.method = "em".')
+        return pl.DataFrame(self.info.selection.rows)
 
     def together(self, pairs: Sequence[tuple[str, str]]) -> pl.DataFrame:
-        """The chance that each pair shares a group."""
+        """The probability that each pair shares a group."""
         if not pairs:
-            raise InputError("The table `together` needs pairs: add --pair A B, once for each.")
+            raise InputError("The table `together` needs at least one pair of people.")
         rows = pl.DataFrame(list(pairs), {"source": pl.String, "target": pl.String}, orient="row")
         ids = pl.concat([rows["source"], rows["target"]]).unique().sort()
         first, second = (ids.search_sorted(ends).to_numpy() for ends in rows)
-        if self.stored.has_labels:
-            labels = label_matrix(self.record.people(ids.to_list(), ["groupDraws"])["groupDraws"])
-            chances = [(labels[a] == labels[b]).mean() for a, b in zip(first, second, strict=True)]
+        if (labels := self.stored.labels(ids.to_list())) is not None:
+            probabilities = [(labels[a] == labels[b]).mean() for a, b in zip(first, second, strict=True)]
         else:
             memberships = self.stored.memberships(ids.to_list())
-            chances = (memberships[first] * memberships[second]).sum(axis=1)
-        return rows.with_columns(probability=np.where(first == second, 1.0, chances))
+            probabilities = (memberships[first] * memberships[second]).sum(axis=1)
+        return rows.with_columns(probability=np.where(first == second, 1.0, probabilities))
 
     def table(self, name: str, selection: Selection) -> pl.DataFrame:
         if name == "together":
             return self.together(selection.pairs)
         if name == "profiles" and selection.wide:
-            return wide_table(self.profiles)
+            return _wide_table(self.profiles)
         if name == "tastes" and selection.top:
             best = self.tastes.sort("person", "mean", descending=[False, True], maintain_order=True)
             return best.group_by("person", maintain_order=True).head(selection.top)
         return super().table(name, selection)
 
-    @property
-    def info(self) -> Any:
-        return self.run
+    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Beliefs:
+        if given:
+            from coterie.models.groups.querying import suppose
 
-    def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Any:
-        from coterie.models.groups.supposing import suppose
+            return suppose(self.stored, people, given)
+        together = tastes = None
+        if len(people) == 2:
+            together = self.together([(people[0], people[1])])["probability"][0]
+        elif len(people) == 1 and self.info.taste:
+            tastes = self.stored.tastes(people).drop("person")
+        return Beliefs(people, self.stored.memberships(people), together, tastes)
 
-        return suppose(self.stored, people, given)
+    def explain(self, person: str) -> Explanation:
+        from coterie.models.groups.explaining import explain
 
-    def explain(self, person: str) -> pl.DataFrame:
-        return self.explanation(person)
+        return explain(self.stored, person)
 
     def explanation(self, person: str) -> pl.DataFrame:
-        """`kind, evidence, effect`: the effects add up to the chance of the likeliest group."""
-        from coterie.models.groups.explaining import effects
-
-        return effects(self.stored, person)
+        """`kind, evidence, effect`: they add up to the probability of the likeliest group."""
+        return self.explain(person).effects
 
     def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         if what not in ("choices", "rewards"):
@@ -131,24 +128,42 @@ class FittedGroups(Fitted[Any, Any, Any]):
 
     def to_arviz(self) -> Any:
         """The chains, as ArviZ reads them."""
-        if not self.run["traceNames"]:
-            raise InputError("Only a sampled run has chains. Run it with --method sampling.")
-        from coterie.models.groups.sampling.diagnostics import to_arviz
+        if self.info.chains is None:
+            raise InputError('Only a sampled run has chains. Set groups.method to "sampling".')
+        from coterie.numerics.diagnostics import to_arviz
 
-        return to_arviz(self.stored.arrays("trace"))
+        return to_arviz(self.stored.traces())
 
-    def _membership_rows(self, ids: pl.Series, chances: Any) -> pl.DataFrame:
-        person, group = np.indices(chances.shape).reshape(2, -1)
+    def _membership_rows(self, ids: pl.Series, probabilities: Floats) -> pl.DataFrame:
+        person, group = np.indices(probabilities.shape).reshape(2, -1)
         return pl.DataFrame(
             {
                 "person": ids.gather(person),
                 "group": self.groups["name"].gather(group),
-                "probability": chances.ravel(),
+                "probability": probabilities.ravel(),
             }
         )
 
     def _require_choices(self) -> None:
-        if not self.run.get("taste"):
+        if not self.info.taste:
             raise InputError(
                 "This run used no choices, so it has no tastes. Ingest some and rerun."
             )
+
+
+def _wide_table(profiles: pl.DataFrame) -> pl.DataFrame:
+    """A column for each group, with cells such as `0.85 [0.80, 0.90]`."""
+    names = profiles["group"].unique(maintain_order=True).to_list()
+    cells: dict[tuple[str, str | None], dict[str, str]] = {}
+    for group, variable, value, mean, low, high in profiles.iter_rows():
+        places = 4 if variable == "taste" and mean < 0.01 else 2
+        interval = "" if low is None else f" [{low:.{places}f}, {high:.{places}f}]"
+        cells.setdefault((variable, value), {})[group] = f"{mean:.{places}f}{interval}"
+    rank = {name: n for n, name in enumerate(profiles["variable"].unique(maintain_order=True))}
+    ordered = sorted(cells.items(), key=lambda item: rank[item[0][0]])
+    headings = [f"group {name}" if name in ("variable", "value") else name for name in names]
+    return pl.DataFrame(
+        [(*key, *map(row.get, names)) for key, row in ordered],
+        dict.fromkeys(["variable", "value", *headings], pl.String),
+        orient="row",
+    )

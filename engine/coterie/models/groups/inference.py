@@ -1,42 +1,70 @@
-"""Choose the method and the range of groups, and run it."""
+"""Encode a study, choose the method and the range of groups, and run it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
-from coterie.core.findings import Findings, Record
+from coterie.core.findings import Findings, Notice, Record
 from coterie.core.job import Job
-from coterie.models.groups.codebook import prepare
-from coterie.models.groups.evidence import Evidence, Floats, GroupPrior
-from coterie.models.groups.naming import Earlier
-from coterie.models.groups.posterior import Posterior
-from coterie.models.groups.sampling.cost import affordable
+from coterie.encoding.codebook import Codebook, Encoded, Totals, features_of, usable
+from coterie.encoding.ties import TieGraph
+from coterie.mixture.couplings.channels import Channels
+from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
+from coterie.mixture.mcmc.cost import affordable, whole_weights, without_kernels
+from coterie.mixture.model import Mixture
+from coterie.mixture.params import GroupPrior
+from coterie.mixture.posterior import Posterior
+from coterie.mixture.registry import family_totals, mixture_of, with_totals
+from coterie.models.groups.codec.writing import findings
+from coterie.models.groups.naming import Earlier, named
+from coterie.models.groups.notices import NotSampled, notices_of
+from coterie.models.groups.outcome import Outcome
 from coterie.models.groups.tastes import taste_rows
-from coterie.models.groups.writing import Outcome, findings
+from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
 from coterie.settings.groups import GroupsSettings
 
+# Set by hand. A catalogue has at least so many options and choices, of which a person has tried at
+# most this share. It may have a group for every dozen people, within these limits.
 _CATALOGUE_OPTIONS, _CATALOGUE_CHOICES, _MOST_COVERED = 60, 2_000, 0.25
-_CATALOGUE_GROUPS, _CATALOGUE_NUMBERS = 128, 8_000_000
+_CATALOGUE_GROUPS, _CATALOGUE_NUMBERS, _PEOPLE_A_GROUP = 128, 8_000_000, 12
 
 
 def infer_whole(data: Dataset, settings: Settings, job: Job, previous: Record | None) -> Findings:
     job.progress("Encoding", None)
-    codebook, evidence, left = prepare(data, settings)
-    require_evidence(float(evidence.weights @ evidence.informed()), left)
+    source, mixture, ties = prepare(data, settings)
+    left = source.features.left
+    require_evidence(ties is not None or bool(mixture.weights @ mixture.observed()), left)
     earlier = Earlier.of(previous, data) if previous else None
-    shift, warm = codebook.shift(evidence), earlier.memberships if earlier else None
-    prior, posterior = _solve(evidence, settings.groups, job, shift, warm)
-    tastes = taste_rows(evidence, posterior, job)
-    degrees = evidence.ties.degrees if evidence.ties else None
-    outcome = Outcome(data.ids, evidence.weights, degrees, codebook, left, prior, posterior, tastes)
-    return findings(outcome, settings.groups, earlier)
+    warm = earlier.memberships if earlier else None
+    prior, posterior, notices = _solve(mixture, ties, settings.groups, job, warm)
+    tastes = taste_rows(mixture, posterior, job)
+    posterior, names = named(posterior, prior, earlier)
+    study = data.ids, mixture.weights, mixture.families, ties, source.codebook, left
+    outcome = Outcome(*study, prior, posterior, names, tastes)
+    return findings(outcome, [*notices, *notices_of(outcome, settings.groups)])
 
 
-def require_evidence(informed: float, left: dict[str, str]) -> None:
-    if not informed:
+def prepare(data: Dataset, settings: Settings) -> tuple[Encoded, Mixture, Channels | None]:
+    data = usable(data, settings.groups)
+    features = features_of(data, settings)
+    codebook = Codebook.of(features.columns, [Totals.of(data, features)], settings.groups)
+    source = Encoded(data, settings, codebook, features)
+    source = replace(source, codebook=with_totals(codebook, [family_totals(source)]))
+    ties = Channels.collapsed(TieGraph.of(data))
+    if ties and (features.weights != 1).any():
+        raise InputError(
+            "Frequency weights cannot be combined with ties, which join single people. "
+            'Remove features.weight, or set groups.use = ["features", "choices"].'
+        )
+    return source, mixture_of(source), ties
+
+
+def require_evidence(found: bool, left: Mapping[str, str]) -> None:
+    if not found:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left.items())[:8])
         raise InputError(
             "Groups are found from features, choices or ties, and this run has none to use. "
@@ -46,71 +74,79 @@ def require_evidence(informed: float, left: dict[str, str]) -> None:
 
 
 def group_prior(settings: GroupsSettings, people: float, roomy: int = 0) -> GroupPrior:
-    """By default 3 groups at most for 4 people, 8 for 300 and 15 for 3,000; or else `roomy`."""
+    """By a rule of thumb, at most 3 groups for 4 people, 8 for 300 and 15 for 3,000; or `roomy`."""
     default = max(min(round(2 * people**0.25), 30, int(np.ceil(people))), roomy, settings.min)
     return GroupPrior(settings.min, settings.max or default, settings.sizes == "equal")
 
 
-def _is_catalogue(evidence: Evidence) -> bool:
-    """Are there many options, of which each person has tried few?"""
-    if evidence.shares is None:
-        return False
-    counts = evidence.shares.counts
-    covered = counts.nnz / max(np.count_nonzero(np.diff(counts.indptr)), 1) / counts.shape[1]
-    return bool(
-        counts.nnz >= _CATALOGUE_CHOICES
-        and counts.shape[1] >= _CATALOGUE_OPTIONS
-        and covered <= _MOST_COVERED
-    )
+def _catalogue_options(mixture: Mixture) -> int:
+    """The number of options if there are many, of which each person has tried few; else 0."""
+    if (shares := mixture.find(DirichletMultinomial)) is None:
+        return 0
+    tried, options = shares.counts.nnz, len(shares.options)
+    covered = tried / max(shares.observed().sum(), 1) / options
+    many = tried >= _CATALOGUE_CHOICES and options >= _CATALOGUE_OPTIONS
+    return options if many and covered <= _MOST_COVERED else 0
+
+
+def _obstacle(mixture: Mixture, ties: Channels | None, prior: GroupPrior) -> NotSampled | None:
+    """What keeps `auto` from sampling, if anything."""
+    if _catalogue_options(mixture):
+        return NotSampled("options")
+    if blocks := without_kernels(mixture, ties):
+        return NotSampled("kernels", blocks)
+    if not whole_weights(mixture):
+        return NotSampled("weights")
+    return None if affordable(mixture, ties, prior) else NotSampled("size")
 
 
 def _solve(
-    evidence: Evidence, settings: GroupsSettings, job: Job, shift: float, warm: Floats | None
-) -> tuple[GroupPrior, Posterior]:
-    people = float(evidence.weights.sum())
+    mixture: Mixture, ties: Channels | None, settings: GroupsSettings, job: Job, warm: Floats | None
+) -> tuple[GroupPrior, Posterior, Sequence[Notice]]:
+    """Each method is imported only if it is used, since loading its kernels takes time."""
+    people = float(mixture.weights.sum())
     prior = group_prior(settings, people)
-    whole = bool(((evidence.weights >= 1) & (evidence.weights % 1 == 0)).all())
-    if settings.method == "sampling" and not whole:
-        raise InputError(
-            "Sampling needs frequency weights that are whole numbers from 1 up. "
-            "Use --method em or --method variational for other weights."
-        )
-    catalogue = evidence.shares if _is_catalogue(evidence) else None
-    sampling = settings.method == "sampling" or (
-        settings.method == "auto" and not catalogue and affordable(evidence, prior)
-    )
-    if catalogue and not sampling and settings.method != "em":
-        from coterie.models.groups.fitting.catalogue import fit_catalogue
+    obstacle = _obstacle(mixture, ties, prior) if settings.method == "auto" else None
+    if settings.method == "sampling" or (settings.method == "auto" and not obstacle):
+        return prior, _sampled(mixture, ties, prior, settings, job, warm), []
+    notices = [obstacle] if obstacle else []
+    if settings.method != "em" and (options := _catalogue_options(mixture)):
+        from coterie.mixture.catalogue import fit_catalogue
 
-        roomy = min(len(evidence) // 12, _CATALOGUE_NUMBERS // len(catalogue.prior))
-        prior = group_prior(settings, people, min(roomy, _CATALOGUE_GROUPS))
-        posterior = fit_catalogue(evidence, catalogue, prior, bool(settings.use), job, warm)
-    elif evidence.ties and (evidence.has_more_than_ties() or not sampling):
-        from coterie.models.groups.fitting.choosing import Choosing
-        from coterie.models.groups.fitting.weighing import Weighing
+        room = len(mixture) // _PEOPLE_A_GROUP, _CATALOGUE_NUMBERS // options, _CATALOGUE_GROUPS
+        prior = group_prior(settings, people, min(room))
+        return prior, fit_catalogue(mixture, ties, prior, bool(settings.use), job, warm), notices
 
-        weighing = Weighing.of(Choosing(prior, settings, job, shift), evidence, evidence.ties, warm)
-        used = evidence if weighing.use_ties else replace(evidence, ties=None)
-        posterior = _sampled(used, prior, settings, job) if sampling else weighing.posterior()
-        judged = weighing.verdict.run_properties() if weighing.verdict else {}
-        posterior = replace(posterior, diagnostics={**posterior.diagnostics, **judged})
-    elif sampling:
-        posterior = _sampled(evidence, prior, settings, job)
-    else:
-        from coterie.models.groups.fitting.choosing import Choosing
+    from coterie.mixture.selection import ModelSelection
 
-        posterior = Choosing(prior, settings, job, shift).without_ties(evidence, warm)
-    if settings.method == "auto" and not sampling:
-        obstacle = "The study is too large to sample" if whole else "Sampling needs whole weights"
-        obstacle = "There are too many options to sample" if catalogue else obstacle
-        notice = f"{obstacle}, so the run used the variational method."
-        posterior = replace(posterior, notices=[notice, *posterior.notices])
-    return prior, posterior
+    selection = ModelSelection(prior, settings, job)
+    if ties is None:
+        return prior, selection.independent(mixture, warm), notices
+
+    from coterie.mixture.with_ties import TieComparison
+
+    comparison = TieComparison.of(selection, mixture, ties, warm)
+    return prior, replace(comparison.posterior(), tie_gain=comparison.gain), notices
 
 
 def _sampled(
-    evidence: Evidence, prior: GroupPrior, settings: GroupsSettings, job: Job
+    mixture: Mixture,
+    ties: Channels | None,
+    prior: GroupPrior,
+    settings: GroupsSettings,
+    job: Job,
+    warm: Floats | None,
 ) -> Posterior:
-    from coterie.models.groups.sampling.sampler import sample
+    """Whether ties help other evidence is decided first, by fits with them and without."""
+    from coterie.mixture.mcmc.sampler import require_samplable, sample
 
-    return sample(evidence, prior, job, settings.chains, settings.tolerance)
+    require_samplable(mixture, ties)
+    gain = None
+    if ties and mixture.observed().any():
+        from coterie.mixture.selection import ModelSelection
+        from coterie.mixture.with_ties import TieComparison
+
+        comparison = TieComparison.of(ModelSelection(prior, settings, job), mixture, ties, warm)
+        ties, gain = ties if comparison.use_ties else None, comparison.gain
+    posterior = sample(mixture, ties, prior, job, settings.chains, settings.tolerance)
+    return replace(posterior, tie_gain=gain)

@@ -1,6 +1,6 @@
 """Groups keep their names, and their order, from one run to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -9,10 +9,15 @@ from numpy.typing import NDArray
 
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Record
-from coterie.models.groups.evidence import Floats
-from coterie.models.groups.stored import StoredGroups
+from coterie.mixture.params import Estimate, GroupPrior, select_groups, shares_of, take_groups
+from coterie.mixture.posterior import Posterior
+from coterie.models.groups.codec.reading import StoredGroups
+from coterie.models.groups.outcome import cosines
+from coterie.numerics.arrays import Floats, Integers
 
-_LEAST_LIKENESS = 0.3
+# Both set by hand. A group takes an old one's name if their memberships have this cosine, and gets
+# any name only if somebody is in it with this probability.
+_LEAST_LIKENESS, _FAINT = 0.3, 0.01
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Earlier:
 
     names: list[str]
     memberships: Floats
-    telling: NDArray[np.uint32] | slice
+    telling: Integers | slice
 
     @classmethod
     def of(cls, previous: Record, people: Dataset | pl.Series) -> "Earlier":
@@ -32,42 +37,60 @@ class Earlier:
         groups = StoredGroups(previous)
         ids = people.ids if isinstance(people, Dataset) else people
         known, believed = groups.known(ids)
-        telling: NDArray[np.uint32] | slice = known
+        telling: Integers | slice = known
         if isinstance(people, Dataset) and len(known) < len(ids) / 2:
-            from coterie.models.groups.placing import memberships_of
-
-            evidence, telling = groups.evidence(people), slice(None)
-            memberships = memberships_of(evidence, groups.draws_for(len(ids)))
+            telling = slice(None)
+            memberships = groups.mixture(people).memberships(groups.draws_for(len(ids)))
         else:
-            sizes = groups.nodes["size"].to_numpy()
+            sizes = groups.shares.mean
             memberships = np.tile(sizes / sizes.sum(), (len(ids), 1))
         memberships[known] = believed
         return cls(groups.names, memberships, telling)
 
 
-def arrange(members: Floats, earlier: Earlier | None) -> tuple[list[int], list[str]]:
+def named(
+    posterior: Posterior, prior: GroupPrior, earlier: Earlier | None
+) -> tuple[Posterior, list[str]]:
+    """Put the groups in order. One to which nobody is even faintly drawn gets no name."""
+    pull = posterior.memberships.max(axis=0)
+    ranked = np.argsort(-pull, kind="stable")
+    wanted = max(int((pull >= min(_FAINT, pull.max())).sum()), prior.fewest)
+    order, names = _arranged(posterior.memberships[:, ranked[:wanted]], earlier)
+    kept = ranked[order]
+    every = np.r_[kept, np.setdiff1d(range(shares_of(posterior.draws).shape[1]), kept)]
+    memberships, labels, params = posterior.memberships[:, kept], posterior.labels, posterior.params
+    return replace(
+        posterior,
+        memberships=memberships / memberships.sum(axis=1, keepdims=True),
+        estimates={
+            block: {
+                name: Estimate(*(take_groups(end, params[block][name], kept, 0) for end in estimate))
+                for name, estimate in estimates.items()
+            }
+            for block, estimates in posterior.estimates.items()
+        },
+        draws=select_groups(posterior.draws, params, every),
+        labels=None if labels is None else np.argsort(every).astype(np.uint8)[labels],
+    ), names
+
+
+def _arranged(members: Floats, earlier: Earlier | None) -> tuple[list[int], list[str]]:
     """An order for the columns of `members`, and their names in that order.
 
     Groups that resemble earlier ones come first, as they were. The rest follow by size, under
     names that the last run did not use.
     """
-    named: dict[int, str] = {}
+    chosen: dict[int, str] = {}
     if earlier:
         from scipy.optimize import linear_sum_assignment
 
         likeness = cosines(earlier.memberships[earlier.telling], members[earlier.telling])
         for old, new in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
             if likeness[old, new] >= _LEAST_LIKENESS:
-                named[int(new)] = earlier.names[old]
+                chosen[int(new)] = earlier.names[old]
     taken = {name.casefold() for name in earlier.names} if earlier else set()
     fresh = (f"G{number}" for number in count(1) if f"g{number}" not in taken)
     for group in np.argsort(-members.sum(axis=0), kind="stable").tolist():
-        if group not in named:
-            named[group] = next(fresh)
-    return list(named), list(named.values())
-
-
-def cosines(first: Floats, second: Floats) -> Floats:
-    """How alike each column of one table of memberships is to each column of another."""
-    lengths = np.outer(np.linalg.norm(first, axis=0), np.linalg.norm(second, axis=0))
-    return np.asarray(first.T @ second / (lengths + 1e-300))
+        if group not in chosen:
+            chosen[group] = next(fresh)
+    return list(chosen), list(chosen.values())

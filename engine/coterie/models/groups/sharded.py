@@ -20,18 +20,21 @@ from coterie.core.job import Job
 from coterie.encoding.answers import Survey, choose, survey
 from coterie.encoding.columns import Column
 from coterie.encoding.features import encode
-from coterie.models.groups.codebook import Codebook, Totals, reads_features, usable
-from coterie.models.groups.evidence import Evidence, Floats, Parameters
-from coterie.models.groups.fitting.choosing import Choosing
-from coterie.models.groups.fitting.classes import Population, pilot_of
-from coterie.models.groups.fitting.expectation import Expectation, Patterns
+from coterie.encoding.codebook import Codebook, Encoded, Totals, reads_features, usable
+from coterie.mixture.e_step import Expectation, Patterns
+from coterie.mixture.model import Mixture
+from coterie.mixture.params import Params, Stats, combine
+from coterie.mixture.posterior import Posterior
+from coterie.mixture.registry import family_totals, mixture_of, with_totals
+from coterie.mixture.search import Population, pilot_of
+from coterie.mixture.selection import ModelSelection, with_people
+from coterie.models.groups.codec.writing import findings
 from coterie.models.groups.inference import group_prior, require_evidence
-from coterie.models.groups.kinds import Mixture
-from coterie.models.groups.naming import Earlier
-from coterie.models.groups.placing import Personal, personal
-from coterie.models.groups.posterior import Posterior, Utilities
+from coterie.models.groups.naming import Earlier, named
+from coterie.models.groups.notices import notices_of
+from coterie.models.groups.outcome import Outcome
 from coterie.models.groups.tastes import taste_rows
-from coterie.models.groups.writing import Outcome, findings
+from coterie.numerics.arrays import Floats, Integers
 from coterie.settings import Settings
 
 Shard = Callable[[], Dataset]
@@ -60,15 +63,20 @@ class _Work:
     def _data(self, shard: Shard) -> Dataset:
         return self._keep(shard, "data", lambda: usable(shard(), self.settings.groups))
 
-    def _evidence(self, shard: Shard) -> Evidence:
-        def encoded() -> Evidence:
-            assert self.codebook is not None
-            data = self._data(shard)
-            _kept.get(self.run, {}).pop((shard, "data"), None)
-            features = self.codebook.features(data, self.settings.features)
-            return self.codebook.evidence(data, features, self.settings.groups.spread)
+    def _encoded(self, shard: Shard) -> Encoded:
+        assert self.codebook is not None
+        data, columns = self._data(shard), self.codebook.columns
+        features = self._keep(shard, "features", lambda: encode(data, self.settings.features, columns))
+        return Encoded(data, self.settings, self.codebook, features)
 
-        return self._keep(shard, "evidence", encoded)
+    def _mixture(self, shard: Shard) -> Mixture:
+        mixture = self._keep(shard, "mixture", lambda: mixture_of(self._encoded(shard)))
+        self._forget(shard, "data", "features")
+        return mixture
+
+    def _forget(self, shard: Shard, *parts: str) -> None:
+        for what in parts:
+            _kept.get(self.run, {}).pop((shard, what), None)
 
     def survey(self, shard: Shard) -> tuple[pl.Series, Survey]:
         data = self._data(shard)
@@ -78,77 +86,74 @@ class _Work:
         data = self._data(shard)
         return Totals.of(data, encode(data, self.settings.features, columns))
 
+    def family_totals(self, shard: Shard) -> Stats:
+        return family_totals(self._encoded(shard))
+
     def pilot(
-        self, numbers: dict[Shard, NDArray[np.intp]], shard: Shard
-    ) -> tuple[Evidence, Floats, float, float]:
-        assert self.codebook is not None
-        evidence = self._evidence(shard)
-        informed, shift = evidence.weights @ evidence.informed(), self.codebook.shift(evidence)
-        return evidence.of_people(numbers[shard]), evidence.weights, float(informed), shift
+        self, numbers: dict[Shard, Integers], shard: Shard
+    ) -> tuple[Mixture, Floats, float, float]:
+        mixture = self._mixture(shard)
+        n = float(mixture.weights @ mixture.observed())
+        return mixture.take(numbers[shard]), mixture.weights, n, mixture.log_jacobian()
 
-    def expect(self, parameters: Parameters, shard: Shard) -> Expectation:
-        patterns = self._keep(shard, "rows", lambda: Patterns.of(Mixture(self._evidence(shard))))
-        return patterns.expect(parameters)
+    def e_step(self, params: Params, shard: Shard) -> Expectation:
+        return self._keep(shard, "patterns", lambda: Patterns.of(self._mixture(shard))).e_step(params)
 
-    def people(self, posterior: Posterior, shard: Shard) -> tuple[Personal, pl.DataFrame]:
-        evidence = self._evidence(shard)
-        for what in ("evidence", "rows"):
-            _kept.get(self.run, {}).pop((shard, what), None)
-        own = personal(evidence, posterior.draws, None)
-        return own, taste_rows(evidence, replace(posterior, **own._asdict()), Job(threads=1))
+    def people(self, posterior: Posterior, shard: Shard) -> tuple[Floats, Params, pl.DataFrame]:
+        mixture = self._mixture(shard)
+        self._forget(shard, "mixture", "patterns")
+        own = with_people(posterior, mixture)
+        return own.memberships, own.personal, taste_rows(mixture, own, Job(threads=1))
 
 
 def infer_shards(
     shards: Sequence[Shard], settings: Settings, job: Job, previous: Record | None
 ) -> Findings:
     if "ties" in (settings.groups.use or ()) or settings.groups.method != "em":
-        raise InputError("Only --method em without ties can be divided into shards of people.")
+        raise InputError('Only the method "em" without ties can be divided into shards of people.')
     work = _Work(settings)
-    ids, surveys = zip(*job.map(work.survey, shards, "Reading shards"), strict=True)
+    rosters, surveys = zip(*job.map(work.survey, shards, "Reading shards"), strict=True)
     columns, left = (
         choose(surveys, settings.features) if reads_features(settings.groups) else ([], {})
     )
     totals = job.map(partial(work.totals, columns), shards, "Encoding")
     codebook = Codebook.of(columns, totals, settings.groups)
+    codebook = with_totals(codebook, job.map(replace(work, codebook=codebook).family_totals, shards))
     work = replace(work, codebook=codebook)
 
-    firsts = np.cumsum([0, *map(len, ids)])
-    everyone, sample = pl.concat(ids), pilot_of(int(firsts[-1]))
+    firsts = np.cumsum([0, *map(len, rosters)])
+    ids, sample = pl.concat(rosters), pilot_of(int(firsts[-1]))
     parts = np.split(sample, np.searchsorted(sample, firsts[1:-1]))
     numbers = {
         shard: part - first for shard, part, first in zip(shards, parts, firsts, strict=False)
     }
-    pilots, weights, informed, shifts = zip(
+    pilots, weights, n, log_jacobians = zip(
         *job.map(partial(work.pilot, numbers), shards), strict=True
     )
-    require_evidence(sum(informed), left)
+    require_evidence(any(n), left)
 
-    def expect(parameters: Parameters) -> Expectation:
-        return Expectation.total(job.map(partial(work.expect, parameters), shards))
+    def e_step(params: Params, active: Integers) -> Expectation:
+        return Expectation.total(job.map(partial(work.e_step, params), shards))
 
     prior = group_prior(settings.groups, sum(part.weight for part in totals))
-    pilot = Patterns.of(Mixture(Evidence.joined(pilots), prior.equal_sizes))
-    population = Population(pilot, expect if len(sample) < len(everyone) else None, sum(informed))
-    earlier = Earlier.of(previous, everyone) if previous else None
-    choosing = Choosing(prior, settings.groups, job, sum(shifts))
-    fits = choosing.fits(population, earlier.memberships[sample] if earlier else None)
-    posterior = choosing.posterior(population, fits)
+    pilot, beyond = pilots[0].concatenate(pilots[1:]), e_step if len(sample) < len(ids) else None
+    population = Population(pilot, Patterns.of(pilot), beyond, sum(n), sum(log_jacobians))
+    earlier = Earlier.of(previous, ids) if previous else None
+    selection = ModelSelection(prior, settings.groups, job)
+    fits = selection.fits(population, earlier.memberships[sample] if earlier else None)
+    posterior = selection.posterior(population, fits)
 
-    people, tastes = zip(
+    memberships, personal, tastes = zip(
         *job.map(partial(work.people, posterior), shards, "Placing people"), strict=True
     )
-    memberships, utilities, offsets = zip(*people, strict=True)
     posterior = replace(
-        posterior,
-        memberships=np.concatenate(memberships),
-        utilities=utilities[0] and Utilities(*np.concatenate(utilities, axis=1)),
-        offsets=None if offsets[0] is None else np.concatenate(offsets),
+        posterior, memberships=np.concatenate(memberships), personal=combine(np.concatenate, personal)
     )
+    posterior, names = named(posterior, prior, earlier)
     rows = pl.concat(
         part.with_columns(pl.col("person") + first)
         for part, first in zip(tastes, firsts, strict=False)
     )
-    outcome = Outcome(
-        everyone, np.concatenate(weights), None, codebook, left, prior, posterior, rows
-    )
-    return findings(outcome, settings.groups, earlier)
+    study = ids, np.concatenate(weights), pilot.families, None, codebook, left
+    outcome = Outcome(*study, prior, posterior, names, rows)
+    return findings(outcome, list(notices_of(outcome, settings.groups)))

@@ -7,16 +7,16 @@ import polars as pl
 
 from coterie.models.groups.fitted import FittedGroups
 from coterie.present import words
-from coterie.present.groups import summary
+from coterie.numerics.arrays import Floats
+from coterie.present.groups.sections import CRITERIA, summary
 from coterie.present.report import checks, classes, profiles
 from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
-from coterie.present.report.marks import BLUE, ORANGE, Reals, marks_for
+from coterie.present.report.marks import BLUE, ORANGE, marks_for
 from coterie.present.report.network import Sociogram
 
 _MOST_DRAWS = 200
-_CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
 _NO_CALIBRATION = (
     "Nobody's true group is ever seen, but `coterie evaluate groups` hides any answers and "
     "choices, and scores how well the groups predict them."
@@ -24,7 +24,7 @@ _NO_CALIBRATION = (
 
 
 def chapter(result: FittedGroups) -> Chapter:
-    people = result.record.people(properties=["groupProbabilities"]).with_columns(known=False)
+    people = result.stored.membership_lists().with_columns(known=False)
     groups = Classes.of("group", result.groups["name"].to_list(), people)
     network = Sociogram.of(groups, result.record, ("ties",))
     described = profiles.figures(result, groups)
@@ -66,18 +66,9 @@ def _pairs(result: FittedGroups, groups: Classes) -> list[Figure]:
 def _sizes(result: FittedGroups, groups: Classes) -> Figure:
     if result.record.settings.groups.sizes == "equal":
         return Figure("Group sizes", "The settings take each group to be equally common.")
-    nodes = result.groups.rows(named=True)
+    share, low, high = (pl.Series(end).fill_nan(None).to_list() for end in result.stored.shares)
     rows = [
-        (
-            groups.labels[own],
-            Bar(
-                nodes[own]["size"],
-                words.percent(nodes[own]["size"]),
-                nodes[own]["sizeLow"],
-                nodes[own]["sizeHigh"],
-                groups.marks[own],
-            ),
-        )
+        (groups.labels[own], Bar(share[own], words.percent(share[own]), low[own], high[own], groups.marks[own]))
         for own in groups.largest(MOST_COLUMNS)
     ]
     axis = Axis.of_chances() if len(rows) <= 4 else None
@@ -87,13 +78,13 @@ def _sizes(result: FittedGroups, groups: Classes) -> Figure:
 
 
 def _how_many(result: FittedGroups) -> Figure:
-    run, title = result.run, "How many groups"
-    if run["minGroups"] == run["maxGroups"]:
-        says = f"The settings fixed the number of groups at {run['maxGroups']}."
+    info, title = result.info, "How many groups"
+    if info.min_groups == info.max_groups:
+        says = f"The settings fixed the number of groups at {info.max_groups}."
         return Figure(title, says)
-    if "fitGroups" in run:
-        name = _CRITERIA[run["criterion"]]
-        counts, scores = result.fit.select("groups", run["criterion"]).to_numpy().T
+    if info.selection:
+        name = CRITERIA[info.selection.criterion]
+        counts, scores = result.fit.select("groups", info.selection.criterion).to_numpy().T
         best = scores.argmin()
         dots = [
             Dot(count, score, ORANGE if at == best else BLUE, 7 if at == best else 4)
@@ -112,33 +103,33 @@ def _how_many(result: FittedGroups) -> Figure:
         (Label(words.counted(count, "group")), Bar(chance, words.percent(chance)))
         for count, chance in table.select("groups", "occupied").iter_rows()
     ]
-    says = f"The probability that so many groups have a member, out of {run['maxGroups']} at most."
-    if run["method"] != "sampling":
+    says = f"The probability that so many groups have a member, out of {info.max_groups} at most."
+    if info.method != "sampling":
         says += " This method compares single fits, so it may overstate how sure the number is."
     return Figure(title, says, [Bars.of(rows, Axis.of_chances())], command="export group-count")
 
 
 def _convergence(result: FittedGroups) -> Figure:
-    run = result.run
-    if run["method"] == "sampling":
+    info = result.info
+    if chains := info.chains:
         how = (
-            f"{words.counted(run['chains'], 'chain')} of {run['sweeps']:,} sweeps started apart. "
-            f"Their lines should overlap and show no trend. The worst R-hat is {run['rHat']:.3f} "
-            f"(1 is ideal), the smallest effective sample is {run['effectiveSampleSize']:,.0f}, "
-            f"and sampling error is at most {run['monteCarloError']:.3f}."
+            f"{words.counted(chains.chains, 'chain')} of {chains.sweeps:,} sweeps started apart. "
+            f"Their lines should overlap and show no trend. The worst R-hat is {chains.r_hat:.3f} "
+            f"(1 is ideal), the smallest effective sample is {chains.effective_size:,.0f}, "
+            f"and sampling error is at most {chains.error:.3f}."
         )
-        return checks.convergence(run, how, [_chains(result.record.array("trace.fit"))])
-    how = "The fit went on until it stopped improving." if run["converged"] else "It was cut short."
-    if "fitGroups" in run:
-        fit = result.fit.sort(run["criterion"]).row(0, named=True)
+        return checks.convergence(result.run, how, [_chains(result.stored.fit_trace())])
+    how = "The fit went on until it stopped improving." if info.converged else "It was cut short."
+    if info.selection:
+        fit = info.selection.best
         how += (
-            f" {fit['starts_at_best']} of {fit['starts']} starts reached the best fit; the more "
+            f" {fit.starts_at_best} of {fit.starts} starts reached the best fit; the more "
             "that do, the less likely it is that a better one was missed."
         )
-    return checks.convergence(run, how)
+    return checks.convergence(result.run, how)
 
 
-def _chains(fits: Reals) -> Plot:
+def _chains(fits: Floats) -> Plot:
     """From shape (chains, draws)."""
     draws = np.arange(0, fits.shape[1], 1 + fits.shape[1] // _MOST_DRAWS)
     lines = [

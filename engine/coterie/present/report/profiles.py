@@ -25,11 +25,13 @@ def whiskers(bars: Iterable[Bar]) -> str:
 
 
 def figures(result: FittedGroups, groups: Classes) -> list[Figure]:
-    found = [_features(result, groups)] if result.run["featureNames"] else []
-    if result.run.get("taste"):
-        tastes = result.record.links("FAVOURS").sort("end")
+    found = [_features(result, groups)] if result.info.columns else []
+    if taste := result.info.taste:
+        tastes = result.profiles.filter(variable="taste")
+        tastes = tastes.select("mean", "low", "high", start="group", end="value")
+        tastes = tastes.sort("end", maintain_order=True)
         every_option = len(tastes) == len(groups.names) * tastes["end"].n_unique()
-        found.append((_tastes if every_option else _favourites)(result, groups, tastes))
+        found.append((_tastes if every_option else _favourites)(taste, groups, tastes))
     return found
 
 
@@ -60,11 +62,12 @@ def _figure(title: str, says: str, chart: Bars, groups: Classes) -> Figure:
 
 def _feature_rows(result: FittedGroups, groups: Classes) -> pl.DataFrame:
     """With `gap`: how far the group is from everyone together, times its share."""
-    kinds = zip(result.run["featureNames"], result.run["featureKinds"], strict=True)
-    numeric = pl.col("end").is_in([name for name, kind in kinds if kind == "numeric"])
-    columns = {"value": "values", "mean": "means", "low": "lows", "high": "highs"}
-    rows = result.record.links("HAS_PROFILE").sort("end", "start")
-    rows = rows.select("start", "end", numeric=numeric, **columns).explode(*columns).fill_nan(None)
+    columns = result.info.columns
+    numeric = pl.col("variable").is_in([column.name for column in columns if column.numeric])
+    rows = result.profiles.drop_nulls("value")
+    rows = rows.filter(pl.col("variable").is_in([column.name for column in columns]))
+    rows = rows.select("value", "mean", "low", "high", start="group", end="variable", numeric=numeric)
+    rows = rows.sort("end", "start", maintain_order=True)
     mean, share = (
         pl.col("mean"),
         pl.col("start").replace_strict(groups.names, groups.sizes / len(groups)),
@@ -94,8 +97,8 @@ def _features(result: FittedGroups, groups: Classes) -> Figure:
     return _figure("Group profiles", says, _side_by_side(rows, groups, Axis.of_chances()), groups)
 
 
-def _tastes(result: FittedGroups, groups: Classes, tastes: pl.DataFrame) -> Figure:
-    taste, mean = result.run["taste"], pl.col("mean")
+def _tastes(taste: str, groups: Classes, tastes: pl.DataFrame) -> Figure:
+    mean = pl.col("mean")
     best = tastes.group_by("end").agg(mean.max()).sort("mean", "end", descending=[True, False])
     rows = best.head(_MOST_OPTIONS).select("end").join(tastes, on="end", maintain_order="left")
     axis = (
@@ -107,7 +110,7 @@ def _tastes(result: FittedGroups, groups: Classes, tastes: pl.DataFrame) -> Figu
     return _figure("Group tastes", says, chart, groups)
 
 
-def _favourites(result: FittedGroups, groups: Classes, tastes: pl.DataFrame) -> Figure:
+def _favourites(taste: str, groups: Classes, tastes: pl.DataFrame) -> Figure:
     """In a catalogue the groups share few options, so each has a list of its own."""
     tastes, lists = tastes.sort("mean", descending=True, maintain_order=True), []
     axis = Axis.around([0, tastes["mean"][0], *tastes["high"]])
@@ -115,7 +118,7 @@ def _favourites(result: FittedGroups, groups: Classes, tastes: pl.DataFrame) -> 
         rows = tastes.filter(start=groups.names[own]).head(_FAVOURITES).iter_rows(named=True)
         bars = [(Label(row["end"]), _bar(row, groups.marks[own])) for row in rows]
         lists.append(Bars.of(bars, axis, groups.labels[own]))
-    says = _TASTES[result.run["taste"]].format("a typical member, for each group's favourites")
+    says = _TASTES[taste].format("a typical member, for each group's favourites")
     says += whiskers(row.bars[0] for chart in lists for row in chart.rows) + groups.only(
         _MOST_LISTS
     )
@@ -124,12 +127,12 @@ def _favourites(result: FittedGroups, groups: Classes, tastes: pl.DataFrame) -> 
 
 def own_tastes(result: FittedGroups, groups: Classes) -> list[Figure]:
     """For a study small enough to list its people."""
-    if not result.run.get("taste") or result.run["options"] > MOST_COLUMNS:
+    if not (taste := result.info.taste) or result.info.options > MOST_COLUMNS:
         return []
     tastes = result.tastes
     options = [Label(option) for option in tastes["option"].unique(maintain_order=True)]
     matrix = chance_matrix(groups.ids, options, tastes["mean"].to_numpy().reshape(len(groups), -1))
-    says = _TASTES[result.run["taste"]].format("each person")
+    says = _TASTES[taste].format("each person")
     says += " It draws on their group as well as on their own choices."
     return [
         Figure(

@@ -1,0 +1,86 @@
+"""What several families need for their design matrices, their profiles and their costs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from coterie.encoding.columns import Column
+from coterie.mixture.family import Contributions, Profile
+from coterie.mixture.params import Estimate
+from coterie.numerics.arrays import Floats, Integers, starts_of_runs
+
+_NANOSECONDS_A_PARAMETER = 25
+
+
+def everyone(people: int) -> csr_array:
+    """A design of one cell, which each person has once."""
+    return csr_array(np.ones((people, 1)))
+
+
+def distinct_cells(
+    people: int, person: Integers, *keys: NDArray[Any], value: Floats | float = 1.0
+) -> tuple[csr_array, list[Integers]]:
+    """One cell for each combination of whole, non-negative keys that occurs, and the keys."""
+    whole = tuple(key.astype(np.int64) for key in keys)
+    sizes = [int(key.max(initial=0)) + 1 for key in whole]
+    distinct, cell = np.unique(np.ravel_multi_index(whole, sizes), return_inverse=True)
+    values = np.broadcast_to(value, cell.shape)
+    design = csr_array((values, (person, cell)), shape=(people, len(distinct)))
+    return design, list(np.unravel_index(distinct, sizes))
+
+
+def sum_by(values: Floats, key: Integers, size: int) -> Floats:
+    """Add up the last axis by its keys, which are sorted."""
+    sums = np.zeros((*values.shape[:-1], size))
+    if len(key):
+        first = starts_of_runs(key)
+        sums[..., key[first]] = np.add.reduceat(values, first, axis=-1)
+    return sums
+
+
+def sum_by_option(terms: Floats, option: Integers, made: Floats) -> tuple[Integers, Floats]:
+    """One person's options, and the sum of each one's cells, which come first in `terms`.
+
+    Any later cells belong to the person's total, and are shared out by the choices `made`.
+    """
+    options, place = np.unique(option, return_inverse=True)
+    sums = sum_by(terms[..., : len(place)], place, len(options))
+    if made.any():
+        sums += terms[..., len(place) :].sum(axis=-1, keepdims=True) * made[options] / made.sum()
+    return options, sums
+
+
+def number_contributions(
+    columns: Sequence[Column], values: Floats, terms: Floats
+) -> list[Contributions]:
+    """From one person's `values` in the data's units, and a term for each column."""
+    known = np.flatnonzero(~np.isnan(values))
+    names = [f"{columns[place].name}={values[place]:.6g}" for place in known]
+    return [Contributions("feature", names, terms[..., known])]
+
+
+def number_profile(columns: Sequence[Column], **values: Floats) -> Profile:
+    """Rows for each column in turn. Each value has the shape (3, groups, columns)."""
+    rows = [(column.name, value) for column in columns for value in values]
+    table = np.stack(list(values.values()), axis=-1)
+    return Profile(rows, Estimate(*table.reshape(*table.shape[:2], -1)))
+
+
+def sparse_nanoseconds(
+    rows: csr_array, weights: Floats, groups: float, each: float, each_group: float
+) -> float:
+    """The cost of a sweep, from that of a filled cell, and of a filled cell in each group."""
+    cells = weights @ np.diff(rows.indptr)
+    parameters = _NANOSECONDS_A_PARAMETER * rows.shape[1] * groups
+    return float(cells * (each + each_group * groups) + parameters)
+
+
+def dense_nanoseconds(
+    columns: int, weights: Floats, groups: float, each: float, each_group: float
+) -> float:
+    """The same, where everyone has a cell in each column."""
+    cells = weights.sum() * (each + each_group * groups)
+    return float(columns * (cells + 2 * _NANOSECONDS_A_PARAMETER * groups))

@@ -1,0 +1,178 @@
+"""EM from many random starts: search among a pilot sample, then finish on everyone.
+
+All the constants here were tuned by hand, for the best optimum in the least time.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from coterie.core.job import Job
+from coterie.core.words import counted
+from coterie.mixture.e_step import EStep, Expectation, Patterns
+from coterie.mixture.em import Optima, Stopping, fit_em
+from coterie.mixture.fit import Fit
+from coterie.mixture.model import Mixture
+from coterie.mixture.params import SIZES, Params, Stats, select_draws, stack_draws
+from coterie.numerics.arrays import Floats, Integers
+
+PILOT = 4_000
+_ROWS_A_THREAD = 25_000
+_BATCH, _BATCH_NUMBERS = 12, 2_000_000
+# The starts together get about this many multiplications an iteration.
+_SEARCH_WORK = 2_400_000
+# Starts within _SAME_OPTIMUM nats agree, and the search goes on until _AGREEING of them do.
+_SAME_OPTIMUM, _AGREEING = 0.02, 3
+# So many optima are finished, if they are within so many nats of the best.
+_FINALISTS, _CLOSE_BEHIND = 4, 5
+
+
+class _Effort(NamedTuple):
+    """The range of starts, and EM's tolerance for each person while searching and finishing."""
+
+    fewest_starts: int
+    most_starts: int
+    search: float
+    finish: float
+
+
+# A small survey's maximum likelihoods are read to the last digit. Fits with priors serve forecasts.
+_EXACTING = _Effort(24, 240, 3e-7, 1e-10)
+_COSTLY = _Effort(24, 48, 1e-5, 1e-7)
+_QUICK = _Effort(12, 24, 5e-5, 2e-6)
+
+
+def pilot_of(people: int) -> Integers:
+    """The numbers of the people among whom the optima are sought."""
+    if people <= PILOT:
+        return np.arange(people)
+    return np.sort(np.random.default_rng(0).choice(people, PILOT, replace=False))
+
+
+@dataclass(frozen=True)
+class Population:
+    """The mixture of a `pilot` sample, with its `patterns`, and a way to reach everyone.
+
+    `everyone` passes over all people, wherever they are; it is None if the pilot is everyone.
+    `n` counts those who have any evidence, and `log_jacobian` is the sum of theirs.
+    """
+
+    pilot: Mixture
+    patterns: Patterns
+    everyone: EStep | None
+    n: float
+    log_jacobian: float
+
+    @classmethod
+    def of(cls, mixture: Mixture, job: Job) -> "Population":
+        patterns = Patterns.of(mixture)
+        totals = float(mixture.weights @ mixture.observed()), mixture.log_jacobian()
+        if len(mixture) <= PILOT:
+            return cls(mixture, patterns, None, *totals)
+        firsts = range(0, len(patterns), _ROWS_A_THREAD)
+        parts = [patterns.take(slice(first, first + _ROWS_A_THREAD)) for first in firsts]
+
+        def everyone(params: Params, active: Integers) -> Expectation:
+            work = partial(Patterns.e_step, params=params)
+            return Expectation.total(job.map(work, parts, shared_memory=True))
+
+        pilot = mixture.take(pilot_of(len(mixture)))
+        return cls(pilot, Patterns.of(pilot), everyone, *totals)
+
+
+@dataclass(frozen=True)
+class Search:
+    """`mixture` is the pilot or a variant of it. `warm`, its earlier memberships, is one start."""
+
+    population: Population
+    mixture: Mixture
+    prior: bool
+    starts: int | None
+    job: Job
+    warm: Floats | None = None
+
+    @property
+    def _effort(self) -> _Effort:
+        costly = any(family.costly for family in self.mixture.families.values())
+        return _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING
+
+    def fit(self, groups: int) -> Fit:
+        everyone, effort = self.population.everyone, self._effort
+        run = partial(_run, self.mixture, self.prior)
+        m_step = partial(self.mixture.m_step, prior=self.prior)
+        statistics, scores = self._explore(groups)
+        finalists = select_draws(statistics, _finalists(scores))
+        found = run(self.population.patterns.e_step, effort.finish, finalists)
+        if everyone:
+            leaders = _finalists(found.log_likelihood)[:2]
+            first = everyone(m_step(found.take(leaders).statistics), leaders)
+            found = run(everyone, effort.search, first.statistics)
+            found = run(everyone, effort.finish, found.best().statistics)
+        best = found.best()
+        return Fit(
+            log_likelihood=float(best.log_likelihood[0]),
+            n_free=self.mixture.n_free(groups),
+            entropy=float(best.entropy[0]),
+            params=self.mixture.params,
+            parameters=m_step(best.statistics),
+            statistics=best.statistics,
+            converged=bool(best.converged[0]),
+            structure=self.mixture.structure,
+            starts=len(scores),
+            starts_at_best=_at_best(scores),
+        )
+
+    def _explore(self, groups: int) -> tuple[Stats, Floats]:
+        """Run from random starts; by default, until several agree on the best optimum."""
+        patterns, effort = self.population.patterns, self._effort
+        work = patterns.work(groups)
+        affordable = np.clip(_SEARCH_WORK // work, effort.fewest_starts, effort.most_starts)
+        wanted = 1 if groups == 1 else self.starts or int(affordable)
+        # Small problems spend their time in the interpreter, so they go in fewer, wider batches.
+        batch = _BATCH * (5 if work < 10_000 else 1)
+        batch = int(np.clip(_BATCH_NUMBERS // max(patterns.design.shape[1] * groups, 1), 1, batch))
+        run = partial(_run, self.mixture, self.prior, patterns.e_step, effort.search)
+        found = []
+        if self.warm is not None and self.warm.shape[1] == groups:
+            found.append(run(self.mixture.statistics_of(self.warm)))
+        for attempt in range(3 if effort is _EXACTING and not self.starts and groups > 1 else 1):
+            batches = (
+                self._random_starts(min(batch, wanted - n), groups, self.job.rng(groups, attempt, n))
+                for n in range(0, wanted, batch)
+            )
+            found += self.job.map(run, batches, f"Fitting {counted(groups, 'group')}")
+            scores = np.concatenate([optima.log_likelihood for optima in found])
+            if _at_best(scores) >= _AGREEING:
+                break
+        return stack_draws([optima.statistics for optima in found]), scores
+
+    def _random_starts(self, starts: int, groups: int, rng: np.random.Generator) -> Stats:
+        """Each group begins at a random size, as three random people and some of everyone."""
+        patterns = self.population.patterns
+        weights = patterns.weights[:, 0]
+        seeds = rng.choice(np.flatnonzero(weights), (starts, groups, 3))
+        blend = 0.9 * rng.dirichlet([0.7, 0.7, 0.7, 0.5], (starts, groups))
+        resp = (blend[..., 3:] + 0.1) * weights
+        start, group, _ = np.indices(seeds.shape)
+        np.add.at(resp, (start, group, seeds), blend[..., :3] * weights.sum())
+        resp *= rng.dirichlet(np.full(groups, 2.0), starts)[..., None]
+        return patterns.statistics(self.mixture.initial(groups), resp)
+
+
+def _run(mixture: Mixture, prior: bool, e_step: EStep, tolerance: float, starts: Stats) -> Optima:
+    people = starts[SIZES]["members"][0].sum()
+    return fit_em(mixture, e_step, starts, Stopping(tolerance * people), prior=prior)
+
+
+def _at_best(scores: Floats) -> int:
+    return int((scores > scores.max() - _SAME_OPTIMUM - 1e-5 * abs(scores.max())).sum())
+
+
+def _finalists(scores: Floats) -> Integers:
+    """The best start, and the next best that are close behind at other optima."""
+    order = np.argsort(-scores, kind="stable")
+    distinct = np.diff(scores[order], prepend=np.inf) < -_SAME_OPTIMUM / 4
+    close = scores[order] > scores.max() - _CLOSE_BEHIND
+    return np.asarray(order[distinct & close][:_FINALISTS])

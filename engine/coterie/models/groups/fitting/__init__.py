@@ -1,1 +1,0 @@
-"""Point estimates of the groups: by EM, and by a variational method for large studies."""

@@ -1,0 +1,62 @@
+"""What a run of groups has to tell the user."""
+
+from coterie.core.findings import Notice
+from coterie.models.groups import notices
+
+_OBSTACLES = {
+    "size": "The study is too large to sample",
+    "weights": "Sampling needs whole weights",
+    "options": "There are too many options to sample",
+    "kernels": "Sampling cannot use the study's {}",
+}
+_WATCHED = {"groups": "the number of groups", "pairs": "who is with whom", "fit": "the fit"}
+
+
+def sentence(notice: Notice) -> str:
+    match notice:
+        case notices.NotSampled(obstacle, blocks):
+            why = _OBSTACLES[obstacle].format(" and ".join(blocks))
+            return f"{why}, so the run used the variational method."
+        case notices.ChainsDisagree():
+            return _chains_disagree(notice)
+        case notices.StillMoving():
+            return "The fit did not converge: it was still moving when the run stopped it."
+        case notices.LoneBestStart(starts, groups):
+            return (
+                f"Only one of {starts} starts reached the best fit of {groups} groups, "
+                "so a better one may exist. Raise groups.starts, or allow fewer groups."
+            )
+        case notices.ReachedLimit(most, set_by_user):
+            return (
+                f"The run reached {'its' if set_by_user else 'the default'} limit of {most} "
+                "groups, and there may be more. Raise groups.max to find out."
+            )
+        case notices.EmptyGroups(count):
+            return f"Empty groups, which are nobody's likeliest: {count}."
+        case notices.DuplicateGroups(pairs):
+            return f"Pairs of duplicate groups, which the data hardly tell apart: {pairs}."
+        case notices.TooManyGroups(fewest):
+            return f"The data hold fewer than {fewest} groups. Lower groups.min."
+        case notices.TiesLeftOut():
+            return (
+                "The ties did not help to predict features and choices, so the run left them out. "
+                'To use them anyway, list "ties" in groups.use.'
+            )
+    raise TypeError(notice)
+
+
+def _chains_disagree(notice: notices.ChainsDisagree) -> str:
+    block, _, parameter = notice.slowest.partition(".")
+    slowest = _WATCHED.get(notice.slowest, f"the {parameter.replace('_', '-')} of the {block}")
+    cause = f"The slowest to settle was {slowest}; try a smaller max"
+    if len(notice.usual_groups) > 1:
+        cause = (
+            "The chains settled on different numbers of groups "
+            f"({', '.join(map(str, notice.usual_groups))}); try setting min and max to one of them"
+        )
+    return (
+        "Sampling did not converge, so the probabilities may be off: "
+        f"R-hat is {notice.chains.r_hat:.2f} (at most {notice.max_r_hat} is wanted) and the "
+        f"effective sample size is {notice.chains.effective_size:.0f} "
+        f"(at least {notice.min_effective_size}). {cause}, or another method."
+    )
