@@ -13,8 +13,9 @@ from scipy.stats import kstest
 from benchmarks.harness import print_table
 from benchmarks.simulated_groups import under_shares, under_utility
 from coterie.core.job import Job
-from coterie.models.groups.evidence import Floats, GroupPrior
-from coterie.models.groups.sampling.sampler import Chains
+from coterie.mixture.mcmc.sampler import Chains
+from coterie.mixture.params import GroupPrior
+from coterie.numerics.arrays import Floats
 
 OPTIONS, MOST_GROUPS = 3, 4
 
@@ -43,16 +44,17 @@ def ranks(taste: str, people: int, sweeps: int, seed: int) -> dict[str, float]:
         world = under_utility(rng, labels, OPTIONS, choices, trials)
     else:
         world = under_shares(rng, labels, OPTIONS, choices)
-    own = {name: values[labels[0]] for name, values in world.truth.items()}
+    places = [(block, name) for block, names in world.truth.items() for name in names]
+    own = {name: world.truth[block][name][labels[0]] for block, name in places}
     truth = _quantities(np.array(groups), labels, own)
 
     prior = GroupPrior(1, MOST_GROUPS, equal)
-    chain = Chains(world.evidence, prior, Job(seed, threads=1), [1 + seed // 2 % MOST_GROUPS])
+    chain = Chains(world.mixture, None, prior, Job(seed, threads=1), [1 + seed // 2 % MOST_GROUPS])
     chain.warm_up()
     chain.extend(sweeps)
     draws = chain.draws()
     rows = draws.parameters[0, np.arange(draws.labels.shape[1]), draws.labels[0, :, 0]]
-    own = {name: rows[:, chain.columns[name]] for name in world.truth}
+    own = {name: rows[:, chain.columns[block][name]] for block, name in places}
     return {
         name: float(np.mean(values < truth[name]) + rng.random() * np.mean(values == truth[name]))
         for name, values in _quantities(draws.groups[0], draws.labels[0], own).items()

@@ -16,9 +16,8 @@ import numpy as np
 import coterie
 from benchmarks.exact_groups import exact
 from benchmarks.harness import measure, print_table
-from coterie.models.groups.codebook import prepare
-from coterie.models.groups.inference import group_prior
-from coterie.models.groups.sampling.utility import from_moments
+from coterie.mixture.families.utility_integrals import from_moments
+from coterie.models.groups.inference import group_prior, prepare
 from coterie.settings.groups import USUAL_TOLERANCE
 
 DEMOS = "own-tastes", "several-groups", "stereotypes", "rare-preference"
@@ -31,8 +30,8 @@ def compare(demo: str) -> Iterator[dict[str, object]]:
     infer = partial(coterie.infer, "groups", *sources)
     record = infer().record
     data, settings = record.data(), record.settings
-    evidence = prepare(data, settings)[1]
-    chances, moments = exact(evidence, group_prior(settings.groups, len(evidence)), 1_000_000)
+    _, mixture, ties = prepare(data, settings)
+    chances, moments = exact(mixture, ties, group_prior(settings.groups, len(mixture)), 1_000_000)
     tastes, pairs = from_moments(moments), list(combinations(data.ids, 2))
 
     def error(result: Any) -> float:
@@ -40,8 +39,8 @@ def compare(demo: str) -> Iterator[dict[str, object]]:
         together = result.together(pairs)["probability"]
         gaps = (
             np.r_[together, counts["probability"], counts["occupied"]] - chances,
-            found["mean"].to_numpy() - tastes.mean.ravel(),
-            found["sd"].to_numpy() - tastes.sd.ravel(),
+            found["mean"].to_numpy() - tastes["mean"].ravel(),
+            found["sd"].to_numpy() - tastes["sd"].ravel(),
         )
         return float(abs(np.concatenate(gaps)).max())
 

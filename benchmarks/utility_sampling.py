@@ -17,8 +17,9 @@ from arviz_stats.base import array_stats
 from benchmarks.harness import Measured, measure, peer_python, print_table, run_peer
 from benchmarks.simulated_groups import Simulated, under_utility
 from coterie.core.job import Job
-from coterie.models.groups.evidence import Floats, GroupPrior
-from coterie.models.groups.sampling.sampler import Chains
+from coterie.mixture.mcmc.sampler import Chains
+from coterie.mixture.params import GroupPrior
+from coterie.numerics.arrays import Floats
 
 GROUPS, OPTIONS, ROWS, CHAINS, SWEEPS = 3, 5, 20, 2, 2000
 PEER = Path(__file__).parent / "peers" / "numpyro_utility.py"
@@ -33,7 +34,9 @@ def simulate(people: int, seed: int) -> Simulated:
 def in_true_order(world: Simulated, taste: Floats, spread: Floats) -> Floats:
     """Each draw's parameters as one row, with its groups matched to the true ones by shares."""
     orders = np.array(list(permutations(range(GROUPS))))
-    shares, true = (part / part.sum(-1, keepdims=True) for part in (taste, world.truth["taste"]))
+    shares, true = (
+        part / part.sum(-1, keepdims=True) for part in (taste, world.truth["utility"]["taste"])
+    )
     best = orders[((shares[:, :, orders] - true) ** 2).sum(axis=(-1, -2)).argmin(axis=-1)]
     both = np.concatenate([taste, spread[..., None]], axis=-1, dtype=np.float64)
     return np.take_along_axis(both, best[..., None], axis=2).reshape(*spread.shape[:2], -1)
@@ -41,11 +44,11 @@ def in_true_order(world: Simulated, taste: Floats, spread: Floats) -> Floats:
 
 def ours(world: Simulated) -> Measured[Floats]:
     prior = GroupPrior(GROUPS, GROUPS, equal_sizes=True)
-    chains = Chains(world.evidence, prior, Job(threads=CHAINS), [GROUPS] * CHAINS)
+    chains = Chains(world.mixture, None, prior, Job(threads=CHAINS), [GROUPS] * CHAINS)
     chains.warm_up()
     run = measure(lambda: chains.extend(SWEEPS))
     rows = chains.draws().parameters
-    taste, spread = (rows[..., chains.columns[name]] for name in ("taste", "spread"))
+    taste, spread = (rows[..., chains.columns["utility"][name]] for name in ("taste", "spread"))
     return Measured(in_true_order(world, taste, spread), run.seconds, run.peak, run.grown)
 
 
@@ -53,7 +56,9 @@ def numpyro(world: Simulated, draws: int) -> Measured[Floats]:
     python = peer_python("numpyro", ["numpyro==0.22.0", "jax==0.10.2"])
     with TemporaryDirectory() as folder:
         data, answer = Path(folder, "data.npz"), Path(folder, "draws.npz")
-        np.savez(data, **vars(world.evidence.utility), **world.truth)
+        rows = world.mixture.families["utility"]
+        counts = {name: getattr(rows, name) for name in rows.per_person}
+        np.savez(data, most_spread=rows.max_spread, **counts, **world.truth["utility"])
         run = run_peer(python, PEER, data, answer, CHAINS, draws)
         with np.load(answer) as found:
             trace = in_true_order(world, found["taste"], found["spread"])

@@ -12,7 +12,7 @@ import polars as pl
 ENDLESS = """
 import sys
 import coterie
-from coterie.models.groups.sampling import stopping
+from coterie.mixture.mcmc import stopping
 
 stopping.MOST_R_HAT, stopping._FOR_CONVERGENCE = 0.0, 1e6
 

@@ -1,5 +1,7 @@
 """Small studies with known groups."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -9,6 +11,7 @@ from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.models import groups
+from coterie.present.groups import sentence
 from coterie.settings import Settings
 
 
@@ -27,6 +30,7 @@ def dataset(**frames):
 def fit(data, previous=None, job=None, features=None, **settings):
     job, settings = job or Job(), Settings.of({"groups": settings, "features": features or {}})
     found = groups.fit(data, settings, job, previous and previous.record)
+    found = replace(found, run={**found.run, "notices": [*map(sentence, found.notices)]})
     return Result(MemoryRecord("groups", found, data, settings, job.seed))
 
 

@@ -8,7 +8,6 @@ from groups.planted import choices, dataset, fit, ids, survey, ties, truth_of
 from coterie.core.errors import InputError, ModelError
 from coterie.core.job import Job
 from coterie.models import groups
-from coterie.models.groups.supposing import suppose
 from coterie.settings import Settings
 
 TRUTH = truth_of(180, 120)
@@ -100,8 +99,7 @@ def test_a_lone_fact_explains_the_whole_move():
 
 
 def test_supposed_facts_equal_a_newcomer_who_has_them(untied):
-    seen = suppose(
-        untied.stored,
+    seen = untied.query(
         ["p00001"],
         ["p00001:Q0=a2", "p00001:age=55", "p00001:chose=o002", "p00001:y=true"],
     )
@@ -121,8 +119,7 @@ def test_supposed_facts_equal_a_newcomer_who_has_them(untied):
 def test_a_supposed_group_reaches_a_neighbour(tied):
     person, friend = TIES.row(0)
     towards = [
-        suppose(tied.stored, [person], [f"{friend}:group={name}"]).memberships[0]
-        for name in ("G1", "G2")
+        tied.query([person], [f"{friend}:group={name}"]).memberships[0] for name in ("G1", "G2")
     ]
     friend_is = chances(tied.memberships, friend)
     assert towards[0][0] > towards[1][0]

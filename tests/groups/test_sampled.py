@@ -8,7 +8,7 @@ from groups.planted import accuracy, dataset, fit, notices, predict, survey, tru
 
 import coterie
 import coterie.demos
-from coterie.models.groups.supposing import suppose
+from coterie.mixture.mcmc import stopping
 
 DEMOS = Path(coterie.demos.__file__).parent
 
@@ -41,12 +41,12 @@ def test_a_shared_rare_preference_says_more_than_a_common_one(before_choosing, a
     assert after_choosing.run["method"] == "sampling"
     assert after_choosing.together([("Alice", "Newcomer")])[0, 2] == pytest.approx(0.674, abs=0.015)
     for option, exact in (("Stirfry Shack", 0.674), ("Burger Barn", 0.395)):
-        seen = suppose(before_choosing.stored, ["Alice", "Newcomer"], [f"Newcomer:chose={option}"])
+        seen = before_choosing.query(["Alice", "Newcomer"], [f"Newcomer:chose={option}"])
         assert seen.together == pytest.approx(exact, abs=0.03)
 
 
 def test_a_supposed_choice_gives_the_tastes_of_a_rerun(before_choosing, after_choosing):
-    seen = suppose(before_choosing.stored, ["Newcomer"], ["Newcomer:chose=Stirfry Shack"])
+    seen = before_choosing.query(["Newcomer"], ["Newcomer:chose=Stirfry Shack"])
     rerun = after_choosing.tastes.filter(person="Newcomer")
     assert seen.tastes["mean"].to_list() == pytest.approx(rerun["mean"].to_list(), abs=0.03)
     rewards = predict(after_choosing, "rewards", rerun["person"], rerun["option"])
@@ -80,3 +80,11 @@ def test_groups_forced_by_min_are_pointed_out():
     result = fit(dataset(people=survey(truth, loyalty=0.9)), min=6, max=6)
     assert "Empty groups" in notices(result) or "duplicate groups" in notices(result)
     assert accuracy(result, truth) > 0.9
+
+
+def test_a_run_cut_short_says_that_it_did_not_converge(monkeypatch):
+    for limit in "_FOR_PRECISION", "_FOR_AMPLE", "_FOR_CONVERGENCE":
+        monkeypatch.setattr(stopping, limit, 0)
+    result = fit(dataset(people=survey(truth_of(1000, 1000), items=2, loyalty=0.2)), max=6)
+    assert not result.info.converged
+    assert f"R-hat is {result.info.chains.r_hat:.2f}" in notices(result)

@@ -11,9 +11,7 @@ from scipy.special import expit
 from scipy.stats import beta, dirichlet_multinomial
 
 from coterie.core.errors import InputError
-from coterie.models.groups.evidence import Shares
-from coterie.models.groups.kinds import log_likelihood
-from coterie.models.groups.kinds.choices import ShareKind
+from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 
 TRUTH = truth_of(250, 150)
 SHARES = np.array([[0.6, 0.25, 0.1, 0.05], [0.05, 0.1, 0.25, 0.6]])
@@ -35,8 +33,8 @@ def catalogue():
 
 def test_the_table_is_a_dirichlet_multinomial():
     counts = np.array([[3.0, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]])
-    kind = ShareKind(Shares(csr_array(counts), np.ones(4), 40))
-    found = log_likelihood(kind, {"taste": SHARES[None], "concentration": np.array([[2.0, 7.0]])})
+    family = DirichletMultinomial((), pl.Series(OPTIONS), csr_array(counts), np.ones(4), 40)
+    found = family.log_likelihood({"taste": SHARES[None], "concentration": np.array([[2.0, 7.0]])})
     for group, whole in enumerate((2, 7)):
         wanted = [
             dirichlet_multinomial.logpmf(counts[n], whole * SHARES[group], counts[n].sum())

@@ -1,36 +1,14 @@
 """Ties, alone and beside other evidence."""
 
-from itertools import product
-
 import numpy as np
 import polars as pl
 import pytest
 from groups.planted import accuracy, choices, dataset, fit, notices, survey, ties, truth_of
 
 from coterie.core.errors import InputError
-from coterie.models.groups.codebook import ties_of
-from coterie.models.groups.fitting.propagation import TieMessages, reverse_entries
-from coterie.models.groups.kinds import normalised
 
 TRUTH = truth_of(200, 130, 70)
 SHARES = np.array([[0.6, 0.2, 0.2], [0.2, 0.6, 0.2], [0.2, 0.2, 0.6]])
-
-
-def test_messages_on_a_tree_agree_with_enumeration():
-    edges = [(0, 1), (1, 2), (1, 3), (3, 4)]
-    tree = ties_of(dataset(ties=pl.DataFrame(edges, ["source", "target"], orient="row")))
-    outside = np.random.default_rng(0).normal(size=(5, 2))
-    messages = TieMessages(tree, reverse_entries(tree), np.full((5, 2), 0.5), guided=1_000)
-    messages.affinity = affinity = np.array([[1.3, 0.6], [0.6, 1.1]])
-    for _ in range(60):
-        messages.update(outside)
-    pull = affinity @ (tree.degrees @ messages.memberships) / 8
-    own, exact = outside - tree.degrees[:, None] * pull, np.zeros((5, 2))
-    for labels in product(range(2), repeat=5):
-        linked = np.prod([affinity[labels[a], labels[b]] for a, b in edges])
-        exact[range(5), labels] += np.exp(own[range(5), labels].sum()) * linked
-    found = normalised(outside + messages.field, axis=1)[0]
-    assert found == pytest.approx(exact / exact.sum(axis=1, keepdims=True), abs=1e-5)
 
 
 @pytest.mark.parametrize(("inside", "outside"), [(0.08, 0.005), (0.002, 0.06)])
@@ -69,7 +47,8 @@ def test_noise_ties_change_nothing():
 def test_a_tie_typed_both_ways_or_twice_is_one_tie():
     once = ties(TRUTH, 0.05, 0.005)
     twice = pl.concat([once, once.select(source="target", target="source"), once.head(50)])
-    assert (ties_of(dataset(ties=once)).linked != ties_of(dataset(ties=twice)).linked).nnz == 0
+    first, second = (fit(dataset(ties=rows), method="variational", max=3) for rows in (once, twice))
+    assert first.memberships.equals(second.memberships)
 
 
 def test_weights_with_ties_are_refused():

@@ -6,24 +6,23 @@ from itertools import combinations
 import numpy as np
 import pytest
 from benchmarks.exact_groups import events, exact
+from benchmarks.simulated_groups import names
 from scipy.sparse import csr_array
 
 from coterie.core.job import Job
-from coterie.models.groups.evidence import (
-    Answers,
-    Evidence,
-    GroupPrior,
-    Numbers,
-    Rewards,
-    Shares,
-    Tags,
-    Ties,
-    Utility,
-)
-from coterie.models.groups.sampling import sampler, stopping
-from coterie.models.groups.sampling.diagnostics import precision
-from coterie.models.groups.sampling.sampler import Chains, sample
-from coterie.models.groups.sampling.utility import from_moments
+from coterie.mixture.couplings.channels import Channels
+from coterie.mixture.families.bernoulli import Bernoulli
+from coterie.mixture.families.categorical import Categorical
+from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
+from coterie.mixture.families.normal import Normal
+from coterie.mixture.families.rewards import Rewards
+from coterie.mixture.families.utility import Utility
+from coterie.mixture.families.utility_integrals import from_moments
+from coterie.mixture.mcmc import sampler, stopping
+from coterie.mixture.mcmc.sampler import Chains, sample
+from coterie.mixture.model import Mixture
+from coterie.mixture.params import GroupPrior
+from coterie.numerics.diagnostics import precision
 
 PEOPLE = 5
 CHOSEN = np.array([[4, 0, 1], [3, 1, 0], [0, 3, 0], [0, 0, 0], [0, 1, 2]], float)
@@ -39,18 +38,18 @@ LINKED = np.array(
 LINKED += LINKED.T
 PRIOR, BASE = np.array([1.5, 1.0, 0.5]), np.array([0.5, 0.0, -0.5])
 KINDS = {
-    "answers": Answers(csr_array(GIVEN), np.array([0, 3, 5])),
-    "tags": Tags(csr_array(GIVEN)),
-    "numbers": Numbers(VALUES),
-    "utility": Utility(CHOSEN, HITS, LOSSES, 0.3),
-    "shares": Shares(csr_array(CHOSEN), PRIOR, 6.0),
-    "rewards": Rewards(csr_array(2 * HITS), csr_array(2 * LOSSES), BASE),
-    "ties": Ties(csr_array(LINKED), LINKED.sum(axis=1)),
+    "answers": Categorical((), csr_array(GIVEN), np.array([0, 3, 5])),
+    "tags": Bernoulli((), csr_array(GIVEN)),
+    "numbers": Normal((), VALUES, np.zeros(2), np.ones(2)),
+    "utility": Utility((), names(3), CHOSEN, HITS, LOSSES, 0.3),
+    "shares": DirichletMultinomial((), names(3), csr_array(CHOSEN), PRIOR, 6.0),
+    "rewards": Rewards((), names(3), csr_array(2 * HITS), csr_array(2 * LOSSES), BASE),
 }
 
 
 def evidence_of(*kinds):
-    return Evidence(np.ones(PEOPLE), **{kind: KINDS[kind] for kind in kinds})
+    mixture = Mixture.of(np.ones(PEOPLE), *(KINDS[kind] for kind in kinds if kind != "ties"))
+    return mixture, Channels.of_adjacency(csr_array(LINKED)) if "ties" in kinds else None
 
 
 @pytest.mark.parametrize(
@@ -68,11 +67,11 @@ def evidence_of(*kinds):
     ids=lambda value: "+".join(value) if isinstance(value, list) else "",
 )
 def test_each_move_keeps_the_exact_posterior(kinds, prior, monkeypatch):
-    chances = exact(evidence_of(*kinds), prior, 600_000 if "utility" in kinds else 200_000).chances
+    chances = exact(*evidence_of(*kinds), prior, 600_000 if "utility" in kinds else 200_000).chances
     for jumps, births in (0, 0), (3, 0), (0, 6):
         monkeypatch.setattr(sampler, "_JUMPS", jumps)
         monkeypatch.setattr(sampler, "_BIRTHS", births)
-        chains = Chains(evidence_of(*kinds), prior, Job(), [prior.fewest, prior.most])
+        chains = Chains(*evidence_of(*kinds), prior, Job(), [prior.fewest, prior.most])
         chains.warm_up()
         chains.extend(12_000)
         draws = chains.draws()
@@ -84,12 +83,13 @@ def test_each_move_keeps_the_exact_posterior(kinds, prior, monkeypatch):
 
 def test_a_default_run_is_precise():
     evidence, prior = evidence_of("answers", "utility"), GroupPrior(1, 3, True)
-    found = sample(evidence, prior, Job())
+    found = sample(*evidence, prior, Job())
     together = [(one == other).mean() for one, other in combinations(found.labels, 2)]
     assert found.converged
-    assert found.diagnostics["monteCarloError"] < 0.004
-    chances, moments = exact(evidence, prior, 600_000)
-    assert np.array(found.utilities) == pytest.approx(np.array(from_moments(moments)), abs=0.01)
+    assert found.chains.error < 0.004
+    chances, moments = exact(*evidence, prior, 600_000)
+    for name, values in from_moments(moments).items():
+        assert found.personal["utility"][name] == pytest.approx(values, abs=0.01)
     assert [*together, *found.group_count, *found.occupied] == pytest.approx(chances, abs=0.015)
 
 
@@ -99,10 +99,12 @@ def test_a_weight_of_two_is_a_repeated_row(monkeypatch):
 
     def of(people, weights):
         answers = replace(KINDS["answers"], given=csr_array(GIVEN[people]))
-        utility = Utility(CHOSEN[people], HITS[people], LOSSES[people], 0.1)
-        return sample(Evidence(np.array(weights), answers, utility=utility), prior, Job())
+        utility = Utility((), names(3), CHOSEN[people], HITS[people], LOSSES[people], 0.1)
+        return sample(Mixture.of(np.array(weights), answers, utility), None, prior, Job())
 
     weighted, repeated = of([0, 1, 2], [2.0, 1.0, 3.0]), of(rows, [1.0] * 6)
     assert weighted.group_count == pytest.approx(repeated.group_count)
-    assert weighted.utilities.mean == pytest.approx(repeated.utilities.mean[[0, 2, 3]])
+    assert weighted.personal["utility"]["mean"] == pytest.approx(
+        repeated.personal["utility"]["mean"][[0, 2, 3]]
+    )
     assert weighted.memberships[2] == pytest.approx(repeated.memberships[3:].mean(axis=0))

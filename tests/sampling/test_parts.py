@@ -6,10 +6,9 @@ from arviz_stats.base import array_stats
 from benchmarks.simulated_groups import own_utilities
 from scipy.signal import lfilter
 
-from coterie.models.groups.evidence import Utility
-from coterie.models.groups.sampling import utility
-from coterie.models.groups.sampling.alignment import align
-from coterie.models.groups.sampling.diagnostics import precision, to_arviz
+from coterie.mixture.families import utility_integrals as utility
+from coterie.mixture.mcmc.relabel import relabel
+from coterie.numerics.diagnostics import precision, to_arviz
 
 
 @pytest.mark.parametrize(("memory", "draws"), [(0, 200), (0.8, 500), (0.5, 9001), (0.98, 20000)])
@@ -45,7 +44,7 @@ def test_alignment_undoes_any_renumbering(seed):
     noisy = np.where(rng.random((200, 70)) < 0.1, rng.integers(5, size=(200, 70)), truth)
     shuffles = rng.permuted(np.tile(np.arange(5), (200, 1)), axis=1)
     labels = np.take_along_axis(shuffles, noisy, axis=1).astype(np.uint8)
-    renamed, numbers, memberships = align(labels, labels[0], 5)
+    renamed, numbers, memberships = relabel(labels, labels[0], 5)
     assert np.array_equal(renamed, shuffles[0][noisy])
     assert np.array_equal(renamed, np.take_along_axis(numbers, labels, axis=1))
     assert np.array_equal(memberships.argmax(axis=1), shuffles[0][truth])
@@ -62,7 +61,7 @@ def test_quadrature_agrees_with_simulated_people(copies, tolerance):
     shares = own / own.sum(axis=2, keepdims=True)
     weights = np.exp(np.log(shares) @ chosen.T + np.log(own) @ hits.T + np.log1p(-own) @ losses.T)
 
-    rows = Utility(*(np.tile(count, (copies, 1)) for count in (chosen, hits, losses)), 0.1)
+    rows = tuple(np.tile(count, (copies, 1)) for count in (chosen, hits, losses))
     draws = {"taste": taste[None], "spread": spread[None]}
     found = utility.log_likelihood(rows, draws)
     assert found[0, :, -5:] == pytest.approx(np.log(weights.mean(axis=1)), abs=tolerance)
@@ -72,4 +71,4 @@ def test_quadrature_agrees_with_simulated_people(copies, tolerance):
     )
     tastes = utility.utilities(rows, draws, np.exp(found) / np.exp(found).sum(axis=1))
     exact = np.array([mean, np.sqrt(square - mean**2), choice])
-    assert np.array(tastes)[:, -5:] == pytest.approx(exact, abs=tolerance / 4)
+    assert np.array([*tastes.values()])[:, -5:] == pytest.approx(exact, abs=tolerance / 4)

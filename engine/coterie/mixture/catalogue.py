@@ -20,7 +20,15 @@ from coterie.mixture.families.rewards import Rewards
 from coterie.mixture.forecast import Forecast, GroupBeliefs
 from coterie.mixture.intervals import estimates
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import SIZES, TIES, GroupPrior, Params, map_params, select_groups, stack_draws
+from coterie.mixture.params import (
+    SIZES,
+    TIES,
+    GroupPrior,
+    Params,
+    map_params,
+    select_groups,
+    stack_draws,
+)
 from coterie.mixture.posterior import CatalogueInfo, Posterior, TieGain
 from coterie.numerics.arrays import Floats
 
@@ -70,9 +78,13 @@ class _Run:
 
     def personal(self, fits: Sequence[CoupledFit]) -> Params:
         """Under the first fit, but with reward offsets against the mean of all."""
-        found = self.mixture.without(Rewards.block).personal(fits[0].parameters, fits[0].memberships)
+        found = self.mixture.without(Rewards.block).personal(
+            fits[0].parameters, fits[0].memberships
+        )
         if rewards := self.mixture.find(Rewards):
-            odds = [rewards.usual_log_odds(f.parameters[rewards.block], f.memberships) for f in fits]
+            odds = [
+                rewards.usual_log_odds(f.parameters[rewards.block], f.memberships) for f in fits
+            ]
             found[rewards.block] = {"offset": rewards.offsets(np.mean(odds, axis=0))}
         return found
 

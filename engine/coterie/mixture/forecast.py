@@ -1,4 +1,4 @@
-"""What people will choose and enjoy under `DirichletMultinomial`, averaged over draws and groups."""
+"""What people will choose and enjoy under `DirichletMultinomial`, over all draws and groups."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -131,7 +131,9 @@ class Forecast:
         if options <= _CANDIDATES:
             return np.arange(options)
         each = max(_CANDIDATES // groups, 3 * _TOP_UNTRIED)
-        tops = np.argpartition(self.draws["shares"]["taste"].reshape(groups, -1), -each, axis=1)[:, -each:]
+        tops = np.argpartition(self.draws["shares"]["taste"].reshape(groups, -1), -each, axis=1)[
+            :, -each:
+        ]
         return np.unique(tops)
 
 

@@ -12,7 +12,17 @@ from coterie.mixture.em import Stopping, fit_em
 from coterie.mixture.family import TINY
 from coterie.mixture.fit import Fit
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import INTERVAL, Estimate, Param, Params, ParamSpecs, Stats, map_params, select_draws, stack_draws
+from coterie.mixture.params import (
+    INTERVAL,
+    Estimate,
+    Param,
+    Params,
+    ParamSpecs,
+    Stats,
+    map_params,
+    select_draws,
+    stack_draws,
+)
 from coterie.mixture.posterior import Estimates
 from coterie.numerics.arrays import Floats
 
@@ -84,6 +94,4 @@ def _wilson(mean: Floats, trials: Floats, error: Floats | None) -> Estimate:
     pull = _Z**2 / (trials + TINY)
     centre = (mean + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * variance + pull**2 / 4) / (1 + pull)
-    return Estimate(
-        mean, np.clip(centre - margin, 0, mean), np.clip(centre + margin, mean, 1)
-    )
+    return Estimate(mean, np.clip(centre - margin, 0, mean), np.clip(centre + margin, mean, 1))

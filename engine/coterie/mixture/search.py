@@ -96,7 +96,9 @@ class Search:
     @property
     def _effort(self) -> _Effort:
         costly = any(family.costly for family in self.mixture.families.values())
-        return _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING
+        return (
+            _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING
+        )
 
     def fit(self, groups: int) -> Fit:
         everyone, effort = self.population.everyone, self._effort
@@ -139,7 +141,9 @@ class Search:
             found.append(run(self.mixture.statistics_of(self.warm)))
         for attempt in range(3 if effort is _EXACTING and not self.starts and groups > 1 else 1):
             batches = (
-                self._random_starts(min(batch, wanted - n), groups, self.job.rng(groups, attempt, n))
+                self._random_starts(
+                    min(batch, wanted - n), groups, self.job.rng(groups, attempt, n)
+                )
                 for n in range(0, wanted, batch)
             )
             found += self.job.map(run, batches, f"Fitting {counted(groups, 'group')}")

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.numerics.arrays import Floats, Integers
 from coterie.core.errors import CoterieError
+from coterie.numerics.arrays import Floats
 
 # Enough lags for Geyer's rule; the tests compare the result with ArviZ's, which uses every draw.
 _MOST_BLOCKS = 256

@@ -37,7 +37,7 @@ class BlockModel:
         self.messages = memberships.astype(np.float32)[ties.far_ends]
         self.log_field, self.correction = np.zeros_like(memberships), 0.0
         self.pairs = np.array([memberships.T @ (c.matrix @ memberships) for c in ties.channels])
-        # Three quarters of the ties within groups, by hand: enough to break a random start's symmetry.
+        # Three quarters of the ties stay within groups: by trial, enough to break symmetry.
         assortative = np.tile(0.25 + 0.75 * groups * np.eye(groups), (len(self.pairs), 1, 1))
         self.affinity = assortative if guided else self._m_step()
 
@@ -120,4 +120,4 @@ class BlockModel:
         inside, by_chance = (np.einsum("cgg->c", one)[:, None, None] for one in (pairs, expected))
         alike = (inside + PRIOR_TIES) / (by_chance + PRIOR_TIES)
         unlike = (ends - inside + PRIOR_TIES) / (ends - by_chance + PRIOR_TIES)
-        return np.where(np.eye(shares.shape[1]), alike, unlike)
+        return np.asarray(np.where(np.eye(shares.shape[1]), alike, unlike))

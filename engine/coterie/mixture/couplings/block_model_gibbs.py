@@ -7,11 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coterie.mixture.couplings import PRIOR_TIES
-
 from coterie.mixture.mcmc.kernels import DRAW, Random
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import ZERO, inlined, inner
-
 
 
 class TieState(NamedTuple):

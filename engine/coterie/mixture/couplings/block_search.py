@@ -46,7 +46,9 @@ class BlockSearch:
             for _ in range(4 if self.ties.adjacency.nnz < _SMALL else len(starts) < 3):
                 starts.append((rng.dirichlet(np.full(groups, 5.0), people), _GUIDED_SWEEPS))
         work = partial(_fit, self.mixture, self.ties, self.prior)
-        found = self.job.map(partial(work, _ROUGH), starts, f"Fitting {counted(groups, 'group')} with ties")
+        found = self.job.map(
+            partial(work, _ROUGH), starts, f"Fitting {counted(groups, 'group')} with ties"
+        )
         best = max(found, key=lambda fit: fit.log_likelihood)
         agreeing = sum(fit.log_likelihood > best.log_likelihood - 1e-3 * people for fit in found)
         best = work(_FINE, (best.memberships, 0))

@@ -83,7 +83,8 @@ class Channels:
         """For each entry, that of the same tie at its other end."""
         return np.concatenate(
             [
-                self.starts[other, 0] + np.argsort(self.channels[other].matrix.indices, kind="stable")
+                self.starts[other, 0]
+                + np.argsort(self.channels[other].matrix.indices, kind="stable")
                 for other in self.mirror
             ]
         )

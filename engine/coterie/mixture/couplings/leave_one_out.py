@@ -28,7 +28,9 @@ class LeaveOneOut:
     params: ClassVar = {**DirichletMultinomial.params, "support": Param("positive")}
     n_free, correction, settled = 0, 0.0, True
 
-    def __init__(self, shares: DirichletMultinomial, weights: Floats, memberships: Floats, mass: float) -> None:
+    def __init__(
+        self, shares: DirichletMultinomial, weights: Floats, memberships: Floats, mass: float
+    ) -> None:
         self.shares, self.weights, self.mass = shares, weights, mass
         self.popularity = shares.prior / shares.prior.sum()
         self.memberships = memberships.copy()

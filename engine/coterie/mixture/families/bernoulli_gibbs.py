@@ -1,25 +1,21 @@
 """Gibbs kernels of `Bernoulli`. The prior is conjugate, so proposals are exact."""
 
-from math import lgamma, log, sqrt
+from math import log
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from coterie.mixture.mcmc.kernels import (
-    CENTRE,
-    DRAW,
     KEEP,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
     add_products,
     add_up,
-    cells_of,
     dirichlet,
 )
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import inner
-
 
 
 def spec(held: csr_array) -> GibbsSpec:
@@ -51,5 +47,3 @@ def _propose(family: FamilyState, rng: Random, group: int, members: Integers, mo
         if mode != KEEP:
             family.groups[group, tag] = probabilities[0]
     return weight
-
-

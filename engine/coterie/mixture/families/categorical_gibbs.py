@@ -1,25 +1,20 @@
 """Gibbs kernels of `Categorical`. The prior is conjugate, so proposals are exact."""
 
-from math import lgamma, log, sqrt
+from math import log
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from coterie.mixture.mcmc.kernels import (
-    CENTRE,
-    DRAW,
-    KEEP,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
     add_products,
     add_up,
-    cells_of,
     dirichlet,
 )
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import inner
-
 
 
 def spec(given: csr_array, first: Integers) -> GibbsSpec:
@@ -49,5 +44,3 @@ def _propose(family: FamilyState, rng: Random, group: int, members: Integers, mo
         weight += dirichlet(rng, counts[first:end], family.prior, probabilities[first:end], mode)
         first = end
     return weight
-
-

@@ -58,7 +58,7 @@ def number_contributions(
 ) -> list[Contributions]:
     """From one person's `values` in the data's units, and a term for each column."""
     known = np.flatnonzero(~np.isnan(values))
-    names = [f"{columns[place].name}={values[place]:.6g}" for place in known]
+    names = [f"{columns[place].name}={values[place]:.6g}" for place in known.tolist()]
     return [Contributions("feature", names, terms[..., known])]
 
 

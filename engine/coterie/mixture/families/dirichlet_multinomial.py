@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -10,15 +9,13 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, hstack
-from scipy.special import digamma, expit, gammaln, log_expit, logsumexp
+from scipy.special import digamma, gammaln
 
-from coterie.core import limits
-from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
-from coterie.mixture.family import TINY, Contributions, Family, LinearFamily, Profile, Sampled
-from coterie.mixture.params import SIZES, Arrays, Estimate, Param
-from coterie.numerics.arrays import Floats, Integers, Mask, log, offsets, softmax
+from coterie.mixture.family import TINY, Contributions, LinearFamily, Sampled
+from coterie.mixture.params import Arrays, Param
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
     from coterie.mixture.mcmc.kernels import GibbsSpec
@@ -29,7 +26,7 @@ _CONCENTRATION_PER_OPTION = 10.0
 
 
 class _Cells(NamedTuple):
-    """A cell for each number of `repeats` of each `option` that occurs, and then one for each `total`."""
+    """A cell for each number of `repeats` of each `option`, and then one for each `total`."""
 
     design: csr_array
     option: Integers

@@ -9,17 +9,17 @@ from math import exp, lgamma, log, sqrt
 import numpy as np
 from scipy.sparse import csr_array
 
-from coterie.mixture.mcmc.kernels import dirichlet
 from coterie.mixture.mcmc.kernels import (
     DRAW,
     KEEP,
     UPDATE,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
     add_products,
     add_up,
     cells_of,
+    dirichlet,
     draw_near,
     log_density_near,
 )
@@ -55,7 +55,9 @@ def _score(family: FamilyState, first: int, last: int, people: Integers, scores:
         concentration = family.groups[group, options]
         for option in range(options):
             table[option] = log(concentration * family.groups[group, option])
-        add_products(family, people, family.cells[_FRESH], table, lgamma(concentration), scores[group])
+        add_products(
+            family, people, family.cells[_FRESH], table, lgamma(concentration), scores[group]
+        )
         for which in range(len(totals)):
             by_total[which] = lgamma(concentration + totals[which])
         for place in range(len(people)):

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-import polars as pl
-from scipy.sparse import csr_array, hstack
-from scipy.special import digamma, expit, gammaln, log_expit, logsumexp
+from scipy.sparse import csr_array
 
-from coterie.core import limits
-from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
-from coterie.mixture.family import TINY, Contributions, Family, LinearFamily, Profile, Sampled
-from coterie.mixture.params import SIZES, Arrays, Estimate, Param
-from coterie.numerics.arrays import Floats, Integers, Mask, log, offsets, softmax
+from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile, Sampled
+from coterie.mixture.params import Arrays, Estimate, Param
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
     from coterie.mixture.mcmc.kernels import GibbsSpec

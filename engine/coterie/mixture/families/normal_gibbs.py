@@ -7,19 +7,15 @@ from scipy.sparse import csr_array
 
 from coterie.mixture.mcmc.kernels import (
     CENTRE,
-    DRAW,
     KEEP,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
-    add_products,
     add_up,
     cells_of,
-    dirichlet,
 )
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import inner
-
 
 
 def spec(numbers: Floats, shape: float, scale: float, strength: float) -> GibbsSpec:
@@ -54,7 +50,11 @@ def _propose(family: FamilyState, rng: Random, group: int, members: Integers, mo
         add_up(family, members, family.cells[power], family.work[power])
     columns, weight = family.groups.shape[1] // 2, 0.0
     for column in range(columns):
-        count, total, squares = family.work[0, column], family.work[1, column], family.work[2, column]
+        count, total, squares = (
+            family.work[0, column],
+            family.work[1, column],
+            family.work[2, column],
+        )
         strength, shape = prior_strength + count, prior_shape + count / 2
         centre = total / strength
         scale = prior_scale + max(squares - centre * total, 0.0) / 2

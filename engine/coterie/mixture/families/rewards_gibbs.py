@@ -9,8 +9,8 @@ from coterie.mixture.mcmc.kernels import (
     CENTRE,
     DRAW,
     KEEP,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
     cells_of,
     draw_near,
@@ -75,7 +75,9 @@ def _score(family: FamilyState, first: int, last: int, people: Integers, scores:
     for group in range(first, last):
         for place in range(len(people)):
             person = people[place]
-            scores[group, place] += _of_person(family, person, group, family.personal[_OFFSET, person])
+            scores[group, place] += _of_person(
+                family, person, group, family.personal[_OFFSET, person]
+            )
     return 0.0
 
 
@@ -109,12 +111,16 @@ def _weigh(family: FamilyState, members: Integers, values: Floats, weights: Floa
     """Set log(prior × likelihood / proposal) for each option, and return their sum."""
     for option in range(family.groups.shape[1]):
         gap, width = values[option] - family.prior[option], 1 / sqrt(family.work[_CURVE, option])
-        weights[option] = (log(family.prior[_GROUP] / (2 * pi)) - family.prior[_GROUP] * gap * gap) / 2
+        weights[option] = (
+            log(family.prior[_GROUP] / (2 * pi)) - family.prior[_GROUP] * gap * gap
+        ) / 2
         weights[option] -= log_density_near(values[option], family.work[_CENTRE, option], width)
     for person in members:
         for cell in cells_of(family, person):
             option = family.columns[cell]
-            weights[option] += _of_cell(family, cell, values[option] + family.personal[_OFFSET, person])
+            weights[option] += _of_cell(
+                family, cell, values[option] + family.personal[_OFFSET, person]
+            )
     total = 0.0
     for option in range(family.groups.shape[1]):
         total += weights[option]
@@ -137,7 +143,9 @@ def _update(family: FamilyState, rng: Random, group: int, members: Integers, mod
     values, before = family.groups[group], family.work[_BEFORE]
     if not len(members):
         for option in range(len(values)):
-            values[option] = family.prior[option] + rng.standard_normal() / sqrt(family.prior[_GROUP])
+            values[option] = family.prior[option] + rng.standard_normal() / sqrt(
+                family.prior[_GROUP]
+            )
         return 0.0
     for person in members:
         precision = family.prior[_PERSON]

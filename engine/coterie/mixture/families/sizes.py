@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-import polars as pl
-from scipy.sparse import csr_array, hstack
-from scipy.special import digamma, expit, gammaln, log_expit, logsumexp
+from scipy.sparse import csr_array
 
-from coterie.core import limits
-from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
-from coterie.mixture.family import TINY, Contributions, Family, LinearFamily, Profile, Sampled
-from coterie.mixture.params import SIZES, Arrays, Estimate, Param
-from coterie.numerics.arrays import Floats, Integers, Mask, log, offsets, softmax
+from coterie.mixture.family import TINY, Contributions, LinearFamily
+from coterie.mixture.params import SIZES, Arrays, Param
+from coterie.numerics.arrays import Floats, Integers, Mask, log
 
 if TYPE_CHECKING:
-    from coterie.mixture.mcmc.kernels import GibbsSpec
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +61,7 @@ class Sizes(LinearFamily):
         return {} if self.equal else {"share": s["members"].sum(axis=1, keepdims=True)}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        """An explanation starts from the shares, so this block gives only what departs from them."""
+        """An explanation starts from the shares, so only what departs from them goes here."""
         return []
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:

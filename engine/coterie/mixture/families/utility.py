@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -10,17 +9,15 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, hstack
-from scipy.special import digamma, expit, gammaln, log_expit, logsumexp
 
 from coterie.core import limits
-from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
 from coterie.mixture.families import utility_integrals as integrals
 from coterie.mixture.families.utility_integrals import HIGHEST, LOWEST
-from coterie.mixture.family import TINY, Contributions, Family, LinearFamily, Profile, Sampled
-from coterie.mixture.params import SIZES, Arrays, Estimate, Param
-from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax, softmax_and_logsumexp
+from coterie.mixture.family import TINY, Contributions, LinearFamily, Sampled
+from coterie.mixture.params import Arrays, Param
+from coterie.numerics.arrays import Floats, Integers, Mask, softmax, softmax_and_logsumexp
 
 if TYPE_CHECKING:
     from coterie.mixture.mcmc.kernels import GibbsSpec

@@ -5,7 +5,6 @@ from math import exp, log, sqrt
 import numpy as np
 from scipy.sparse import csr_array
 
-from coterie.mixture.mcmc.kernels import GibbsSpec, FamilyState, Random
 from coterie.mixture.families.utility_gibbs_cells import (
     CHOICE_SUM,
     CHOSEN,
@@ -31,8 +30,9 @@ from coterie.mixture.families.utility_gibbs_cells import (
     weigh,
 )
 from coterie.mixture.families.utility_gibbs_proposal import propose
-from coterie.numerics.arrays import Floats, Integers
 from coterie.mixture.families.utility_integrals import from_moments
+from coterie.mixture.mcmc.kernels import FamilyState, GibbsSpec, Random
+from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import inlined, inner
 
 # A slice that has been halved this often is narrower than rounding.
@@ -67,7 +67,9 @@ def _summarise(means: Floats, people: int) -> dict[str, Floats]:
 
 
 @inlined
-def _redraw_exposures(family: FamilyState, rng: Random, members: Integers, parameters: Floats) -> None:
+def _redraw_exposures(
+    family: FamilyState, rng: Random, members: Integers, parameters: Floats
+) -> None:
     """Given the utilities, which are tallied meanwhile. Residuals change so as to keep them."""
     options, work, total = len(parameters) - 1, family.work, total_taste(parameters)
     spread, sums = parameters[options], work[OTHER]
@@ -199,5 +201,7 @@ def _update(family: FamilyState, rng: Random, group: int, members: Integers, mod
         person = members[place]
         family.personal[EXPOSURE, person] = growth * work[EXPOSURE, place]
         for option in range(options):
-            family.cells[RESIDUAL, family.starts[person] + option] = work[row(option, RESIDUAL), place]
+            family.cells[RESIDUAL, family.starts[person] + option] = work[
+                row(option, RESIDUAL), place
+            ]
     return 0.0

@@ -11,8 +11,8 @@ from math import log
 
 import numpy as np
 
-from coterie.mixture.mcmc.kernels import FamilyState
 from coterie.mixture.families.utility_integrals import HIGHEST, LOWEST, likely_utility
+from coterie.mixture.mcmc.kernels import FamilyState
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import inlined, inner
 

@@ -6,7 +6,6 @@ themselves. So a scale is drawn first, and then each taste from a normal curve g
 
 from math import exp, log, pi, sqrt
 
-from coterie.mixture.mcmc.kernels import CENTRE, KEEP, FamilyState, Random, add_up
 from coterie.mixture.families.utility_gibbs_cells import (
     CHOSEN,
     HITS,
@@ -15,7 +14,8 @@ from coterie.mixture.families.utility_gibbs_cells import (
     total_taste,
     weigh,
 )
-from coterie.numerics.arrays import Floats, Integers
+from coterie.mixture.mcmc.kernels import CENTRE, KEEP, FamilyState, Random, add_up
+from coterie.numerics.arrays import Integers
 from coterie.numerics.native import inlined, inner
 
 _SLOPE, _INTERCEPT, _VARIANCE = range(3)

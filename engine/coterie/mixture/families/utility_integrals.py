@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from coterie.numerics.arrays import Floats, softmax, softmax_and_logsumexp
 from numpy.typing import NDArray
 
+from coterie.numerics.arrays import Floats, softmax, softmax_and_logsumexp
 
 Real = TypeVar("Real", float, Floats)
 

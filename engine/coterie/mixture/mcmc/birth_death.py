@@ -7,10 +7,10 @@ chain forgets its state at once. Among many, only small groups come and go this 
 
 from math import exp, log, log1p
 
-from coterie.mixture.mcmc.packing import Families, copy_group, move, score
 from coterie.mixture.mcmc.kernels import UPDATE, Random
+from coterie.mixture.mcmc.packing import Families, copy_group, move, score
 from coterie.mixture.mcmc.partition import Partition, PartitionPrior
-from coterie.numerics.arrays import Floats, Integers
+from coterie.numerics.arrays import Floats
 from coterie.numerics.native import inlined, inner
 
 _BIRTH, _DEATH, _REPLACE = range(3)
@@ -93,7 +93,12 @@ def _renew(
 
 @inner
 def births_and_deaths(
-    families: Families, partition: Partition, prior: PartitionPrior, rng: Random, groups: int, tries: int
+    families: Families,
+    partition: Partition,
+    prior: PartitionPrior,
+    rng: Random,
+    groups: int,
+    tries: int,
 ) -> int:
     """The scores must be likelihoods. Keep them up to date, and return the number of groups."""
     for _ in range(tries):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from coterie.mixture.mcmc.packing import Families, kernels_of, pack
+from coterie.mixture.couplings.block_model_gibbs import TieState, tie_state
 from coterie.mixture.mcmc.kernels import GibbsSpec, Random
+from coterie.mixture.mcmc.packing import Families, kernels_of, pack
 from coterie.mixture.mcmc.partition import (
     SPARE_SLOTS,
     Partition,
@@ -17,7 +18,6 @@ from coterie.mixture.mcmc.partition import (
 )
 from coterie.mixture.mcmc.sweep import Draws, run
 from coterie.numerics.arrays import Floats, Integers
-from coterie.mixture.couplings.block_model_gibbs import TieState, tie_state
 
 
 class Chain(NamedTuple):
@@ -28,7 +28,12 @@ class Chain(NamedTuple):
 
 
 def init(
-    people: int, specs: dict[str, GibbsSpec], adjacency: csr_array | None, most: int, groups: int, rng: Random
+    people: int,
+    specs: dict[str, GibbsSpec],
+    adjacency: csr_array | None,
+    most: int,
+    groups: int,
+    rng: Random,
 ) -> Chain:
     """People are dealt at random into so many groups or, with ties, to the nearest of some seeds.
 
@@ -39,11 +44,11 @@ def init(
     if adjacency is not None:
         from scipy.sparse.csgraph import dijkstra
 
-        seeds = np.argsort(rng.exponential(size=people) / (np.diff(adjacency.indptr) + 1e-9))[:groups]
+        seeds = np.argsort(rng.exponential(size=people) / (np.diff(adjacency.indptr) + 1e-9))[
+            :groups
+        ]
         labels[seeds] = np.arange(len(seeds))
-        *_, nearest = dijkstra(
-            adjacency, indices=seeds, min_only=True, return_predecessors=True
-        )
+        *_, nearest = dijkstra(adjacency, indices=seeds, min_only=True, return_predecessors=True)
         labels[nearest >= 0] = labels[nearest[nearest >= 0]]
     ties = tie_state(adjacency, slots)
     return Chain(pack(specs, people, slots), ties, partition_of(labels, slots), rng)

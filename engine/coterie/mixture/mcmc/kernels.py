@@ -21,7 +21,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 from numba import typeof, types
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from coterie.numerics.arrays import Floats, Integers
@@ -98,7 +97,12 @@ def add_up(family: FamilyState, members: Integers, values: Floats, sums: Floats)
 
 @inner
 def add_products(
-    family: FamilyState, people: Integers, values: Floats, table: Floats, constant: float, scores: Floats
+    family: FamilyState,
+    people: Integers,
+    values: Floats,
+    table: Floats,
+    constant: float,
+    scores: Floats,
 ) -> None:
     """Score people whose log-likelihood is a constant plus their `values` times a table."""
     for place in range(len(people)):
@@ -109,7 +113,9 @@ def add_products(
 
 
 @inner
-def dirichlet(rng: Random, counts: Floats, prior: Floats, probabilities: Floats, mode: int) -> float:
+def dirichlet(
+    rng: Random, counts: Floats, prior: Floats, probabilities: Floats, mode: int
+) -> float:
     """Set `probabilities` as `mode` says. For DRAW and KEEP, return the log marginal likelihood."""
     seen, mass, total, weight = 0.0, 0.0, 0.0, 0.0
     for level in range(len(counts)):
@@ -117,7 +123,9 @@ def dirichlet(rng: Random, counts: Floats, prior: Floats, probabilities: Floats,
         seen += counts[level]
         mass += prior[level]
         if mode != KEEP:
-            probabilities[level] = shape if mode == CENTRE else max(rng.standard_gamma(shape), 1e-30)
+            probabilities[level] = (
+                shape if mode == CENTRE else max(rng.standard_gamma(shape), 1e-30)
+            )
             total += probabilities[level]
         if mode in (DRAW, KEEP) and counts[level]:
             weight += lgamma(shape) - lgamma(prior[level])

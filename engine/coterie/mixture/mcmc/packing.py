@@ -1,9 +1,8 @@
 """The families of a mixture, side by side in shared arrays that one compiled loop can sweep."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from coterie.mixture.mcmc.kernels import (
     MOVE,
     SCORE,
     UPDATE,
-    GibbsSpec,
     FamilyState,
+    GibbsSpec,
     Random,
     call_move,
     call_score,
@@ -68,10 +67,7 @@ def parameter_columns(specs: dict[str, GibbsSpec]) -> Columns:
 
 def pack(specs: dict[str, GibbsSpec], people: int, slots: int) -> Families:
     families = list(specs.values())
-    sizes = [
-        (len(family.prior), sum(map(prod, family.shapes.values())))
-        for family in families
-    ]
+    sizes = [(len(family.prior), sum(map(prod, family.shapes.values()))) for family in families]
     bounds = np.cumsum([(0, 1), *sizes], axis=0)
     ends = np.cumsum([0, *(family.pattern.nnz for family in families)])
     packed = Families(
@@ -107,7 +103,9 @@ def _state_of(families: Families, index: int) -> FamilyState:
     first, end = families.bounds[index], families.bounds[index + 1]
     prior, groups = families.prior[first[0] : end[0]], families.groups[:, first[1] : end[1]]
     starts, personal = families.starts[index], families.personal[index]
-    return FamilyState(starts, families.columns, families.cells, personal, prior, groups, families.work)
+    return FamilyState(
+        starts, families.columns, families.cells, personal, prior, groups, families.work
+    )
 
 
 @inner
@@ -117,7 +115,10 @@ def score(families: Families, first: int, last: int, people: Integers, scores: F
         for place in range(len(people)):
             scores[group, place] = 0.0
     for index in range(len(families.kernels)):
-        call_score(families.kernels[index, _SCORE], (_state_of(families, index), first, last, people, scores))
+        call_score(
+            families.kernels[index, _SCORE],
+            (_state_of(families, index), first, last, people, scores),
+        )
 
 
 @inner

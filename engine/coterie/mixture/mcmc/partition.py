@@ -6,10 +6,10 @@ After Miller and Harrison, "Mixture models with a prior on the number of compone
 from math import lgamma
 from typing import NamedTuple
 
-from coterie.mixture.params import GroupPrior
-from coterie.numerics.arrays import Floats, Integers
 import numpy as np
 
+from coterie.mixture.params import GroupPrior
+from coterie.numerics.arrays import Floats, Integers
 
 SPARE_SLOTS = 3
 """After the groups come slots for a whole and for its two halves."""

@@ -5,22 +5,22 @@ from math import ceil
 
 import numpy as np
 
+from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.core.limits import require_memory
-from coterie.mixture.mcmc.chain import Advanced, Stretch, advance, init, bytes_of_a_draw
+from coterie.mixture.couplings.channels import Channels
+from coterie.mixture.family import Sampled
+from coterie.mixture.mcmc.chain import Advanced, Stretch, advance, bytes_of_a_draw, init
 from coterie.mixture.mcmc.cost import sweep_seconds, whole_weights, without_kernels
 from coterie.mixture.mcmc.packing import parameter_columns, repeated
 from coterie.mixture.mcmc.partition import PartitionPrior, partition_prior
 from coterie.mixture.mcmc.stopping import Convergence, assess
 from coterie.mixture.mcmc.summary import summarise
 from coterie.mixture.mcmc.sweep import Draws
-from coterie.numerics.arrays import Floats, Integers
-from coterie.mixture.couplings.channels import Channels
-from coterie.mixture.family import Sampled
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import SIZES, GroupPrior, Params
+from coterie.mixture.params import GroupPrior, Params
 from coterie.mixture.posterior import Posterior
-from coterie.core.errors import InputError
+from coterie.numerics.arrays import Floats
 from coterie.settings.groups import USUAL_TOLERANCE
 
 _STAGE = "Sampling groups"
@@ -74,7 +74,14 @@ class Chains:
         self.partition_prior = partition_prior(prior, self.people)
         self.columns = parameter_columns(self.specs)
         self.chains = [
-            init(self.people, self.specs, ties.adjacency if ties else None, prior.most, groups, job.rng(chain))
+            init(
+                self.people,
+                self.specs,
+                ties.adjacency if ties else None,
+                prior.most,
+                groups,
+                job.rng(chain),
+            )
             for chain, groups in enumerate(starts)
         ]
         room = _DRAW_BYTES // bytes_of_a_draw(self.chains[0])
@@ -122,7 +129,9 @@ class Chains:
         half = sum(span.stop <= self.sweeps // 2 for span, _, _ in self.kept)
         if half and not convergence.converged:
             later = self.draws(half)
-            if (better := assess(later, self.columns, self.mixture.params)).effective_size > convergence.effective_size:
+            if (
+                better := assess(later, self.columns, self.mixture.params)
+            ).effective_size > convergence.effective_size:
                 del self.kept[:half]
                 return later, better
         return draws, convergence

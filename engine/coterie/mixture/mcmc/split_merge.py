@@ -11,11 +11,10 @@ from math import exp, lgamma, log, log1p
 import numpy as np
 
 from coterie.mixture.couplings import block_model_gibbs as block_model
-from coterie.mixture.mcmc.packing import Families, copy_group, move, score
-from coterie.mixture.mcmc.kernels import CENTRE, DRAW, KEEP, Random
-from coterie.mixture.mcmc.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.mixture.couplings.block_model_gibbs import TieState
-from coterie.numerics.arrays import Floats, Integers
+from coterie.mixture.mcmc.kernels import CENTRE, DRAW, KEEP, Random
+from coterie.mixture.mcmc.packing import Families, copy_group, move, score
+from coterie.mixture.mcmc.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.numerics.native import inlined, inner
 
 _WHOLE = 2

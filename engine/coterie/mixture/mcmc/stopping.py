@@ -8,11 +8,11 @@ from itertools import combinations
 
 import numpy as np
 
-from coterie.numerics.diagnostics import precision
-from coterie.mixture.mcmc.sweep import Draws
-from coterie.numerics.arrays import Floats, Integers
 from coterie.mixture.mcmc.packing import Columns
+from coterie.mixture.mcmc.sweep import Draws
 from coterie.mixture.params import ParamSpecs
+from coterie.numerics.arrays import Integers
+from coterie.numerics.diagnostics import precision
 from coterie.settings.groups import USUAL_TOLERANCE
 
 # The usual limits: Vehtari and others (2021) ask for an effective size of 400, and 1.05 is the
@@ -79,7 +79,7 @@ def assess(draws: Draws, columns: Columns, params: ParamSpecs) -> Convergence:
     watched.append(("fit", draws.fit[None], np.inf))
     rows = draws.parameters.reshape(-1, draws.parameters.shape[-1])
     first_row = np.arange(0, len(rows), draws.parameters.shape[2]).reshape(draws.fit.shape)
-    for block, name in ((block, name) for block in columns for name in columns[block]):
+    for block, name in ((b, name) for b, names in columns.items() for name in names):
         own = columns[block][name].ravel()
         own = own[_spaced(len(own), _MOST_COLUMNS)]
         # Long traces are of few people, each of whom says much the same.

@@ -5,13 +5,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.mixture.mcmc.relabel import relabel
-from coterie.mixture.mcmc.stopping import LEAST_EFFECTIVE_SIZE, MOST_R_HAT, Convergence
-from coterie.mixture.mcmc.sweep import Draws
-from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.mixture.mcmc.packing import Columns
-from coterie.mixture.params import INTERVAL, SIZES, TIES, Estimate, Params, ParamSpecs, map_params, select_draws
+from coterie.mixture.mcmc.relabel import relabel
+from coterie.mixture.mcmc.stopping import Convergence
+from coterie.mixture.mcmc.sweep import Draws
+from coterie.mixture.params import (
+    INTERVAL,
+    SIZES,
+    TIES,
+    Estimate,
+    Params,
+    ParamSpecs,
+    map_params,
+    select_draws,
+)
 from coterie.mixture.posterior import ChainInfo, Posterior
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 # Set by hand, to keep a stored run within some tens of megabytes.
 _STORED_DRAWS, _STORED_VALUES, _STORED_LABELS = 1000, 2_000_000, 4_000_000

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coterie.mixture.couplings import block_model_gibbs as block_model
+from coterie.mixture.couplings.block_model_gibbs import TieState
 from coterie.mixture.mcmc.birth_death import births_and_deaths
-from coterie.mixture.mcmc.packing import Families, copy_group, move, score
 from coterie.mixture.mcmc.kernels import CENTRE, DRAW, UPDATE, Random
+from coterie.mixture.mcmc.packing import Families, copy_group, move, score
 from coterie.mixture.mcmc.partition import SPARE_SLOTS, Partition, PartitionPrior
 from coterie.mixture.mcmc.split_merge import split_or_merge
-from coterie.mixture.couplings.block_model_gibbs import TieState
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.native import ZERO, inlined, inner, lean
 
@@ -25,7 +25,7 @@ class Draws(NamedTuple):
     fit: the log density of everyone's rows in their groups, but for a constant.
     """
 
-    sweep: NDArray[np.int64]
+    sweep: Integers
     groups: NDArray[np.uint8]
     occupied: NDArray[np.uint8]
     fit: NDArray[np.float64]
@@ -60,17 +60,23 @@ def _regroup(families: Families, partition: Partition) -> int:
 
 
 @inner
-def _move_groups(families: Families, partition: Partition, rng: Random, groups: int, mode: int) -> None:
+def _move_groups(
+    families: Families, partition: Partition, rng: Random, groups: int, mode: int
+) -> None:
     for group in range(groups):
         end, size = partition.ends[group], partition.sizes[group]
         move(families, rng, group, partition.lists[0, end - size : end], mode if size else UPDATE)
 
 
 @inlined
-def _draw_sizes(families: Families, partition: Partition, rng: Random, groups: int, equal: bool) -> None:
+def _draw_sizes(
+    families: Families, partition: Partition, rng: Random, groups: int, equal: bool
+) -> None:
     total = 0.0
     for group in range(groups):
-        families.groups[group, 0] = 1.0 if equal else rng.standard_gamma(partition.sizes[group] + 1.0)
+        families.groups[group, 0] = (
+            1.0 if equal else rng.standard_gamma(partition.sizes[group] + 1.0)
+        )
         total += families.groups[group, 0]
     for group in range(len(families.groups)):
         families.groups[group, 0] = families.groups[group, 0] / total if group < groups else 0.0
@@ -89,7 +95,9 @@ def _to_likelihoods(scores: Floats, person: int, groups: int) -> None:
 
 
 @inlined
-def _draw_label(families: Families, partition: Partition, rng: Random, person: int, groups: int) -> int:
+def _draw_label(
+    families: Families, partition: Partition, rng: Random, person: int, groups: int
+) -> int:
     total, label = 0.0, 0
     for group in range(groups):
         total += families.groups[group, 0] * partition.scores[group, person]
@@ -131,7 +139,9 @@ def _draw_labels(
 
 
 @inlined
-def _record(families: Families, ties: TieState, partition: Partition, draws: Draws, draw: int) -> None:
+def _record(
+    families: Families, ties: TieState, partition: Partition, draws: Draws, draw: int
+) -> None:
     for person in range(len(partition.labels)):
         draws.labels[draw, person] = partition.labels[person]
     for group in range(draws.parameters.shape[1]):

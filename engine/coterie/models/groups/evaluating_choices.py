@@ -1,25 +1,15 @@
 """Score the prediction of hidden choices and rewards, beside popularity and simple rates."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from coterie.core.dataset import Dataset
-from coterie.core.errors import InputError
-from coterie.core.findings import MemoryRecord
-from coterie.core.job import Job
 from coterie.core.tables import Table
-from coterie.encoding.features import encode
-from coterie.encoding.codebook import features_of, usable
-from coterie.encoding.columns import Column
-from coterie.mixture.registry import mixture_of
-from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax_and_logsumexp
 from coterie.models.groups.fitted import FittedGroups
-from coterie.models.groups.inference import infer_whole, prepare
+from coterie.numerics.arrays import Floats, Mask
 from coterie.numerics.metrics import calibration_error, log_loss, measures, score_table
-from coterie.settings import Settings
 
 Predictor = Callable[[pl.DataFrame], Floats]
 """The probability of each row of `person, option`."""

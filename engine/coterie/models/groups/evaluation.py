@@ -10,16 +10,14 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
-from coterie.core.tables import Table
-from coterie.encoding.features import encode
-from coterie.encoding.codebook import features_of, usable
+from coterie.encoding.codebook import usable
 from coterie.encoding.columns import Column
-from coterie.mixture.registry import mixture_of
-from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax_and_logsumexp
+from coterie.encoding.features import encode
 from coterie.models.groups.evaluating_choices import choice_tables, scores_of
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.inference import infer_whole, prepare
-from coterie.numerics.metrics import calibration_error, log_loss, measures, score_table
+from coterie.numerics.arrays import Floats, Integers, log, softmax_and_logsumexp
+from coterie.numerics.metrics import score_table
 from coterie.settings import Settings
 
 # Set by hand, to bound the time that scoring takes.
@@ -34,7 +32,7 @@ def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataF
     kept = replace(data, choices=kept_choices, features=_kept_features(data, columns, hide, rng))
     if hidden.is_empty() and len(kept.features) == len(data.features):
         raise InputError(
-            "Evaluating groups hides choices, categorical answers or counts, and none could be hidden. "
+            "Evaluating groups hides choices, answers or counts, and none could be hidden. "
             "Ingest more of them, or hide a larger share."
         )
     options = sorted({*data.choices["option"].unique(), *settings.groups.options})

@@ -27,7 +27,9 @@ def explain(groups: StoredGroups, person: str) -> Explanation:
     pieces = []
     for block, family in groups.mixture(data).take(number).families.items():
         if groups.info.catalogue and isinstance(family, DirichletMultinomial):
-            pieces.append(_left_out(groups, family, groups.info.catalogue.popularity_weight, believed))
+            pieces.append(
+                _left_out(groups, family, groups.info.catalogue.popularity_weight, believed)
+            )
         else:
             pieces += family.contributions(groups.draws[block], exact=groups.sampled)
     pieces += _neighbours(groups, data, int(number[0]), believed)

@@ -72,7 +72,9 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         ids = pl.concat([rows["source"], rows["target"]]).unique().sort()
         first, second = (ids.search_sorted(ends).to_numpy() for ends in rows)
         if (labels := self.stored.labels(ids.to_list())) is not None:
-            probabilities = [(labels[a] == labels[b]).mean() for a, b in zip(first, second, strict=True)]
+            probabilities = [
+                (labels[a] == labels[b]).mean() for a, b in zip(first, second, strict=True)
+            ]
         else:
             memberships = self.stored.memberships(ids.to_list())
             probabilities = (memberships[first] * memberships[second]).sum(axis=1)

@@ -5,7 +5,6 @@ from itertools import count
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Record
@@ -64,7 +63,9 @@ def named(
         memberships=memberships / memberships.sum(axis=1, keepdims=True),
         estimates={
             block: {
-                name: Estimate(*(take_groups(end, params[block][name], kept, 0) for end in estimate))
+                name: Estimate(
+                    *(take_groups(end, params[block][name], kept, 0) for end in estimate)
+                )
                 for name, estimate in estimates.items()
             }
             for block, estimates in posterior.estimates.items()

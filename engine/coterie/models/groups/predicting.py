@@ -1,7 +1,5 @@
 """Choices, rewards and newcomers' groups, from a finished run."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array

@@ -109,9 +109,7 @@ def _reweighted(before: Floats, after: Floats) -> Floats:
     return resp
 
 
-def _passed_on(
-    ties: Neighbours, believed: Floats, resp: Floats, linked: Mask
-) -> Floats:
+def _passed_on(ties: Neighbours, believed: Floats, resp: Floats, linked: Mask) -> Floats:
     """Let each changed belief reach the neighbours among the people concerned."""
     change = resp.sum(axis=0).T / (believed + _FAINTEST)
     passed = resp.copy()
@@ -126,7 +124,9 @@ def _passed_on(
 def _tastes(groups: StoredGroups, person: Mixture, resp: Floats) -> pl.DataFrame | None:
     options = groups.codebook.options
     if utility := person.find(Utility):
-        own = utility_integrals.utilities(utility.counts, groups.draws[utility.block], resp[..., None])
+        own = utility_integrals.utilities(
+            utility.counts, groups.draws[utility.block], resp[..., None]
+        )
         return pl.DataFrame({"option": options, "mean": own["mean"][0], "sd": own["sd"][0]})
     if (shares := person.find(DirichletMultinomial)) is None:
         return None

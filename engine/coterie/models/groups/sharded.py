@@ -11,16 +11,15 @@ from uuid import uuid4
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
 from coterie.encoding.answers import Survey, choose, survey
+from coterie.encoding.codebook import Codebook, Encoded, Totals, reads_features, usable
 from coterie.encoding.columns import Column
 from coterie.encoding.features import encode
-from coterie.encoding.codebook import Codebook, Encoded, Totals, reads_features, usable
 from coterie.mixture.e_step import Expectation, Patterns
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import Params, Stats, combine
@@ -66,7 +65,9 @@ class _Work:
     def _encoded(self, shard: Shard) -> Encoded:
         assert self.codebook is not None
         data, columns = self._data(shard), self.codebook.columns
-        features = self._keep(shard, "features", lambda: encode(data, self.settings.features, columns))
+        features = self._keep(
+            shard, "features", lambda: encode(data, self.settings.features, columns)
+        )
         return Encoded(data, self.settings, self.codebook, features)
 
     def _mixture(self, shard: Shard) -> Mixture:
@@ -97,7 +98,9 @@ class _Work:
         return mixture.take(numbers[shard]), mixture.weights, n, mixture.log_jacobian()
 
     def e_step(self, params: Params, shard: Shard) -> Expectation:
-        return self._keep(shard, "patterns", lambda: Patterns.of(self._mixture(shard))).e_step(params)
+        return self._keep(shard, "patterns", lambda: Patterns.of(self._mixture(shard))).e_step(
+            params
+        )
 
     def people(self, posterior: Posterior, shard: Shard) -> tuple[Floats, Params, pl.DataFrame]:
         mixture = self._mixture(shard)
@@ -118,7 +121,9 @@ def infer_shards(
     )
     totals = job.map(partial(work.totals, columns), shards, "Encoding")
     codebook = Codebook.of(columns, totals, settings.groups)
-    codebook = with_totals(codebook, job.map(replace(work, codebook=codebook).family_totals, shards))
+    codebook = with_totals(
+        codebook, job.map(replace(work, codebook=codebook).family_totals, shards)
+    )
     work = replace(work, codebook=codebook)
 
     firsts = np.cumsum([0, *map(len, rosters)])
@@ -147,7 +152,9 @@ def infer_shards(
         *job.map(partial(work.people, posterior), shards, "Placing people"), strict=True
     )
     posterior = replace(
-        posterior, memberships=np.concatenate(memberships), personal=combine(np.concatenate, personal)
+        posterior,
+        memberships=np.concatenate(memberships),
+        personal=combine(np.concatenate, personal),
     )
     posterior, names = named(posterior, prior, earlier)
     rows = pl.concat(

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from coterie.models.groups.fitted import FittedGroups
-from coterie.present import words
 from coterie.numerics.arrays import Floats
+from coterie.present import words
 from coterie.present.groups.sections import CRITERIA, summary
 from coterie.present.report import checks, classes, profiles
 from coterie.present.report.chapter import Chapter, Figure
@@ -68,7 +68,10 @@ def _sizes(result: FittedGroups, groups: Classes) -> Figure:
         return Figure("Group sizes", "The settings take each group to be equally common.")
     share, low, high = (pl.Series(end).fill_nan(None).to_list() for end in result.stored.shares)
     rows = [
-        (groups.labels[own], Bar(share[own], words.percent(share[own]), low[own], high[own], groups.marks[own]))
+        (
+            groups.labels[own],
+            Bar(share[own], words.percent(share[own]), low[own], high[own], groups.marks[own]),
+        )
         for own in groups.largest(MOST_COLUMNS)
     ]
     axis = Axis.of_chances() if len(rows) <= 4 else None

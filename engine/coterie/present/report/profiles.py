@@ -66,7 +66,9 @@ def _feature_rows(result: FittedGroups, groups: Classes) -> pl.DataFrame:
     numeric = pl.col("variable").is_in([column.name for column in columns if column.numeric])
     rows = result.profiles.drop_nulls("value")
     rows = rows.filter(pl.col("variable").is_in([column.name for column in columns]))
-    rows = rows.select("value", "mean", "low", "high", start="group", end="variable", numeric=numeric)
+    rows = rows.select(
+        "value", "mean", "low", "high", start="group", end="variable", numeric=numeric
+    )
     rows = rows.sort("end", "start", maintain_order=True)
     mean, share = (
         pl.col("mean"),

@@ -50,8 +50,12 @@ def family_rows(
     for block, family in families.items():
         if profile := family.profile(estimates[block]):
             rows = pl.DataFrame(profile.rows, ["variable", "value"], orient="row")
-            rows = pl.DataFrame({"group": names}).join(rows, how="cross", maintain_order="left_right")
-            ends = (pl.Series(end, own.ravel()) for end, own in zip(ENDS, profile.estimate, strict=True))
+            rows = pl.DataFrame({"group": names}).join(
+                rows, how="cross", maintain_order="left_right"
+            )
+            ends = (
+                pl.Series(end, own.ravel()) for end, own in zip(ENDS, profile.estimate, strict=True)
+            )
             parts.append(rows.with_columns(ends).cast(_SCHEMA))
     return pl.concat(parts).sort(pl.col("group").cast(pl.Enum(names)), maintain_order=True)
 
