@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from groups.planted import dataset, fit, survey
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, log_softmax
 
 from coterie.core.job import Job
 from coterie.mixture import registry
@@ -27,7 +27,7 @@ ANSWERS = survey(TRUTH, loyalty=0.95)
 
 @dataclass(frozen=True, eq=False)
 class Logit(Family):
-    """The log-odds of the second of two groups are linear in one number."""
+    """A multinomial logit of the groups on one number."""
 
     block, per_person = SIZES, ("x",)
     params: ClassVar = {"share": Param("probability"), "beta": Param("real")}
@@ -51,25 +51,24 @@ class Logit(Family):
         return np.zeros(len(self.x), bool)
 
     def n_free(self, groups):
-        return 2
+        return 2 * (groups - 1)
 
     def initial(self, groups):
-        return {"beta": np.zeros((1, 2, 2))}
+        return {"beta": np.zeros((1, groups, 2))}
 
     def log_likelihood(self, p):
-        return log_expit((p["beta"] - p["beta"][:, ::-1]) @ self.x.T)
+        return log_softmax(p["beta"] @ self.x.T, axis=1)
 
     def statistics(self, p, resp):
-        weight, beta = resp.sum(axis=1), p["beta"][:, 1] - p["beta"][:, 0]
-        second = expit(beta @ self.x.T)
-        information = np.einsum("dp,pi,pj->dij", weight * second * (1 - second), self.x, self.x)
-        pull = (information @ beta[..., None])[..., 0] + (resp[:, 1] - weight * second) @ self.x
+        weight = resp.sum(axis=1, keepdims=True)
+        # Böhning's bound on the information.
+        information = np.einsum("dp,pi,pj->dij", weight[:, 0] / 2, self.x, self.x)
+        pull = p["beta"] @ information + (resp - weight * np.exp(self.log_likelihood(p))) @ self.x
         return {"members": resp.sum(axis=2), "information": information, "pull": pull}
 
     def m_step(self, s, *, prior):
-        beta = np.linalg.solve(s["information"] + 1e-9 * np.eye(2), s["pull"][..., None])[..., 0]
         share = s["members"] / s["members"].sum(axis=1, keepdims=True)
-        return {"share": share, "beta": np.stack([-beta / 2, beta / 2], axis=1)}
+        return {"share": share, "beta": s["pull"] @ np.linalg.inv(s["information"])}
 
     def contributions(self, p, *, exact=False):
         terms = self.log_likelihood(p) - np.log(p["share"])[..., None]
