@@ -86,6 +86,10 @@ def dump(
 ) -> Path:
     """Save every study to one file, by default named after the time. The server pauses for it."""
     path = Path(path or f"coterie-{datetime.now():%Y%m%d-%H%M%S}.dump").expanduser()
+    if replace and path.is_file():
+        from coterie.files.writing import require_no_table
+
+        require_no_table(path)
     backup.dump(_home_in_use(), path, replace, progress)
     return path
 

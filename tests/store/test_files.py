@@ -339,6 +339,8 @@ def test_no_output_overwrites_an_input(study, cli, tmp_path):
     for command in ["report"], ["export", "types"], ["studies", "--format", "csv"]:
         refused = cli(*command, "-o", "people.csv", cwd=tmp_path, status=1)
         assert "is an input of the study" in refused.stderr
+    with pytest.raises(InputError, match="may be an input"):
+        coterie.db.dump(people, replace=True)
     for path in paper, tmp_path / "new.pdf":
         with pytest.raises(InputError, match=r"\.html"):
             study.report(path)

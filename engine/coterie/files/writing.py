@@ -21,7 +21,7 @@ from coterie.core.errors import InputError, LimitError, did_you_mean
 from coterie.core.limits import require_at_most
 from coterie.core.tables import Table
 from coterie.files.faults import printable
-from coterie.files.formats import format_of
+from coterie.files.formats import READERS, format_of
 from coterie.files.formulas import guarded
 from coterie.files.frames import as_text
 from coterie.files.headers import REQUIRED, kinds_named
@@ -92,6 +92,12 @@ def require_html_name(path: Path) -> None:
             f"A report is a web page, so it cannot be called {path.name}. End the name in .html. "
             "A browser can print the page as a PDF."
         )
+
+
+def require_no_table(path: Path) -> None:
+    """For output that must not ask the database whether the file is a study's input."""
+    if (suffix := format_of(path)) and suffix in (*READERS, "toml"):
+        raise InputError(f"{path} may be an input, and is not overwritten. Choose another name.")
 
 
 def write_text(text: str, path: str | Path) -> None:
