@@ -1,11 +1,12 @@
-// Deleting. Only Coterie's own nodes and relationship types are ever named here.
+// Deleting. Only Coterie's own nodes and relationships are ever named here. A statement with
+// `$most` does no more than that, and is repeated.
 
 // name: delete-rows
 UNWIND $nodes AS node
-MATCH (p:Coterie)-[r:<<types>>]-<<direction>>(:Coterie) WHERE id(p) = node AND <<which>>
+MATCH (p<<label>>)-[r:<<types>>]-<<direction>>(<<label>>) WHERE id(p) = node AND <<which>>
 WITH DISTINCT r LIMIT $most
 DELETE r
-RETURN count(*) AS deleted
+RETURN count(*) AS done
 
 // name: unlist-people
 UNWIND $nodes AS node
@@ -51,17 +52,36 @@ MATCH (s:Coterie:Study) RETURN s.study LIMIT 1
 MATCH (p:Coterie:Person {study: $study, id: $person})
 WITH p LIMIT 1
 MATCH (p)<-[r:PLAYED]-(other) WHERE other.study = $study
+WITH r, other LIMIT $most
 MERGE (nobody:Coterie:UnnamedPartner {study: $study, name: 'unnamed partner'})
 CREATE (other)-[copy:PLAYED]->(nobody)
 SET copy = properties(r)
 DELETE r
+RETURN count(*) AS done
 
 // name: delete-verdict
 MATCH (v:Coterie:Verdict {study: $study, person: $person}) DELETE v
 
+// name: clear-properties
+UNWIND $nodes AS node
+MATCH (p) WHERE id(p) = node AND <<which>>
+SET p += $nulls
+
+// name: nodes-labelled
+MATCH (n:Coterie:<<label>> {study: $study}) WHERE n.name IS NOT NULL
+RETURN collect(id(n)) AS node
+
+// name: names-of
+MATCH (n:Coterie:<<label>> {study: $study}) WHERE n.name IS NOT NULL
+RETURN n.name AS name
+
 // name: all-runs
 MATCH (r:Coterie:Run {study: $study}) WHERE r.number IS NOT NULL
-RETURN r.number AS number, r.notices AS notices
+RETURN properties(r) AS run ORDER BY r.number
 
-// name: set-notices
-MATCH (r:Coterie:Run {study: $study, number: $number}) SET r.notices = $notices
+// name: texts
+MATCH <<pattern>>
+RETURN id(x), [name IN $names | x[name]]
+
+// name: set-texts
+MATCH <<pattern>> WHERE id(x) = $id SET x += $texts

@@ -32,14 +32,6 @@ RETURN [r IN rs | toString(startNode(r).<<key>>)] AS person,
 // name: own-chose
 EXISTS { (p)-[:<<type>>]->(chosen) WHERE toString(chosen.<<option>>) = o.name }
 
-// name: own-counts
-RETURN <<counts>>
-
-// name: own-labels
-MATCH (p:<<label>>) WHERE p.<<type>> IS NOT NULL
-RETURN toString(p.<<type>>) AS value, count(*) AS people, sum(id(p) % 1000003) AS checksum
-ORDER BY value
-
 // name: own-taken
 MATCH (p:<<label>>) WHERE <<any>>
 RETURN [name IN $names WHERE p[name] IS NOT NULL] AS names LIMIT 1
@@ -47,12 +39,5 @@ RETURN [name IN $names WHERE p[name] IS NOT NULL] AS names LIMIT 1
 // name: marked-people
 MATCH (p) WHERE p.<<mark>> = $study RETURN collect(id(p)) AS node
 
-// name: unlink-people
-UNWIND $nodes AS node
-MATCH (p)-[r:<<types>>]-() WHERE id(p) = node AND r.<<mark>> = $study
-WITH DISTINCT r DELETE r
-
-// name: unmark-people
-UNWIND $nodes AS node
-MATCH (p) WHERE id(p) = node AND p.<<mark>> = $study
-SET p += $nulls
+// name: count-marked
+MATCH (p:<<label>>) WHERE p.<<mark>> = $study AND <<included>> RETURN count(*) AS people

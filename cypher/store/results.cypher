@@ -12,10 +12,10 @@ SET r = $run, r.study = $study, r.status = 'writing', r.current = false, r.stale
 
 // name: make-current
 MATCH (r:Coterie:Run {study: $study, model: $model}) WHERE r.number IS NOT NULL
-SET r.current = (r.number = $number)
+SET r.current = (r.number = $number), r.stale = (r.stale AND r.number <> $number)
 
-// name: set-status
-MATCH (r:Coterie:Run {study: $study, number: $number}) SET r.status = $status
+// name: set-run
+MATCH (r:Coterie:Run {study: $study, number: $number}) SET r += $run
 
 // name: finish-run
 MATCH (r:Coterie:Run {study: $study, number: $number})
@@ -40,6 +40,10 @@ MATCH (n:Coterie:<<label>> {study: $study, <<key>>: $keys[i]}) <<hint>>
 REMOVE n:<<shades>>
 <<cases>>
 
+// name: unshade
+MATCH (n:<<any>>) WHERE n:Coterie AND toString(n.study) = $study
+REMOVE n:<<shades>>
+
 // name: shade-case
 FOREACH (_ IN CASE $shades[i] WHEN <<place>> THEN [1] END | SET n:<<shade>>)
 
@@ -61,7 +65,9 @@ MERGE (:Coterie:<<label>> {study: $study, name: <<name>>})
 // name: delete-unused
 MATCH (n:Coterie:<<label>> {study: $study}) WHERE n.name IS NOT NULL
   AND n.model IS NULL AND NOT EXISTS { (n)--() }
+WITH n LIMIT $most
 DELETE n
+RETURN count(*) AS done
 
 // name: read-links
 <<anchor>>
@@ -89,7 +95,18 @@ MATCH (a)-[r:<<type>>]->(b) WHERE id(r) = <<link>> AND <<ends>>
 // name: delete-arrays
 MATCH (a:Coterie:CoterieArray {study: $study, model: $model})
 WHERE a.name IS NOT NULL AND a.part IS NOT NULL
+WITH a LIMIT $most
 DELETE a
+RETURN count(*) AS done
+
+// name: delete-array
+MATCH (a:Coterie:CoterieArray {study: $study, model: $model, name: $name}) WHERE a.part IS NOT NULL
+DELETE a
+
+// name: array-parts
+MATCH (a:Coterie:CoterieArray {study: $study, model: $model})
+WHERE a.name IS NOT NULL AND a.part IS NOT NULL
+RETURN a.name AS name
 
 // name: create-array
 UNWIND range(0, $n - 1) AS i
@@ -99,5 +116,5 @@ CREATE (:Coterie:CoterieArray {study: $study, model: $model, <<properties>>})
 MATCH (a:Coterie:CoterieArray {study: $study, model: $model, name: $name}) WHERE a.part IS NOT NULL
 RETURN a.bytes AS bytes ORDER BY a.part
 
-// name: rename-group
-MATCH (g:Coterie:Group {study: $study, name: $old}) SET g.name = $new
+// name: rename-node
+MATCH (n:Coterie:<<label>> {study: $study, name: $old}) SET n.name = $new

@@ -33,6 +33,9 @@ RETURN properties(s) AS study,
        COLLECT { MATCH (r:Coterie:Run {study: $study, current: true}) WHERE r.number IS NOT NULL
                  RETURN properties(r) } AS runs
 
+// name: count-nodes
+MATCH (n) RETURN count(n)
+
 // name: revision
 MATCH (s:Coterie:Study {study: $study}) RETURN s.revision AS revision
 
@@ -96,12 +99,26 @@ MATCH (c:Coterie:CoterieChunk {study: $study, number: $number}) DELETE c
 
 // name: abandon-runs
 MATCH (r:Coterie:Run {study: $study, status: 'writing'}) WHERE r.number IS NOT NULL
-SET r.status = 'unfinished'
+SET r.status = 'unfinished', r.current = false
 
 // name: verdicts
-MATCH (v:Coterie:Verdict {study: $study}) WHERE v.person IS NOT NULL
-RETURN v.person AS person, v.type AS value
+MATCH (v:Coterie:Verdict {study: $study}) WHERE v.person IS NOT NULL AND v.superseded IS NULL
+RETURN v.person AS person, v.type AS value, v.enteredAt.epochMillis / 1000.0 AS time,
+       v.overruled AS overruled
+
+// name: verdict-of
+MATCH (v:Coterie:Verdict {study: $study, person: $person}) RETURN v.type
 
 // name: set-verdict
 MERGE (v:Coterie:Verdict {study: $study, person: $person})
-SET v.type = $value, v.name = $person + ': ' + coalesce($value, 'unknown'), v.enteredAt = datetime()
+SET v.type = $value, v.name = $person + ': ' + coalesce($value, 'unknown'), v.enteredAt = datetime(),
+    v.overruled = $overruled, v.superseded = null
+WITH v MATCH (s:Coterie:Study {study: $study})
+SET s.dataVersion = s.dataVersion + 1, s.changedAt = datetime(), s.revision = randomUUID()
+WITH s MATCH (r:Coterie:Run {study: $study}) WHERE r.number IS NOT NULL AND r.model IN $models
+SET r.stale = true
+
+// name: supersede-verdicts
+UNWIND $people AS person
+MATCH (v:Coterie:Verdict {study: $study, person: person}) USING INDEX SEEK v:Verdict(study, person)
+SET v.superseded = true

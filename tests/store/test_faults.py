@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 import coterie
 from coterie.core.errors import DatabaseError
 from coterie.store import batches, journal
+from coterie.store.database import Database
 from coterie.store.writer import update
 
 SETTINGS = {"cooperation": {"mind": "objective"}}
@@ -43,6 +44,8 @@ if action == "ingest":
     study.ingest(*paths, replace=True)
 elif action == "infer":
     study.infer("cooperation", mind="superrational")
+elif action == "forget":
+    study.forget(*paths)
 else:
     study.drop()
 """
@@ -114,6 +117,40 @@ def test_a_killed_drop_is_finished(study, first):
     with pytest.raises(coterie.CoterieError, match="no study"):
         study.export("cooperation")
     assert raw(study, "MATCH (n:Coterie {study: $study}) RETURN n") == []
+
+
+@pytest.fixture
+def no_writes(study, monkeypatch):
+    """Has the server refuse every write, as it does for a reader's role or with a full disk."""
+    session = Database.session
+    with monkeypatch.context() as patch:
+        yield lambda: patch.setattr(Database, "session", lambda it, write: session(it, write=False))
+
+
+@pytest.mark.parametrize(
+    ("stage", "action"), [("Storing games", "ingest"), ("staged", "infer"), ("Writing", "infer")]
+)
+def test_a_job_that_cannot_be_ended_blocks_no_reading(
+    study, first, no_writes, tmp_path, stage, action
+):
+    before = study.dataset()
+    die_during(study, stage, action, games(tmp_path, 1))
+    no_writes()
+    assert_frame_equal(study.dataset().games, before.games)
+    if stage == "Writing":
+        with pytest.raises(coterie.CoterieError, match="no run of cooperation"):
+            study.export("cooperation")
+    else:
+        assert_frame_equal(study.export("cooperation"), first)
+    assert raw(study, "MATCH (s:Study {study: $study}) RETURN s.pending") != [(None,)]
+
+
+def test_a_forget_that_cannot_be_finished_hides_the_person(study, first, no_writes):
+    person = first["person"][0]
+    die_during(study, "Deleting", "forget", person)
+    no_writes()
+    assert person not in study.dataset().ids
+    assert_frame_equal(study.export("cooperation"), first[1:])
 
 
 def test_a_killed_server_loses_nothing(private_server, study, first, tmp_path, monkeypatch):

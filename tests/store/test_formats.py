@@ -10,6 +10,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from store import released
 
+from coterie.models import MODELS
+from coterie.store import freshness
+from coterie.store.writer import step
+
 FORMATS = Path(__file__).parent / "formats"
 
 
@@ -43,10 +47,29 @@ def kept_study(study):
     released.remove_own_graph(study, released.own_label(study))
 
 
+def vouch_for_the_graph(study, model):
+    """A run of 0.1 kept no digest of the user's own graph, which here is known to be unchanged."""
+    kinds = MODELS[model].reads
+    with study._store().writing() as writer:
+        known = freshness.provenance(study.dataset(kinds), kinds)
+        writer.commit(step("set-run", number=1, run=known))
+
+
+def test_a_run_that_kept_no_digest_of_the_graph_is_never_called_fresh(kept_study, caplog):
+    released.restore(kept_study, FORMATS / "1" / "in-place.json.xz")
+    result = kept_study.result("types")
+    assert (result.run["stale"], result.run["checked"]) == (True, False)
+    assert "may be stale" in caplog.text
+    today = kept_study.infer("types", dry_run=True)
+    assert_frame_equal(result.contributions("p100"), today.contributions("p100"))
+
+
 @pytest.mark.parametrize("name", released.STUDIES)
 def test_each_kind_of_run_answers_as_it_did(kept_study, name, tmp_path):
     study = kept_study
     kept = released.restore(study, FORMATS / "1" / f"{name}.json.xz")
+    if name == "in-place":
+        vouch_for_the_graph(study, kept["model"])
     found = released.answers(study, kept["model"])
     for question, expected in kept["answers"].items():
         # Learned effects are sums in single precision, so their order shows in the sixth decimal.

@@ -6,8 +6,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import coterie
+from coterie.api.result import Answer
 from coterie.core.errors import DatabaseError, InputError, ModelError
+from coterie.store import freshness, journal
 from coterie.store.database import database_at
+from coterie.store.in_place import InPlace
 from coterie.store.saved import saved_queries
 
 BUILD = """
@@ -161,6 +164,173 @@ def test_a_changed_graph_makes_the_run_stale_and_verdicts_leave_it_alone(graph, 
         "MATCH (a:Account) WHERE a.number < 3 RETURN a.status, a.riskType ORDER BY a.number"
     )
     assert kept == [("fraud", "honest"), ("honest", None)]
+
+
+def set_status(graph, number, status):
+    graph(f"MATCH (a:Account {{number: {number}}}) SET a.status = '{status}'")
+
+
+def known_types(study):
+    data = study.dataset()
+    return dict(zip(data.ids.gather(data.beliefs["person"]), data.beliefs["value"], strict=True))
+
+
+def test_the_later_of_a_label_and_the_node_s_own_type_wins(graph, study, caplog):
+    study.infer("types", settings=settings())
+    study.label(4, "honest")
+    study.label(4, None)
+    study.label(5, "honest")
+    study.label(1, "honest")
+    study.label(2, None)
+    set_status(graph, 4, "fraud")
+    set_status(graph, 5, "fraud")
+    caplog.clear()
+    study.infer("types")
+    assert known_types(study) == {"1": "honest", "4": "fraud", "5": "fraud"}
+    assert "counts for 4 (labelled unknown, given as fraud), 5 (labelled honest" in caplog.text
+    assert "overrules the data for 1 (labelled honest, given as fraud), 2" in caplog.text
+    # A label that has lost does not come back.
+    set_status(graph, 5, "unchecked")
+    assert "5" not in known_types(study)
+    study.label(4, "honest")
+    assert known_types(study)["4"] == "honest"
+
+
+OWN_CYPHER = {"ties": "MATCH (a)-[:KNOWS]->(b) RETURN a.number AS source, b.number AS target"}
+EDITS = [
+    "MATCH (a:Account {number: 3})-[r:PAID]->() DELETE r "
+    "WITH a MATCH (b:Account {number: 6}) CREATE (a)-[:PAID {amount: 1}]->(b)",
+    "MATCH (:Account {number: 1})-[r:PAID]->() SET r.amount = 2.5",
+    "MATCH (a:Account {number: 1}) SET a.country = 'FR'",
+    "MATCH (:Account {number: 1})-[r:KNOWS]->() DELETE r",
+    "MATCH (a:Account {number: 6}) SET a.number = 7",
+    "MATCH ()-[r:PAID]->() DELETE r",
+]
+
+
+def test_any_changed_input_makes_the_run_stale_and_nothing_else_does(graph, study):
+    graph("MATCH (a:Account), (b:Account {number: 6}) WHERE a.number < 3 CREATE (a)-[:KNOWS]->(b)")
+    for edit in EDITS:
+        study.infer("types", settings=settings(features=["country"], cypher=OWN_CYPHER))
+        graph("MATCH (a:Account) SET a.seen = rand()")
+        assert study.runs()[-1].select("stale", "checked").row(0) == (False, True)
+        graph(edit)
+        assert study.runs()[-1].select("stale", "checked").row(0) == (True, True), edit
+    assert study.query("types")["stale"].all()
+    assert coterie.studies()["results"].to_list() == ["types (stale)"]
+
+
+@pytest.mark.parametrize("journalled", [False, True])
+def test_a_large_graph_is_read_only_to_answer(graph, study, monkeypatch, caplog, journalled):
+    monkeypatch.setattr(freshness.Check, "is_quick", False)
+    if journalled:
+        monkeypatch.setattr(journal, "_SMALL_ROWS", 0)
+    study.infer("types", settings=settings())
+    assert not study.result("types").run["stale"]
+    with monkeypatch.context() as patch:
+        patch.setattr(InPlace, "reread", lambda *_: pytest.fail("The graph was read again."))
+        study.infer("types")
+        reasons = study.result("types").contributions("5")
+        graph("CREATE (:Unrelated)")
+        unchecked = study.result("types")
+    assert (unchecked.run["stale"], unchecked.run["checked"]) == (True, False)
+    assert "may be stale" in caplog.text
+    assert_frame_equal(unchecked.contributions("5"), reasons)
+    assert "today's data" not in caplog.text
+
+
+def test_a_change_during_a_run_is_noticed(graph, study):
+    def meddle(stage, done):
+        if stage == "Reading results":
+            set_status(graph, 6, "fraud")
+
+    study.infer("types", settings=settings())
+    coterie.Study(study.name, progress=meddle).infer("types")
+    assert study.result("types").run["stale"]
+
+
+def test_an_explanation_never_mixes_new_ties_with_the_old_answer(graph, study, caplog):
+    stored = study.infer("types", settings=settings()).types
+    held = study.result("types")
+    graph(
+        "MATCH (a:Account {number: 1}), (b:Account {number: 6}) CREATE (a)-[:PAID {amount: 3}]->(b)"
+    )
+    today = study.infer("types", dry_run=True)
+    assert repr(study.explain(6)) == repr(Answer(today.explain("6")))
+    assert "today's data" in caplog.text
+    assert_frame_equal(held.contributions("6"), today.contributions("6"))
+    given = ["3:type=honest"]
+    assert repr(study.show(4, given=given)) == repr(Answer(today.show("4", given=given)))
+    assert_frame_equal(study.export("types"), stored)
+
+
+def test_refused_settings_change_nothing(graph, study):
+    misspelt = settings(ties=["PAYED"])
+    for _ in ("a new study", "one with a run"):
+        before = snapshot(graph)
+        with pytest.raises(InputError, match="PAYED"):
+            study.infer("types", settings=misspelt)
+        assert [dict(row[2], epoch=0) for row in snapshot(graph)[0]] == [
+            dict(row[2], epoch=0) for row in before[0]
+        ]
+        study.infer("types", settings=settings())
+    assert not study.result("types").run["stale"]
+
+
+@pytest.mark.parametrize(
+    ("source", "ends"),
+    [
+        ({}, "'lots' from Account 3 to 4"),
+        (
+            {"ties": [], "choices": [{"type": "PAID", "option": "number", "count": "amount"}]},
+            "person '3', option '4'",
+        ),
+        (
+            {
+                "ties": [],
+                "cypher": {
+                    "ties": "MATCH (a)-[r:PAID]->(b) WHERE a <> b "
+                    "RETURN a.number AS source, b.number AS target, r.amount AS weight"
+                },
+            },
+            "source '3', target '4'",
+        ),
+    ],
+)
+def test_a_bad_amount_is_named_by_its_two_ends(graph, study, source, ends):
+    graph("MATCH (a)-[r:PAID]->() SET r.amount = CASE a.number WHEN 3 THEN 'lots' ELSE 1 END")
+    study.ingest(settings=settings(**source))
+    with pytest.raises(InputError, match=ends):
+        study.dataset()
+
+
+@pytest.mark.parametrize("then", ["forget", "infer"])
+def test_a_node_that_lost_its_label_loses_its_results(graph, study, then):
+    study.infer("types", settings=settings())
+    study.infer("groups", min=2, max=2)
+    with pytest.raises(InputError, match="Nobody"):
+        study.forget(99)
+    graph("MATCH (a:Account {number: 6}) REMOVE a:Account")
+    study.forget(6) if then == "forget" else study.infer("types")
+    ((keys, types),) = graph(
+        "MATCH (a:!Coterie {number: 6}) RETURN keys(a), [(a)-[r]-() | type(r)]"
+    )
+    assert (set(keys), types) == ({"number", "mine", "country", "apps", "status"}, ["USED"])
+
+
+def test_a_write_that_your_constraint_refuses_leaves_the_graph_as_it_was(graph, study, monkeypatch):
+    monkeypatch.setattr(journal, "_SMALL_ROWS", 0)
+    before = snapshot(graph)
+    study.infer("types", settings=settings())
+    graph("CREATE CONSTRAINT picky FOR (a:Account) REQUIRE a.riskGroup IS UNIQUE")
+    try:
+        with pytest.raises(DatabaseError, match=r"(?s)riskGroup.*given up"):
+            study.infer("groups", min=2, max=2)
+    finally:
+        graph("DROP CONSTRAINT picky")
+    assert [result.model for result in study.results()] == ["types"]
+    study.drop()
+    assert snapshot(graph) == before
 
 
 def test_a_graph_in_which_nobody_is_unknown_is_refused(graph, study):

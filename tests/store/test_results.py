@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from coterie.core.errors import DatabaseError, InputError
 from coterie.core.findings import Findings, Links, MemoryRecord
 from coterie.settings import Settings
-from coterie.store import batches, journal
+from coterie.store import batches, journal, shades
 from coterie.store.runs import write_run
 
 IDS = [f"p{i:02}" for i in range(30)]
@@ -128,10 +128,45 @@ def test_a_result_may_not_overwrite_a_person_s_name(study):
         write(study, Findings({}, pl.DataFrame({"id": IDS, "name": "x"})))
 
 
-def test_a_study_whose_write_can_never_finish_can_still_be_dropped(study, monkeypatch):
+def refused():
+    """Neo4j stores no list that holds a null. It finds that out after the people are written."""
+    found = findings(2)
+    rows = found.links["NEAR"].rows.with_columns(gaps=pl.Series([[1.0, None]] * 50))
+    return replace(found, links=found.links | {"NEAR": Links("Person", "Person", rows)})
+
+
+def everything(study):
+    cypher = "MATCH (n:!Study&!Run {study: $study}) OPTIONAL MATCH (n)-[r]->() "
+    return sorted(study.query(cypher + "RETURN labels(n), n, type(r)").write_ndjson().splitlines())
+
+
+@pytest.mark.parametrize("whose", ["its own command", "the next command"])
+def test_a_write_that_keeps_being_refused_is_given_up(study, monkeypatch, caplog, whose):
+    inputs = everything(study)
+    write(study, findings(1))
     monkeypatch.setattr(journal, "_SMALL_ROWS", 0)
-    unstorable = pl.DataFrame({"id": IDS, "gaps": [[1.0, None]] * len(IDS)})
-    with pytest.raises(DatabaseError, match="null"):
-        write(study, Findings({}, unstorable))
-    assert study.drop()
-    assert study.query("MATCH (n {study: $study}) RETURN n").is_empty()
+    if whose == "its own command":
+        with pytest.raises(DatabaseError, match=r"(?s)null.*given up"):
+            write(study, refused())
+    else:
+        with monkeypatch.context() as patch, pytest.raises(DatabaseError, match="null"):
+            patch.setattr(journal, "_took", lambda *_: False)
+            write(study, refused())
+        study.runs()
+        assert "null" in caplog.text and "given up" in caplog.text
+    assert study.dataset().ids.to_list() == IDS
+    assert everything(study) == inputs
+    assert study.runs().select("status", "current").rows() == [
+        ("finished", False),
+        ("unfinished", False),
+    ]
+    assert_holds(write(study, findings(3)), findings(3))
+
+
+def test_shades_go_when_a_study_outgrows_them(study, monkeypatch):
+    shaded = "MATCH (n:Shade1|Shade2 {study: $study}) RETURN n"
+    write(study, findings(1))
+    assert len(study.query(shaded)) == len(IDS) + 2
+    monkeypatch.setattr(shades, "_MOST_PEOPLE", len(IDS) - 1)
+    write(study, findings(2))
+    assert study.query(shaded).is_empty()

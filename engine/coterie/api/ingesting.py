@@ -19,7 +19,7 @@ from coterie.store.ingest import remove_files, store_tables
 from coterie.store.ingested import Ingested
 from coterie.store.origins import by_origin, designated, require_no_input
 from coterie.store.planning import IfChanged, Plan, Request
-from coterie.store.state import State
+from coterie.store.state import State, refuse_moving
 from coterie.store.values import plain
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class IngestingStudy(StoredStudy):
             )
         with store.creating(share=share, in_place=in_place) as writer:
             if settings is not None:
-                _refuse_moving(writer.state(), settings)
+                refuse_moving(writer.state(), settings)
             return store_tables(writer, tables, settings, request)
 
 
@@ -197,16 +197,3 @@ def _named(tables: Sequence[Table], name: str) -> list[Table]:
 
 def _rows(parts: Sequence[dict[str, Any]]) -> int:
     return sum(file["rows"] for file in parts)
-
-
-def _refuse_moving(state: State, settings: Settings) -> None:
-    """Results that stay behind on other nodes or under another prefix could never be removed."""
-    old, new = (
-        graph and (graph.label, graph.key, graph.prefix)
-        for graph in (state.settings.graph, settings.graph)
-    )
-    if old != new and (state.runs or (state.has_data and old is None)):
-        raise InputError(
-            "These settings would move the study to other nodes or another prefix. "
-            "Drop the study first, or use another with --study."
-        )

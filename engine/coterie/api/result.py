@@ -62,6 +62,7 @@ class Result:
         if name not in (tables := MODELS[self.model].tables):
             hint = did_you_mean(name, tables)
             raise InputError(f"A run of {self.model} has no table {name!r}.{hint}")
+        pairs = [(str(one), str(other)) for one, other in pairs]
         return self.fitted.table(name, Selection(pairs, type, top, wide))
 
     def summary(self) -> list[Section]:
@@ -69,23 +70,23 @@ class Result:
         return presenter(self.model).summary(self.fitted)
 
     def show(
-        self, person: str, other: str | None = None, given: Sequence[str] = ()
+        self, person: str | int, other: str | int | None = None, given: Sequence[str] = ()
     ) -> list[Section]:
         """All that the run believes about a person or a pair, under the supposed facts."""
-        people = [person] if other is None else [person, other]
+        people = [str(person)] if other is None else [str(person), str(other)]
         return presenter(self.model).show(self.fitted, people, given)
 
-    def explain(self, person: str) -> list[Section]:
+    def explain(self, person: str | int) -> list[Section]:
         """How much each piece of evidence moved the answer for a person."""
-        return presenter(self.model).explain(self.fitted, person)
+        return presenter(self.model).explain(self.fitted, str(person))
 
-    def contributions(self, person: str) -> pl.DataFrame:
+    def contributions(self, person: str | int) -> pl.DataFrame:
         """For a run of types, every row of `explain`: `source, name, detail, effect`."""
         if self.model != "types":
             raise InputError(f"A run of {self.model} has no contributions. Use `explain`.")
         from coterie.present.types import contributions
 
-        return contributions(self.fitted.explain(person))
+        return contributions(self.fitted.explain(str(person)))
 
     def probabilities(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         """The probability of each row of a checked table. `Study.predict` takes files too."""

@@ -10,17 +10,19 @@ import polars as pl
 from coterie.api.cluster import Cluster
 from coterie.api.jobs import Stopwatch, require_room
 from coterie.core.dataset import Dataset
-from coterie.core.errors import ModelError
+from coterie.core.errors import CoterieError, ModelError
 from coterie.core.findings import MemoryRecord, Record
 from coterie.core.job import Job
 from coterie.models import model_named
 from coterie.settings import Settings
+from coterie.store.commits import last_commit
 from coterie.store.ingested import Ingested
 from coterie.store.population import Population
-from coterie.store.runs import write_run
+from coterie.store.runs import StoredRecord, write_run
 from coterie.store.shards import Shard, shards_of
-from coterie.store.state import State
+from coterie.store.state import State, refuse_moving
 from coterie.store.store import Store
+from coterie.store.writer import Writer
 
 log = logging.getLogger("coterie")
 
@@ -42,25 +44,51 @@ class Run:
 
         def run(state: State) -> Record:
             people = self.store.population(state, self.given)
-            previous = self.store.record(state, self.model)
+            previous = self.store.record(state, self.model, check=False)
             return self._infer(people, self._settings(state), previous, Stopwatch(), tell_size=True)
 
         return self.store.consistently(run)
 
-    def written(self) -> Record:
-        with self.store.writing() as writer:
-            state = writer.state()
-            people, watch = self.store.population(state), Stopwatch()
-            settings, fingerprint = self._settings(state), people.fingerprint()
-            people = people.fixed()
-            previous = self.store.record(state, self.model, people)
-            if shards := self._shards(people, settings):
-                record = self._infer_sharded(shards, settings, previous)
-            else:
-                record = self._infer(people, settings, previous, watch)
-            write_run(writer, people, record, previous, fingerprint)
-            # After a sharded run the rows are in Neo4j alone, so questions must go there.
-            return (self.store.record(writer.state(), self.model) if shards else None) or record
+    def renewed(self, stored: StoredRecord) -> Record:
+        """What the stored run would be if it were made today. Nothing is written."""
+        log.warning(
+            "That needs the run's inputs, so the answer comes from a new run on today's data. "
+            f"It is not stored; `coterie infer {self.model}` stores one."
+        )
+
+        def run(state: State) -> Record:
+            people, settings = self.store.population(state), stored.settings_today(state)
+            previous = self.store.record(state, self.model, check=False)
+            return self._infer(people, settings, previous, Stopwatch())
+
+        return self.store.consistently(run)
+
+    def written(self, *, share: bool = False) -> Record:
+        """Given settings with a [graph] become the study's, but only along with the results."""
+        if not (self.given and self.given.graph):
+            with self.store.writing() as writer:
+                return self._write(writer, None)
+        try:
+            with self.store.creating(share=share, in_place=True) as writer:
+                refuse_moving(writer.state(), self.given)
+                return self._write(writer, self.given)
+        except CoterieError:
+            self.store.drop_if_empty()
+            raise
+
+    def _write(self, writer: Writer, adopted: Settings | None) -> Record:
+        state = writer.state()
+        people, watch = self.store.population(state, adopted), Stopwatch()
+        read_at = last_commit(writer.database) if people.marks else None
+        settings, people = self._settings(state), people.fixed()
+        previous = self.store.record(state, self.model, people, check=False)
+        if shards := self._shards(people, settings):
+            record = self._infer_sharded(shards, settings, previous)
+        else:
+            record = self._infer(people, settings, previous, watch)
+        write_run(writer, people, record, previous, adopted, read_at)
+        # After a sharded run the rows are in Neo4j alone, so questions must go there.
+        return (self.store.record(writer.state(), self.model) if shards else None) or record
 
     def _settings(self, state: State) -> Settings:
         return (self.given or state.settings).overridden(self.model, self.overrides)

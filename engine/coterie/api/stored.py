@@ -13,11 +13,11 @@ from coterie.core.job import Progress, silent
 from coterie.core.tables import Table
 from coterie.server import locate
 from coterie.settings import Settings
-from coterie.store.population import without_overruled
 from coterie.store.runs import StoredRecord
 from coterie.store.saved import saved_queries
 from coterie.store.state import State
 from coterie.store.store import Store, list_studies
+from coterie.store.verdicts import Verdicts, without_overruled
 
 log = logging.getLogger("coterie")
 
@@ -52,7 +52,13 @@ class StoredStudy:
 
         def read(state: State) -> tuple[list[Table], Settings]:
             people = store.population(store.existing())
-            tables, verdicts = people.tables(), people.verdicts()
+            tables, entered = people.tables(), Verdicts.read(store.database, self.name)
+            beliefs = [table.rows for table in tables if table.kind == "beliefs"]
+            verdicts = entered.as_beliefs()
+            if beliefs:
+                verdicts = people.standing(
+                    entered, pl.concat(beliefs, how="diagonal"), quietly=True
+                )
             for place, table in enumerate(tables):
                 if table.kind == "beliefs":
                     standing = without_overruled(table.rows, verdicts)
@@ -64,7 +70,7 @@ class StoredStudy:
 
         return store.consistently(read)
 
-    def label(self, person: str, value: str | None) -> None:
+    def label(self, person: str | int, value: str | None) -> None:
         """Enter a person's type as certain, or with None as unknown, whatever the files say."""
         from coterie.models.types.schema import Schema
 
@@ -72,17 +78,17 @@ class StoredStudy:
         if value is not None:
             state = store.existing()
             people = store.population(state)
-            schema = Schema.of(state.settings.types, people.dataset(["beliefs"]).beliefs)
-            value = schema.names[schema.number(value)]
-        store.set_verdict(person, value)
+            schema = Schema.of(state.settings.types, people.reread(["beliefs"]).beliefs)
+            value = schema.names[schema.number(str(value))]
+        store.set_verdict(str(person), value)
 
-    def forget(self, person: str) -> None:
+    def forget(self, person: str | int) -> None:
         """Erase a person from the study and its runs, and leave them out of every later ingest."""
-        self._store().forget(person)
+        self._store().forget(str(person))
         log.info(
             f"Erased {person!r}. Out of reach: dumps, exports and reports made earlier, your own "
-            "files and nodes, the id inside other people's answers, and disk space that Neo4j has "
-            "yet to reuse. Totals and fitted parameters count them until you infer again."
+            "files and nodes, the id inside other people's answers, and disk space that the server "
+            "has yet to reuse. Totals and fitted parameters count them until you infer again."
         )
 
     def drop(self) -> bool:
@@ -95,7 +101,9 @@ class StoredStudy:
         rows = store.runs()
         schema = {"run": pl.Int64, **dict.fromkeys(("model", "method", "status"), pl.String)}
         schema |= dict.fromkeys(("current", "stale", "converged"), pl.Boolean)
-        return pl.DataFrame(rows, {**schema, "seed": pl.Int64, "finished": _MOMENT})
+        return pl.DataFrame(
+            rows, {**schema, "seed": pl.Int64, "finished": _MOMENT, "checked": pl.Boolean}
+        )
 
     def query(
         self,
@@ -114,15 +122,20 @@ class StoredStudy:
         >>> study.query("members", group="G1")
         """
         store, values = self._store(), {**(parameters or {}), **more_parameters}
+        record = None
         if saved := saved_queries().get(query):
             state = store.existing()
             if saved.model:
-                self._require_run(store, state, saved.model)
+                record = self._require_run(store, state, saved.model)
             query, values = store.population(state).adapted(saved.cypher), saved.values(values)
         elif len(query.split()) == 1 and "(" not in query:
             hint = did_you_mean(query, saved_queries())
             raise InputError(f"There is no saved query {query!r}.{hint}")
-        return store.ask(query, values, write=write)
+        answer = store.ask(query, values, write=write)
+        if record and record.run["stale"] and "stale" in answer.columns:
+            # The Run node knows nothing of changes to the user's own graph.
+            return answer.with_columns(stale=pl.repeat(True, pl.len()))
+        return answer
 
     def _require_run(self, store: Store, state: State, model: str) -> StoredRecord:
         if (record := store.record(state, model)) is None:
@@ -130,9 +143,8 @@ class StoredStudy:
                 f"The study {self.name!r} has no run of {model}. Run `coterie infer {model}` first."
             )
         if record.run["stale"]:
-            log.warning(
-                f"These results are older than the data. `coterie infer {model}` renews them."
-            )
+            how = "are older than the data" if record.run["checked"] else "may be stale"
+            log.warning(f"These results {how}. `coterie infer {model}` renews them.")
         return record
 
 

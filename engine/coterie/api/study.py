@@ -9,10 +9,12 @@ import polars as pl
 
 from coterie.api.ingesting import IngestingStudy
 from coterie.api.jobs import GivenSettings, job_for, settings_from
+from coterie.api.renewing import StoredResult
 from coterie.api.result import Answer, Result
 from coterie.api.running import Run
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import InputError, did_you_mean
+from coterie.core.job import Job
 from coterie.core.tables import Kind
 from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS, model_named
 from coterie.present.sections import Section
@@ -54,11 +56,15 @@ class Study(IngestingStudy):
         """
         model, store = model_named(model).name, self._store()
         given = None if settings is None else settings_from(settings)
-        if given and given.graph and not dry_run:
-            self.ingest(settings=given, share=share)
         with job_for(seed, scheduler, self._progress) as job:
             run = Run(store, model, given, overrides, job)
-            return Result(run.dry() if dry_run else run.written())
+            record = run.dry() if dry_run else run.written(share=share)
+        return self._renewing(record) if isinstance(record, runs.StoredRecord) else Result(record)
+
+    def _renewing(self, record: runs.StoredRecord) -> StoredResult:
+        job = Job(record.run["seed"], progress=self._progress)
+        run = Run(self._store(), record.run["model"], None, {}, job)
+        return StoredResult(record, lambda: run.renewed(record))
 
     def evaluate(
         self,
@@ -93,12 +99,12 @@ class Study(IngestingStudy):
             lambda state: (store.population(state, given).dataset(kinds), given or state.settings)
         )
 
-    def result(self, model: str) -> Result:
+    def result(self, model: str) -> StoredResult:
         """The model's current run. It reads from Neo4j what it is asked for."""
         model, store = model_named(model).name, self._store()
-        return Result(self._require_run(store, store.existing(), model))
+        return self._renewing(self._require_run(store, store.existing(), model))
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[StoredResult]:
         """The current run of each model that has one."""
         models = [model for model in MODELS if model in self._store().existing().runs]
         if not models:
@@ -137,12 +143,13 @@ class Study(IngestingStudy):
         """Write the study as GraphML."""
         from coterie.files import write_graphml
 
+        self._require_no_input(path)
         write_graphml(self.to_networkx(), Path(path))
 
     def show(
         self,
-        person: str,
-        other: str | None = None,
+        person: str | int,
+        other: str | int | None = None,
         given: Sequence[str] = (),
         *,
         of: str | None = None,
@@ -157,7 +164,7 @@ class Study(IngestingStudy):
         facts = [given] if isinstance(given, str) else given
         return self._ask_each(of, lambda result: result.show(person, other, facts))
 
-    def explain(self, person: str, *, of: str | None = None) -> Answer:
+    def explain(self, person: str | int, *, of: str | None = None) -> Answer:
         """How much each belief, feature, choice, neighbour and game moved the answer."""
         return self._ask_each(of, lambda result: result.explain(person))
 
@@ -177,7 +184,8 @@ class Study(IngestingStudy):
 
     def suggest(self, top: int = 10) -> pl.DataFrame:
         """Whose type, or which pair's relation, would tell most about everyone."""
-        return self.result("types").fitted.suggest(top)
+        suggestions: pl.DataFrame = self.result("types").suggest(top)
+        return suggestions
 
     def predict(
         self, what: str, rows: Any, *, new: bool = False, options: "ReadOptions | None" = None
@@ -220,8 +228,12 @@ class Study(IngestingStudy):
         from coterie.present.report import write_report
 
         target = Path(path or "report.html")
+        self._require_no_input(target)
         write_report(
-            self.name, [result.fitted for result in self.results()], target, self._progress
+            self.name,
+            [result.as_written.fitted for result in self.results()],
+            target,
+            self._progress,
         )
         return target
 

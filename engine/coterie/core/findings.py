@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from coterie.core.dataset import ROW_KINDS, Dataset, places_in
-from coterie.core.errors import InputError
+from coterie.core.errors import CoterieError, InputError
 from coterie.core.tables import Kind
 from coterie.settings import Settings
 
@@ -38,7 +38,8 @@ class Findings:
 
     A property is text, a number, a truth value, bytes, or a list of one of those without nulls;
     a null leaves it unset. Whatever concerns one person belongs in `people` or `links`, never in
-    `run` or `arrays`, so that erasing the person erases all of it.
+    `run` or `arrays`, so that erasing the person erases all of it. An answer or option that only
+    they gave is then replaced by a stand-in, so do not count on such names being sorted.
 
     run: properties of the Run node. Always `method` and `converged`.
     people: `id`, then one column for each property; a row for everyone, in the dataset's order.
@@ -58,12 +59,19 @@ class Findings:
     notices: Sequence[Notice] = ()
 
 
+class OutdatedError(CoterieError):
+    """A question needs a run's inputs, which have changed. A model lets this pass."""
+
+
 class Record(Protocol):
     """A finished run, in memory or in the store. Ask for no more than is needed."""
 
     @property
     def run(self) -> Mapping[str, Any]:
-        """The findings' `run`, with `model`, `seed`, and `stale`: has the data changed since?"""
+        """The findings' `run`, with `model`, `seed`, `stale` and `checked`.
+
+        A run is stale if its inputs have changed since, or if that was not checked.
+        """
 
     @property
     def settings(self) -> Settings: ...
@@ -90,7 +98,11 @@ class Record(Protocol):
     def data(
         self, kinds: Sequence[Kind] = ROW_KINDS, around: Sequence[str] | None = None
     ) -> Dataset:
-        """The study as it is now, with at least these kinds; see `Dataset.around`."""
+        """The study's rows, with at least these kinds; see `Dataset.around`.
+
+        To a question these are always the rows that the run saw. If those are gone, this raises
+        `OutdatedError`, and the question is put again to a run made from today's.
+        """
 
 
 def matrix(lists: pl.Series, width: int) -> NDArray[np.float64]:
@@ -119,7 +131,8 @@ class MemoryRecord:
 
     @property
     def run(self) -> Mapping[str, Any]:
-        return {**self.findings.run, "model": self.model, "seed": self.seed, "stale": False}
+        fresh = {"stale": False, "checked": True}
+        return {**self.findings.run, "model": self.model, "seed": self.seed, **fresh}
 
     def people(
         self, ids: Sequence[str] | None = None, properties: Sequence[str] | None = None

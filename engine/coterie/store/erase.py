@@ -1,7 +1,8 @@
 """Deleting what Coterie made. Each function can be run again after a kill."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -10,13 +11,18 @@ from coterie.store import schema
 from coterie.store.batches import LANES, Step, Tally, pages, read_paged
 from coterie.store.ingested import Ingested
 from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES
-from coterie.store.statements import any_of, statement
+from coterie.store.manifest import Manifest
+from coterie.store.population import Population
+from coterie.store.shades import unshade
+from coterie.store.statements import any_of, quoted, statement
 from coterie.store.writer import Writer, step, update
 
 log = logging.getLogger("coterie")
 
 _BOOKKEEPING = ["HAS_FILE", "HAS_RUN"]
-_MOST_DELETED = 40_000
+MOST_DELETED = 20_000
+"""Nodes or relationships in one transaction."""
+MOST_ARRAY_PARTS = 8
 
 
 def sweep(writer: Writer) -> None:
@@ -34,6 +40,8 @@ def sweep(writer: Writer) -> None:
             refresh_names(writer, nodes)
         unnamed = statement("unnamed-people", types=any_of(ROW_TYPES))
         orphans = read_paged(writer.database, unnamed, {"node": pl.Int64}, nodes.alias("nodes"), {})
+        if len(orphans):
+            writer.commit(update(lostSomeone=True))
         delete_nodes(writer, orphans["node"])
         delete_unused_names(writer)
         delete_nodes(writer, _nodes(writer, "dead-files", files=numbers))
@@ -44,8 +52,48 @@ def refresh_names(writer: Writer, nodes: pl.Series) -> None:
     _for_pages(writer, statement("name-people"), nodes)
 
 
-def delete_unused_names(writer: Writer) -> None:
-    writer.commit(*(Step(statement("delete-unused", label=label)) for label in NAMED_LABELS))
+def until_done(writer: Writer, batch: Step, most: int | None = None) -> None:
+    """Repeat a statement that does at most `$most` things, and counts them, until it runs out."""
+    most = most or MOST_DELETED
+    batch = replace(batch, values={**batch.values, "most": most})
+    while writer.commit(batch)[0]["done"] == most:
+        pass
+
+
+def delete_unused_names(writer: Writer, labels: Iterable[str] = NAMED_LABELS) -> None:
+    for label in labels:
+        until_done(writer, Step(statement("delete-unused", label=quoted(label))))
+
+
+def withdraw(writer: Writer, people: Population, model: str, manifest: Manifest) -> None:
+    """Remove all results of the kinds that a run wrote."""
+    everyone = people.marked()
+    named = {label: _labelled(writer, label) for label in manifest.labels}
+    for type_, (start, _) in manifest.ends.items():
+        delete_links(writer, people, named.get(start, everyone), [type_], direction=">")
+    clear(writer, everyone, map(people.property_for, manifest.people))
+    for label, properties in manifest.nodes.items():
+        clear(
+            writer, named[label], [*properties, "model", "place"], "p.model = $model", model=model
+        )
+    delete_unused_names(writer, manifest.labels)
+    until_done(writer, step("delete-arrays", model=model), MOST_ARRAY_PARTS)
+    writer.commit(unshade())
+
+
+def delete_links(
+    writer: Writer, people: Population, nodes: pl.Series, types: Sequence[str], direction: str = ""
+) -> None:
+    """Delete relationships that are results, which may end at the user's own nodes."""
+    if types:
+        _delete_rows(writer, nodes, types, direction=direction, which=people.wrote("r"), label="")
+
+
+def clear(
+    writer: Writer, nodes: pl.Series, properties: Iterable[str], which: str = "true", **values: Any
+) -> None:
+    cypher = statement("clear-properties", which=which)
+    _for_pages(writer, cypher, nodes, nulls=dict.fromkeys(properties), **values)
 
 
 def delete_study(writer: Writer) -> None:
@@ -84,6 +132,11 @@ def _nodes(writer: Writer, name: str, **values: Any) -> pl.Series:
     return pl.Series(writer.read(name, **values)[0]["node"], dtype=pl.Int64)
 
 
+def _labelled(writer: Writer, label: str) -> pl.Series:
+    cypher = statement("nodes-labelled", label=quoted(label))
+    return pl.Series(writer.database.read(cypher, study=writer.study)[0]["node"], dtype=pl.Int64)
+
+
 def _for_pages(writer: Writer, cypher: str, nodes: pl.Series, **values: Any) -> list[Any]:
     """The statement must change only the nodes that it is given, as pages run side by side."""
     steps = [
@@ -100,12 +153,13 @@ def _delete_rows(
     *,
     direction: str = ">",
     which: str = "true",
+    label: str = ":Coterie",
     **values: Any,
 ) -> None:
-    cypher = statement("delete-rows", types=any_of(types), direction=direction, which=which)
+    cypher = statement(
+        "delete-rows", types=any_of(types), direction=direction, which=which, label=label
+    )
     size = 2_000
     for place, page in enumerate(pages(nodes.sort(), size)):
-        batch = Step(cypher, {"nodes": page.to_list(), "most": _MOST_DELETED, **values})
-        while writer.commit(batch)[0]["deleted"] == _MOST_DELETED:
-            pass
+        until_done(writer, Step(cypher, {"nodes": page.to_list(), **values}))
         writer.progress("Deleting", min((place + 1) * size / len(nodes), 1.0))

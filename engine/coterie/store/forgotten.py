@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
@@ -16,7 +17,8 @@ log = logging.getLogger("coterie")
 def remembering(id: str, state: State) -> dict[str, object]:
     """The study's properties once it has this id among the forgotten."""
     salt = state.study.get("salt") or secrets.token_hex(16)
-    return {"salt": salt, "forgotten": [*state.study.get("forgotten", ()), _disguised(id, salt)]}
+    forgotten = {*state.study.get("forgotten", ()), _disguised(id, salt)}
+    return {"salt": salt, "forgotten": sorted(forgotten)}
 
 
 def forgotten_among(ids: pl.Series, state: State) -> list[str]:
@@ -25,10 +27,12 @@ def forgotten_among(ids: pl.Series, state: State) -> list[str]:
     return [id for id in ids if _disguised(id, state.study["salt"]) in forgotten]
 
 
-def without_forgotten(table: Table, state: State) -> Table:
+def without_forgotten(
+    table: Table, state: State, tell: Callable[[str], None] = log.warning
+) -> Table:
     if "forgotten" not in state.study or not (gone := forgotten_among(table.people(), state)):
         return table
-    log.warning(f"{table.name}: left out {len(gone)} whom this study was told to forget.")
+    tell(f"{table.name}: left out {len(gone)} whom this study was told to forget.")
     rows = table.rows
     if table.kind == "games":
         rows = rows.with_columns(pl.when(~pl.col("partner").is_in(gone)).then("partner"))

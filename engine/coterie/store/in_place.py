@@ -1,6 +1,5 @@
 """A study whose people are the user's own nodes."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,14 +10,14 @@ from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import InputError
 from coterie.core.tables import Kind, Table
 from coterie.settings.graph import GraphSettings
-from coterie.store.batches import Step, pages
+from coterie.store import erase
 from coterie.store.forgotten import without_forgotten
 from coterie.store.layout import ROW_TYPES
 from coterie.store.own_rows import OwnRows
 from coterie.store.population import Population
 from coterie.store.state import State
-from coterie.store.statements import any_of, quoted, statement
-from coterie.store.writer import Writer
+from coterie.store.statements import quoted, statement
+from coterie.store.writer import Writer, step, update
 
 _MOST_LOOKUPS = 20
 
@@ -90,22 +89,14 @@ class InPlace(Population):
     def _tables(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> list[Table]:
         roster = self.roster() if around is None else self.require(around)
         rows = OwnRows(self, self.graph, roster, whole=around is None)
-        return [without_forgotten(table, self.state) for table in rows.tables(kinds)]
+        return [without_forgotten(table, self.state, self.tell) for table in rows.tables(kinds)]
 
-    def fingerprint(self) -> str:
-        """Counts of people and relationships, and who has which label."""
-        graph, ours = self.graph, self.state.link_types
-        types = [ties.type for ties in graph.ties] + [choices.type for choices in graph.choices]
-        counts = [f"COUNT {{ (:{self.labels}) }} AS people"] + [
-            f"COUNT {{ (:{self.labels})-[:{quoted(type_)}]->() }} AS c{i}"
-            for i, type_ in enumerate(types)
-            if type_ not in ours
-        ]
-        found = self.database.read(statement("own-counts", counts=", ".join(counts)))
-        if graph.type:
-            cypher = statement("own-labels", label=self.labels, type=quoted(graph.type))
-            found += self.database.read(cypher)
-        return hashlib.sha256(repr([tuple(row) for row in found]).encode()).hexdigest()
+    @property
+    def reads_results(self) -> bool:
+        """Whether writing results might change the inputs."""
+        graph = self.graph
+        sources = [*graph.features, graph.type or "", *graph.cypher.values()]
+        return any(graph.prefix in source for source in sources)
 
     def taken(self, properties: Sequence[str]) -> list[str]:
         """A property is Coterie's only if a current run wrote it and the node bears the mark."""
@@ -122,19 +113,42 @@ class InPlace(Population):
         clash = ["study"] if "study" in properties else []
         return [name for name in held if name not in ours] or held or clash
 
-    def remove_results(self, writer: Writer, nodes: pl.Series | None = None) -> None:
-        """Take all that Coterie wrote off these nodes, or off every node."""
-        mark = quoted(self._mark)
-        if nodes is None:
-            found = self.database.read(statement("marked-people", mark=mark), study=self.study)
-            nodes = pl.Series(found[0]["node"], dtype=pl.Int64)
-        nulls = dict.fromkeys(map(self.property_for, [*self._results, "study"]))
-        statements = [statement("unmark-people", mark=mark)]
-        if types := self.state.link_types:
-            statements.insert(0, statement("unlink-people", types=any_of(types), mark=mark))
-        for page in pages(nodes, 2_000):
-            values = {"nodes": page.to_list(), "nulls": nulls}
-            writer.commit(*(Step(cypher, values) for cypher in statements))
+    def marked(self) -> pl.Series:
+        """This looks at every node, since a person's may have lost its label."""
+        cypher = statement("marked-people", mark=quoted(self._mark))
+        return pl.Series(self.database.read(cypher, study=self.study)[0]["node"], dtype=pl.Int64)
+
+    def leavers(self) -> pl.Series:
+        """The nodes that hold results but are no longer in the study."""
+        marked = self.marked()
+        return marked.filter(~marked.is_in(super().roster()["node"].implode()))
+
+    def may_have_lost_someone(self, state: State) -> bool:
+        return super().may_have_lost_someone(state) or self._are_fewer()
+
+    def _are_fewer(self) -> bool:
+        """Whether fewer people bear the mark than the last run had, or that run does not say."""
+        if not self.state.runs:
+            return False
+        last = max(self.state.runs.values(), key=lambda run: run["number"])
+        mark, included = quoted(self._mark), self.includes("p")
+        cypher = statement("count-marked", label=self.labels, mark=mark, included=included)
+        marked = self.database.read(cypher, study=self.study)[0]["people"]
+        return bool(marked != last.get("inputPeople"))
+
+    def clear_leavers(self, writer: Writer) -> None:
+        if self._are_fewer():
+            writer.commit(update(lostSomeone=True))
+            if len(leavers := self.leavers()):
+                # Every model's results come off, so its run would be wrong if they came back.
+                writer.commit(step("data-changed"))
+                self.remove_results(writer, leavers)
+
+    def remove_results(self, writer: Writer, nodes: pl.Series) -> None:
+        """Take all that Coterie wrote off these nodes."""
+        erase.delete_links(writer, self, nodes, self.state.link_types)
+        properties = map(self.property_for, [*self._results, "study"])
+        erase.clear(writer, nodes, properties, self.wrote("p"))
 
     def adapted(self, cypher: str) -> str:
         """Saved queries find people by a few fixed patterns, which are swapped here."""

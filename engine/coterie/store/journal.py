@@ -2,21 +2,27 @@
 
 A small change is one transaction. A large one is first stored as chunks, then marked as decided;
 each chunk is then applied and deleted in one transaction, so it happens exactly once, whoever
-gets to finish it.
+gets to finish it. One that the server keeps refusing is given up.
 """
 
 import io
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
 
+from coterie.core.errors import DatabaseError
 from coterie.store.batches import LANES, Step, Tally, run_steps
 from coterie.store.writer import Writer, step, update
 
 _SMALL_ROWS = 30_000
 _SMALL_BYTES = 16_000_000
+
+
+class GivenUpError(DatabaseError):
+    """A decided change was refused, and is now pending as `abandoning`."""
 
 
 def apply(
@@ -26,13 +32,16 @@ def apply(
     stage: str,
     opening: Sequence[Step] = (),
     decision: Sequence[Step] = (),
-) -> None:
-    """Make a change. `opening` is kept even if it is abandoned; `decision` marks its start."""
+) -> int:
+    """Make a change. `opening` is kept even if it is abandoned; `decision` marks its start.
+
+    Gives the number of transactions that it committed.
+    """
     steps = [replace(each, phase=i) for i, phase in enumerate(phases) for each in phase]
     size = sum(each.rows.estimated_size() for each in steps)
     if _rows(steps) <= _SMALL_ROWS and size <= _SMALL_BYTES:
         writer.commit(*opening, *decision, *steps, update())
-        return
+        return 1
     writer.progress(stage, 0.0)
     writer.commit(*opening, update(pending="staging"))
     run_steps(
@@ -41,11 +50,17 @@ def apply(
         lambda step: None,
     )
     writer.commit(*decision, update(pending="applying"))
-    _finish(writer, steps, range(len(steps)), stage)
+    try:
+        _finish(writer, steps, range(len(steps)), stage)
+    except DatabaseError:
+        if not _took(writer, step("check-epoch", epoch=writer.epoch)):
+            raise
+        resume(writer)
+    return 2 * len(steps) + 3
 
 
 def resume(writer: Writer) -> None:
-    """Finish the change that a dead writer had decided on."""
+    """Finish a decided change that has failed once, or give it up if it is refused again."""
     numbers = [row["number"] for row in writer.read("chunks")]
     steps = []
     for number in numbers:
@@ -53,14 +68,34 @@ def resume(writer: Writer) -> None:
         rows = pl.read_ipc(io.BytesIO(chunk["rows"]))
         values = json.loads(chunk["values"])
         steps.append(Step(chunk["cypher"], values, rows, chunk["phase"], chunk["lane"]))
-    _finish(writer, steps, numbers, "Finishing an interrupted write")
+    try:
+        _finish(writer, steps, numbers, "Finishing an interrupted write")
+    except DatabaseError as refusal:
+        # A server that takes no write at all is down or full, and may yet finish the change.
+        if not _took(writer, update(pending="abandoning")):
+            raise
+        raise GivenUpError(
+            f"{refusal}\nThe server kept refusing, so the write was given up. The study's inputs "
+            "are intact, but the results that were being changed are gone until you infer again."
+        ) from None
 
 
 def discard(writer: Writer) -> None:
     """Forget the change that a dead writer had not yet decided on."""
+    delete_chunks(writer)
+    writer.commit(step("abandon-runs"), update(pending=None))
+
+
+def delete_chunks(writer: Writer) -> None:
     for row in writer.read("chunks"):
         writer.commit(step("delete-chunk", number=row["number"]))
-    writer.commit(step("abandon-runs"), update(pending=None))
+
+
+def _took(writer: Writer, write: Step) -> bool:
+    with suppress(DatabaseError):
+        writer.commit(write)
+        return True
+    return False
 
 
 def _finish(writer: Writer, steps: Sequence[Step], numbers: Sequence[int], stage: str) -> None:

@@ -43,6 +43,12 @@ class Manifest:
     def parse(cls, text: str) -> "Manifest":
         return cls(**json.loads(text))
 
+    @property
+    def labels(self) -> list[str]:
+        """Of the named nodes that the run wrote, or that its relationships end at."""
+        ends = (label for pair in self.ends.values() for label in pair)
+        return sorted({*self.nodes, *ends} - {"Person"})
+
     def text(self) -> str:
         return json.dumps(asdict(self))
 

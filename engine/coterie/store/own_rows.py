@@ -1,6 +1,5 @@
 """Reading input tables out of the user's own nodes and relationships."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +8,15 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.core.tables import PERSON_COLUMNS, Kind, Table
+from coterie.core.words import counted
 from coterie.settings.graph import ChoiceSource, GraphSettings, TieSource
 from coterie.store.batches import read_paged
 from coterie.store.population import Population
 from coterie.store.statements import as_columns, quoted, statement
 from coterie.store.values import as_text
 
-log = logging.getLogger("coterie")
-
 _NODE = pl.Int64()
+_SPELT_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -121,13 +120,16 @@ class OwnRows:
         given = _texts(ties["weight"])
         weight = given.cast(pl.Float64, strict=False)
         self._require(given.count() > 0, f"No {source.type} has the property {source.weight!r}")
-        bad = given.filter(
-            given.is_not_null() & ~(weight.is_finite() & (weight >= 0)).fill_null(False)
-        )
-        if len(bad):
+        usable = (weight.is_finite() & (weight >= 0)).fill_null(False)
+        if len(bad := (given.is_not_null() & ~usable).arg_true()):
+            start, end = (
+                self._properties([], ties[side].slice(bad[0], 1))["person"][0]
+                for side in ("source", "target")
+            )
             raise InputError(
-                f"{source.type}.{source.weight} must be a number that is not negative, but "
-                f"{len(bad):,} hold something else, such as {bad[0]!r}."
+                f"{source.type}.{source.weight} must be a number that is not negative, but it is "
+                f"{given[bad[0]]!r} from {self.graph.label} {start} to {end}. "
+                f"{counted(len(bad), 'relationship')} cannot be used."
             )
         return ties.with_columns(weight=weight)
 
@@ -151,8 +153,6 @@ class OwnRows:
         return pairs.filter(pl.col("source") < pl.col("target"), near).drop("shared")
 
     def _choices(self, source: ChoiceSource) -> Table:
-        from coterie.files import read
-
         given = {"reward": source.reward, "count": source.count, "time": source.time}
         given = {column: name for column, name in given.items() if name}
         found = self._read(
@@ -166,17 +166,16 @@ class OwnRows:
         named = rows.drop_nulls("option")
         self._require(len(named) > 0, f"No {source.type} leads to a node with {source.option!r}")
         self._tell(len(rows) - len(named), f"{source.type} to a node without {source.option!r}")
-        return read(choices=named).tables[0] if len(named) else Table.of("choices", "", named)
+        if named.is_empty():
+            return Table.of("choices", "", named)
+        return _checked("choices", named, source.type)[0]
 
     def _answered(self, kind: Kind, cypher: str) -> Iterator[Table]:
-        from coterie.files import read
-
         if not (records := self.people.database.read(cypher)):
             return
         columns = zip(records[0].keys(), zip(*records, strict=True), strict=True)
         frame = pl.DataFrame(_texts(pl.Series(name, cells, pl.Object)) for name, cells in columns)
-        by_kind: dict[str, Any] = {kind: frame}
-        for table in read(**by_kind).tables:
+        for table in _checked(kind, frame, f"cypher.{kind}"):
             ours = pl.col(PERSON_COLUMNS[table.kind]).is_in(self.roster["id"].implode())
             named = (
                 pl.all_horizontal(ours.fill_null(True)) if self.whole else pl.any_horizontal(ours)
@@ -193,7 +192,25 @@ class OwnRows:
 
     def _tell(self, count: float, what: str) -> None:
         if self.whole and count:
-            log.warning(f"Left out {count:,} {what}.")
+            self.people.tell(f"Left out {count:,} {what}.")
+
+
+def _checked(kind: Kind, frame: pl.DataFrame, source: str) -> list[Table]:
+    """Rows from the graph have no lines, so a bad one is named by its ends."""
+    from coterie.files import BadRowsError, read
+
+    by_kind: dict[str, Any] = {kind: frame}
+    try:
+        return read(**by_kind).tables
+    except BadRowsError as error:
+        if error.rows is None or error.rows.is_empty():
+            raise
+        ends = [name for name in (*PERSON_COLUMNS[kind], "option") if name in frame.columns]
+        said = [f"{counted(error.rows['line'].n_unique(), 'row')} of {source} cannot be used:"]
+        for line, problem in error.rows.select("line", "problem").head(_SPELT_OUT).iter_rows():
+            row = frame.select(ends or pl.all()).row(line - 1, named=True)
+            said.append(f"  {', '.join(f'{name} {v!r}' for name, v in row.items())}: {problem}")
+        raise InputError("\n".join(said)) from None
 
 
 def _texts(values: pl.Series) -> pl.Series:

@@ -1,7 +1,8 @@
 """Where a study's people are in the graph, and how what is known of them is read."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -14,7 +15,11 @@ from coterie.core.tables import Kind, Table
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.database import Database
 from coterie.store.layout import PERSON_PROPERTIES
-from coterie.store.statements import statement
+from coterie.store.state import State
+from coterie.store.statements import quoted, statement
+from coterie.store.verdicts import Verdicts, certain_types, sentences, without_overruled
+
+log = logging.getLogger("coterie")
 
 _ROSTER = {"id": pl.String, "node": pl.Int64}
 
@@ -24,11 +29,17 @@ class Population(ABC):
     """Coterie's own Person nodes, or the user's nodes in place.
 
     The methods that give text give fragments of Cypher about the node in `variable`.
+
+    `hidden` is someone whose erasure is unfinished. `tell` hears of rows that are left out.
+    `superseded` gathers the people whose verdicts were found to be older than their own type.
     """
 
     database: Database
     study: str
     progress: Progress
+    hidden: str | None = field(default=None, kw_only=True)
+    tell: Callable[[str], None] = field(default=log.warning, kw_only=True)
+    superseded: set[str] = field(default_factory=set, kw_only=True)
     _everyone: pl.DataFrame | None = field(default=None, kw_only=True)
 
     def fixed(self) -> Self:
@@ -76,9 +87,16 @@ class Population(ABC):
         """Properties that tell Coterie's results from the user's own data, where they could mix."""
         return {}
 
-    def fingerprint(self) -> str | None:
-        """Changes with the data, where Coterie is not the one that changes them."""
-        return None
+    def wrote(self, variable: str) -> str:
+        """True of a node or relationship whose results are this study's."""
+        return " AND ".join(f"{variable}.{quoted(mark)} = $study" for mark in self.marks) or "true"
+
+    def marked(self) -> pl.Series:
+        """The nodes that may hold a person's results."""
+        return self.roster()["node"]
+
+    def may_have_lost_someone(self, state: State) -> bool:
+        return "lostSomeone" in state.study
 
     def taken(self, properties: Sequence[str]) -> list[str]:
         """Those of these results that would overwrite a property that is no result."""
@@ -95,13 +113,16 @@ class Population(ABC):
             found = read_paged(
                 self.database, cypher, _ROSTER, ids.unique().alias("ids"), {"study": self.study}
             )
-            return found.sort("id")
+            return self._shown(found)
         return self._roster_where(self.includes("p")) if self._everyone is None else self._everyone
 
     def _roster_where(self, condition: str, **values: str) -> pl.DataFrame:
         cypher = self._matching("roster", everyone=condition)
         found = self.database.read(cypher, study=self.study, **values)[0]
-        return frame_of(found, _ROSTER).sort("id")
+        return self._shown(frame_of(found, _ROSTER))
+
+    def _shown(self, people: pl.DataFrame) -> pl.DataFrame:
+        return (people.filter(pl.col("id") != self.hidden) if self.hidden else people).sort("id")
 
     def _matching(self, name: str, **conditions: str) -> str:
         return statement(name, labels=self.labels, hint=self.hint, id=self.id("p"), **conditions)
@@ -110,7 +131,7 @@ class Population(ABC):
         """`id` and `name` of the people who have a name besides their id."""
         cypher = self._matching("names", everyone=self.includes("p"))
         found = self.database.read(cypher, study=self.study)[0]
-        return frame_of(found, {"id": pl.String, "name": pl.String}).sort("id")
+        return self._shown(frame_of(found, {"id": pl.String, "name": pl.String}))
 
     def require(self, ids: Sequence[str]) -> pl.DataFrame:
         """The roster of people who must all exist."""
@@ -121,27 +142,40 @@ class Population(ABC):
 
     def dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None = None) -> Dataset:
         data = self._dataset(kinds, around)
-        if "beliefs" not in kinds or (verdicts := self.verdicts()).is_empty():
+        if "beliefs" not in kinds:
             return data
-        verdicts = verdicts.filter(
-            pl.col("person").is_in(data.ids.implode() if around is None else list(around))
-        )
+        entered = Verdicts.read(self.database, self.study)
+        if entered.rows.is_empty():
+            return data
+        entered = entered.among(data.ids if around is None else pl.Series(around, dtype=pl.String))
+        verdicts = self.standing(entered, _by_id(data), quietly=around is not None)
         verdicts = verdicts.with_columns(person=pl.Series(data.numbers(verdicts["person"])))
         standing = without_overruled(data.beliefs, verdicts)
         beliefs = pl.concat([standing, verdicts.drop_nulls("value")], how="diagonal")
         return replace(data, beliefs=beliefs)
 
-    def verdicts(self) -> pl.DataFrame:
-        """The labels entered one by one, as beliefs. One that was cleared has no value."""
-        rows = [tuple(row) for row in self.database.read(statement("verdicts"), study=self.study)]
-        verdicts = pl.DataFrame(rows, {"person": pl.String, "value": pl.String}, orient="row")
-        return verdicts.with_columns(variable=pl.lit("type"))
+    def reread(self, kinds: Sequence[Kind]) -> Dataset:
+        """Everyone's rows as they are now, with no word of what is left out."""
+        return replace(self, _everyone=None, tell=log.debug).dataset(kinds)
+
+    def standing(self, entered: Verdicts, beliefs: pl.DataFrame, *, quietly: bool) -> pl.DataFrame:
+        """The verdicts that count beside these beliefs, as beliefs. A cleared one has no value.
+
+        A verdict corrects a file for good. The user's own graph lives on, so there the later wins.
+        """
+        theirs = pl.col("person").is_in(entered.rows["person"].implode())
+        given = certain_types(beliefs.filter(theirs))
+        lost = entered.older_than(given) if self.marks else []
+        self.superseded.update(lost)
+        if not quietly:
+            for sentence in sentences(entered.clashes(given), lost):
+                self.tell(sentence)
+        return entered.without(lost).as_beliefs()
+
+    def given_types(self, person: str) -> list[str]:
+        """What the data say for certain, whatever the verdict."""
+        return certain_types(_by_id(self._dataset(["beliefs"], [person]))).get(person, [])
 
 
-def without_overruled(beliefs: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
-    """A verdict takes the place of whatever type the files give the person for certain."""
-    return beliefs.filter(
-        ~pl.col("person").is_in(verdicts["person"].implode())
-        | (pl.col("variable").str.to_lowercase() != "type")
-        | pl.col("weight").is_not_null()
-    )
+def _by_id(data: Dataset) -> pl.DataFrame:
+    return data.beliefs.with_columns(person=data.ids.gather(data.beliefs["person"]))

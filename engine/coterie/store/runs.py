@@ -1,8 +1,10 @@
 """Writing a run, and reading it again as a `Record`."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,38 +12,75 @@ from numpy.typing import NDArray
 
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import DatabaseError, InputError
-from coterie.core.findings import MemoryRecord, rows_of
+from coterie.core.findings import MemoryRecord, OutdatedError, rows_of
 from coterie.core.tables import Kind
+from coterie.models import MODELS
 from coterie.settings import Settings
-from coterie.store import journal
+from coterie.store import erase, freshness, journal
+from coterie.store.batches import Step
+from coterie.store.commits import Commit, last_commit
+from coterie.store.in_place import InPlace
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population
 from coterie.store.state import State
+from coterie.store.statements import statement
 from coterie.store.values import plain
 from coterie.store.writeback import Rewrite, set_people
-from coterie.store.writer import Writer, step
+from coterie.store.writer import Writer, step, update
 from coterie.store.written import Written
 
 Answer = TypeVar("Answer")
 Consistently = Callable[[Callable[[State], Any]], Any]
 
+_BOOKKEEPING = ("written", "fingerprint", "input", "studySettings")
+
 
 class StoredRecord:
-    """A model's current run. It reads only what is asked, and only while it is still current."""
+    """A model's current run. It reads only what is asked, and only while it is still current.
+
+    Without `check`, the user's own graph is never read just to see whether the run is stale.
+    """
 
     def __init__(
-        self, population: Population, state: State, model: str, consistently: Consistently
+        self,
+        population: Population,
+        state: State,
+        model: str,
+        consistently: Consistently,
+        *,
+        check: bool = True,
     ) -> None:
         self._stored = state.runs[model]
-        self._consistently = consistently
+        self._consistently, self._may_reread, self._is_strict = consistently, check, False
+        self._check = (
+            freshness.Check(population, self._stored) if isinstance(population, InPlace) else None
+        )
         self.written = Written(population, model, state.manifests[model])
+
+    def strict(self) -> Self:
+        """The same record, whose `data` are those that the run saw or else an `OutdatedError`."""
+        strict = copy(self)
+        strict._is_strict = True
+        return strict
 
     @cached_property
     def run(self) -> Mapping[str, Any]:
-        run = dict.fromkeys(self.written.manifest.unset) | plain(dict(self._stored))
-        moved = run.pop("fingerprint", None) != self.written.population.fingerprint()
-        del run["written"]
-        return {**run, "stale": run["stale"] or moved}
+        stored = {k: v for k, v in self._stored.items() if not k.startswith(_BOOKKEEPING)}
+        fresh = self._is_fresh()
+        run = dict.fromkeys(self.written.manifest.unset) | plain(stored)
+        return {**run, "stale": not fresh, "checked": fresh is not None}
+
+    def _is_fresh(self) -> bool | None:
+        if self._stored["stale"]:
+            return False
+        if self._check is None or self._check.is_sealed():
+            return True
+        return self._check.matches() if self._may_reread and self._check.is_quick else None
+
+    def settings_today(self, state: State) -> Settings:
+        """The run's own settings, unless the study's have changed since."""
+        now = _digest(state.settings)
+        return self.settings if self._stored.get("studySettings", now) == now else state.settings
 
     @cached_property
     def settings(self) -> Settings:
@@ -50,10 +89,10 @@ class StoredRecord:
     def people(
         self, ids: Sequence[str] | None = None, properties: Sequence[str] | None = None
     ) -> pl.DataFrame:
-        written, in_place = self.written, self.written.population.marks
+        written = self.written
         wanted = list(written.manifest.people if properties is None else properties)
         # Whoever came after the run has none of its properties; the first tells them apart.
-        telling = list(written.manifest.people)[:1] if self.run["stale"] or in_place else []
+        telling = list(written.manifest.people)[:1] if self._may_have_newcomers() else []
         read = list(dict.fromkeys([*wanted, *telling]))
         people = self._read(
             lambda: (
@@ -64,6 +103,12 @@ class StoredRecord:
         )
         people = people.drop_nulls(telling).select("id", *wanted) if telling else people
         return people if ids is None else rows_of(people, ids)
+
+    def _may_have_newcomers(self) -> bool:
+        if self._check is not None:
+            return True
+        state = self._read_state()
+        return bool(state.is_stuck or state.runs[self.written.model]["stale"])
 
     def names(self) -> pl.DataFrame:
         return self._read(self.written.population.names)
@@ -85,12 +130,36 @@ class StoredRecord:
     def data(
         self, kinds: Sequence[Kind] = ROW_KINDS, around: Sequence[str] | None = None
     ) -> Dataset:
-        return self._read(lambda: self.written.population.dataset(kinds, around))
+        people, check = self.written.population, self._check
+        if not self._is_strict:
+            return self._read(lambda: people.dataset(kinds, around))
+
+        def read() -> Dataset:
+            if not self._read_state().runs[self.written.model]["stale"]:
+                if check is None:
+                    return people.dataset(kinds, around)
+                if check.data is None and check.is_sealed():
+                    data = people.dataset(kinds, around)
+                    if check.is_sealed():
+                        return data
+                if check.matches() and check.data is not None:
+                    return check.data if around is None else check.data.around(around)
+            raise OutdatedError("The run's inputs have changed. Infer again, then ask.")
+
+        return self._read(read)
+
+    def _read_state(self) -> State:
+        state: State = self._consistently(self._if_current)
+        return state
+
+    def _if_current(self, state: State) -> State:
+        if state.runs.get(self.written.model, {}).get("number") != self._stored["number"]:
+            raise DatabaseError("A newer run has replaced this one. Ask again.")
+        return state
 
     def _read(self, read: Callable[[], Answer]) -> Answer:
         def if_current(state: State) -> Answer:
-            if state.runs.get(self.written.model, {}).get("number") != self._stored["number"]:
-                raise DatabaseError("A newer run has replaced this one. Ask again.")
+            self._if_current(state)
             return read()
 
         answer: Answer = self._consistently(if_current)
@@ -102,9 +171,13 @@ def write_run(
     people: Population,
     record: MemoryRecord,
     previous: StoredRecord | None,
-    fingerprint: str | None,
+    adopted: Settings | None = None,
+    read_at: Commit | None = None,
 ) -> None:
-    """Make this the model's current run, all or nothing."""
+    """Make this the model's current run, and `adopted` the study's settings, all or nothing.
+
+    `read_at` is the database's last commit before the user's own graph was read.
+    """
     findings, model = record.findings, record.model
     manifest, state = Manifest.of(findings), writer.state()
     _refuse_taken_names(people, list(manifest.people), model, state)
@@ -116,17 +189,29 @@ def write_run(
         "number": number,
         "settings": record.settings.to_toml(),
         "written": manifest.text(),
-        "fingerprint": fingerprint,
+        "studySettings": _digest(adopted or state.settings),
     }
+    decision = [step("make-current", model=model, number=number)]
+    if adopted is not None and adopted.to_toml() != state.study.get("settings"):
+        decision[:0] = [update(settings=adopted.to_toml(), inPlace=True), step("data-changed")]
+    if people.superseded:
+        decision.append(step("supersede-verdicts", people=sorted(people.superseded)))
+    if isinstance(people, InPlace):
+        run |= freshness.provenance(record.dataset, MODELS[model].reads)
+        read_at = read_at if last_commit(writer.database) == read_at else None
+        people.clear_leavers(writer)
     old = previous.written if previous else Written(people, model, Manifest())
     phases = Rewrite(old, findings, people.roster()).phases()
-    journal.apply(
+    commits = journal.apply(
         writer,
         [*phases, [step("finish-run", number=number)]],
         stage="Writing results",
         opening=[step("create-run", run={k: _storable(v) for k, v in run.items()})],
-        decision=[step("make-current", model=model, number=number)],
+        decision=decision,
     )
+    erase.delete_unused_names(writer, old.manifest.labels)
+    if isinstance(people, InPlace):
+        freshness.seal(writer, people, run, read_at and read_at.after(commits))
 
 
 def rename_group(writer: Writer, record: StoredRecord, old: str, new: str) -> None:
@@ -136,11 +221,11 @@ def rename_group(writer: Writer, record: StoredRecord, old: str, new: str) -> No
         writer,
         [
             set_people(people, members, people.roster(members["id"])),
-            [step("rename-group", old=old, new=new)],
-            [step("set-status", number=number, status="finished")],
+            [Step(statement("rename-node", label="Group"), {"old": old, "new": new})],
+            [step("set-run", number=number, run={"status": "finished"})],
         ],
         stage="Renaming",
-        decision=[step("set-status", number=number, status="writing")],
+        decision=[step("set-run", number=number, run={"status": "writing"})],
     )
 
 
@@ -152,6 +237,10 @@ def _refuse_taken_names(people: Population, names: list[str], model: str, state:
             f"People already have a property {people.property_for(taken[0])!r} that no run of "
             f"{model} wrote, so nothing was written. {remedy}."
         )
+
+
+def _digest(settings: Settings) -> str:
+    return hashlib.sha256(settings.to_toml().encode()).hexdigest()
 
 
 def _flat_settings(settings: Settings, model: str) -> dict[str, Any]:

@@ -15,7 +15,9 @@ _LEGENDS = {"type": "Type", "group": "Group"}
 def shade(findings: Findings) -> list[Step]:
     """Steps that give people, and the Type or Group nodes that serve as a legend, their shade."""
     column = next((name for name in _LEGENDS if name in findings.people.columns), None)
-    if column is None or len(findings.people) > _MOST_PEOPLE:
+    if len(findings.people) > _MOST_PEOPLE:
+        return [unshade()]
+    if column is None:
         return []
     people = findings.people.select("id", value=pl.col(column).cast(pl.String))
     ranked = people["value"].drop_nulls().value_counts()
@@ -26,6 +28,10 @@ def shade(findings: Findings) -> list[Step]:
         _shade("Person", "id", people["id"], [shades.get(value) for value in people["value"]]),
         _shade(_LEGENDS[column], "name", names, [shades.get(name) for name in names]),
     ]
+
+
+def unshade() -> Step:
+    return Step(statement("unshade", any="|".join(SHADES), shades=":".join(SHADES)))
 
 
 def _shade(label: str, key: str, keys: pl.Series, shades: list[int | None]) -> Step:

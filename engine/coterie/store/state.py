@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from coterie.core.errors import DatabaseError
+from coterie.core.errors import DatabaseError, InputError
 from coterie.settings import Settings
 from coterie.store.database import Database
 from coterie.store.layout import FORMAT
@@ -17,11 +17,19 @@ from coterie.store.statements import statement
 class State:
     study: Mapping[str, Any]
     runs: Mapping[str, Mapping[str, Any]]
+    is_stuck: bool = False
 
     @property
     def pending(self) -> str | None:
-        """The change that a writer has begun: ingest, staging, applying or drop."""
-        return self.study.get("pending")
+        """The job that is under way: ingest, staging, applying, abandoning, forget or drop."""
+        return self.study.get("pending") or ("forget" if "forgetting" in self.study else None)
+
+    def stuck(self) -> "State":
+        """What can be read while the pending job can be neither finished nor undone."""
+        if self.pending == "drop":
+            return State({**self.study, "dataVersion": 0}, {}, is_stuck=True)
+        whole = {model: run for model, run in self.runs.items() if run["status"] == "finished"}
+        return State(self.study, whole, is_stuck=True)
 
     @property
     def has_data(self) -> bool:
@@ -38,6 +46,19 @@ class State:
     @property
     def link_types(self) -> list[str]:
         return [type_ for manifest in self.manifests.values() for type_ in manifest.links]
+
+
+def refuse_moving(state: State, settings: Settings) -> None:
+    """Results that stay behind on other nodes or under another prefix could never be removed."""
+    old, new = (
+        graph and (graph.label, graph.key, graph.prefix)
+        for graph in (state.settings.graph, settings.graph)
+    )
+    if old != new and (state.runs or (state.has_data and old is None)):
+        raise InputError(
+            "These settings would move the study to other nodes or another prefix. "
+            "Drop the study first, or use another with --study."
+        )
 
 
 def read_state(database: Database, study: str) -> State:

@@ -1,7 +1,7 @@
 """One study: who may read or write it now, and what is finished first."""
 
 import logging
-import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import polars as pl
 
 from coterie.core.connection import Connection
-from coterie.core.errors import DatabaseError, InputError
+from coterie.core.errors import CoterieError, DatabaseError, InputError
 from coterie.core.job import Progress, silent
+from coterie.core.limits import longest_wait
+from coterie.models import MODELS
 from coterie.settings import Settings
-from coterie.store import erase, journal, schema
+from coterie.store import journal, recovery, schema
 from coterie.store.database import database_at
-from coterie.store.forgotten import remembering
+from coterie.store.forgetting import begin_forgetting
 from coterie.store.in_place import InPlace
 from coterie.store.ingested import Ingested
 from coterie.store.layout import FORMAT
@@ -33,12 +35,26 @@ Answer = TypeVar("Answer")
 class Store:
     def __init__(self, connection: Connection, study: str, progress: Progress = silent) -> None:
         self.database, self.study, self.progress = database_at(connection), study, progress
+        self._stuck_at: str | None = None
 
     def state(self) -> State:
-        """The study between changes. This waits for a live writer, and clears up for a dead one."""
+        """The study between changes. This waits for a live writer, and clears up for a dead one.
+
+        If that fails, as on a server that takes no writes, it gives what can be read all the same.
+        """
+        deadline = time.monotonic() + longest_wait()
         while (state := read_state(self.database, self.study)).pending:
-            with self._writer():
-                pass
+            if state.study["revision"] == self._stuck_at:
+                return state.stuck()
+            self._require_time(deadline)
+            try:
+                with self._writer():
+                    pass
+            except DatabaseError as refusal:
+                if (state := read_state(self.database, self.study)).pending:
+                    log.warning(f"{refusal}\nAn unfinished job is passed over for now.")
+                    self._stuck_at = state.study["revision"]
+                    return state.stuck()
         return state
 
     def existing(self) -> State:
@@ -51,6 +67,7 @@ class Store:
 
     def consistently(self, read: Callable[[State], Answer]) -> Answer:
         """Neo4j's reads are no snapshots, so read again if a writer came in between."""
+        deadline = time.monotonic() + longest_wait()
         while True:
             state = self.state()
             try:
@@ -61,6 +78,14 @@ class Store:
             else:
                 if self._is_still(state):
                     return answer
+            self._require_time(deadline)
+
+    def _require_time(self, deadline: float) -> None:
+        if time.monotonic() > deadline:
+            raise DatabaseError(
+                f"Other commands kept changing the study {self.study!r} while this one read it. "
+                "Run it again when they have ended, or set COTERIE_WAIT to more seconds."
+            )
 
     def _is_still(self, state: State) -> bool:
         rows = self.database.read(statement("revision"), study=self.study)
@@ -69,16 +94,19 @@ class Store:
     def population(self, state: State, settings: Settings | None = None) -> Population:
         """The study's people; or, for a dry run, those whom these settings would choose."""
         graph = (settings.graph if settings else None) or state.settings.graph
-        if graph is None:
-            return Ingested(self.database, self.study, self.progress)
-        return InPlace(self.database, self.study, self.progress, graph, state)
+        hidden = state.study.get("forgetting") if state.is_stuck else None
+        if graph is not None:
+            return InPlace(self.database, self.study, self.progress, graph, state, hidden=hidden)
+        kind = recovery.Unswept if state.is_stuck and state.pending == "ingest" else Ingested
+        return kind(self.database, self.study, self.progress, hidden=hidden)
 
     def record(
-        self, state: State, model: str, people: Population | None = None
+        self, state: State, model: str, people: Population | None = None, *, check: bool = True
     ) -> StoredRecord | None:
         if model not in state.runs:
             return None
-        return StoredRecord(people or self.population(state), state, model, self.consistently)
+        people = people or self.population(state)
+        return StoredRecord(people, state, model, self.consistently, check=check)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
@@ -100,6 +128,17 @@ class Store:
             if share:
                 writer.commit(update(shared=True))
             yield writer
+
+    def drop_if_empty(self) -> None:
+        """Take back a study that was made for a job that then failed."""
+        with suppress(DatabaseError):
+            with self._writer() as writer:
+                if (state := writer.state()).has_data or not state.study:
+                    return
+                writer.commit(update(pending="drop"))
+                self._complete(writer)
+            # Only now, since the lock holds on to its own constraint.
+            schema.remove_if_unused(self.database)
 
     def _refuse_strangers(self, in_place: bool) -> None:
         never_made = ("Person", "Attribute", "File") if in_place else ()
@@ -123,25 +162,15 @@ class Store:
                 if state.pending and recover:
                     log.info(f"Clearing up after an interrupted command on {self.study!r}.")
                     self._complete(writer)
-            yield writer
+            try:
+                yield writer
+            except journal.GivenUpError:
+                with suppress(DatabaseError):
+                    self._complete(writer)
+                raise
 
     def _complete(self, writer: Writer) -> None:
-        """Carry the pending change through, or undo it if it was never decided."""
-        state = writer.state()
-        people = self.population(state)
-        match state.pending:
-            case "ingest":
-                erase.sweep(writer)
-            case "staging":
-                journal.discard(writer)
-            case "applying":
-                journal.resume(writer)
-            case "forget":
-                self._erase_person(writer, people, state.study["forgetting"])
-            case "drop":
-                if isinstance(people, InPlace):
-                    people.remove_results(writer)
-                erase.delete_study(writer)
+        recovery.complete(writer, self.population(writer.state()))
 
     def drop(self) -> bool:
         """Delete the study and all that it wrote. False if there was none."""
@@ -161,42 +190,26 @@ class Store:
 
     def forget(self, person: str) -> None:
         with self.writing() as writer:
-            state = writer.state()
-            self.population(state).require([person])
-            marked = update(pending="forget", forgetting=person, **remembering(person, state))
-            writer.commit(marked, step("data-changed"))
+            begin_forgetting(writer, self.population(writer.state()), person)
             self._complete(writer)
-
-    def _erase_person(self, writer: Writer, people: Population, person: str) -> None:
-        nodes = people.roster(pl.Series([person]))["node"]
-        if isinstance(people, InPlace):
-            people.remove_results(writer, nodes)
-        else:
-            writer.commit(step("unname-partner", person=person))
-            erase.delete_nodes(writer, nodes)
-            erase.delete_unused_names(writer)
-        mention = re.compile(rf"(?<!\w){re.escape(person)}(?!\w)")
-        silenced = [
-            step("set-notices", number=number, notices=[n for n in said if not mention.search(n)])
-            for number, said in writer.read("all-runs")
-            if said
-        ]
-        writer.commit(
-            *silenced, step("delete-verdict", person=person), update(pending=None, forgetting=None)
-        )
 
     def set_verdict(self, person: str, value: str | None) -> None:
         with self.writing() as writer:
-            self.population(writer.state()).require([person])
-            writer.commit(step("set-verdict", person=person, value=value), step("data-changed"))
+            verdict = {
+                "overruled": self.population(writer.state()).given_types(person),
+                "models": [name for name, model in MODELS.items() if "beliefs" in model.reads],
+            }
+            writer.commit(step("set-verdict", person=person, value=value, **verdict))
 
     def runs(self) -> list[dict[str, Any]]:
         state = self.existing()
         rows = [plain(dict(row)) for row in self.database.read(statement("runs"), study=self.study)]
         for row in rows:
             if row["current"] and (record := self.record(state, row["model"])):
-                row["stale"] = record.run["stale"]
-        return rows
+                row |= {key: record.run[key] for key in ("stale", "checked")}
+            elif state.settings.graph and not row["stale"]:
+                row |= {"stale": True, "checked": False}
+        return [{"checked": True} | row for row in rows]
 
     def ask(self, cypher: str, values: Mapping[str, Any], *, write: bool) -> pl.DataFrame:
         """A user's query or a saved one."""
@@ -215,6 +228,22 @@ class Store:
             return run(writer)
 
 
+def finish_jobs(connection: Connection, progress: Progress) -> None:
+    for row in database_at(connection).read(statement("busy-studies")):
+        Store(connection, row["study"], progress).state()
+
+
 def list_studies(connection: Connection) -> list[dict[str, Any]]:
     database = database_at(connection)
-    return [plain(dict(row)) for row in database.read(statement("studies"))]
+    studies = [plain(dict(row)) for row in database.read(statement("studies"))]
+    for study in studies:
+        if study["status"] == "in place":
+            with suppress(CoterieError):
+                runs = [run for run in Store(connection, study["study"]).runs() if run["current"]]
+                study["results"] = sorted(map(_listed, runs))
+    return studies
+
+
+def _listed(run: Mapping[str, Any]) -> str:
+    staleness = " (stale)" if run["checked"] else " (may be stale)"
+    return f"{run['model']}{staleness if run['stale'] else ''}"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from coterie.core.findings import Findings, Links
 from coterie.store.batches import Sheet, Step, link_phases
+from coterie.store.erase import MOST_ARRAY_PARTS, MOST_DELETED
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population
 from coterie.store.shades import shade
@@ -45,9 +46,9 @@ class Rewrite:
                 yield from self._change_links(type_, self.old.links(type_)["start", "end", "link"])
         for type_, links in self.findings.links.items():
             yield from self._set_links(type_, links, new)
-        named = {*old.nodes, *(label for ends in old.ends.values() for label in ends)} - {"Person"}
-        yield [Step(statement("delete-unused", label=quoted(label))) for label in sorted(named)]
-        yield [step("delete-arrays", model=self.old.model), *self._store_arrays()]
+        unused = (statement("delete-unused", label=quoted(label)) for label in old.labels)
+        yield [Step(cypher, {"most": MOST_DELETED}) for cypher in unused]
+        yield [*self._delete_arrays(), *store_arrays(self.old.model, self.findings.arrays)]
 
     def _set_nodes(self, label: str) -> list[Step]:
         """A node that the run no longer has loses its properties, and is deleted once unused."""
@@ -141,11 +142,17 @@ class Rewrite:
 
         yield from link_phases(rows, steps_of)
 
-    def _store_arrays(self) -> list[Step]:
-        schema = {"name": pl.String, "part": pl.Int64, "bytes": pl.Binary}
-        sheet = Sheet(pl.DataFrame(list(_parts(self.findings.arrays)), schema, orient="row"))
-        cypher = statement("create-array", properties=as_map(sheet.cells))
-        return sheet.steps(cypher, 0, model=self.old.model)
+    def _delete_arrays(self) -> list[Step]:
+        people, model = self._people, self.old.model
+        parts = people.database.read(statement("array-parts"), study=people.study, model=model)
+        batch = step("delete-arrays", model=model, most=MOST_ARRAY_PARTS)
+        return [batch for _ in parts[::MOST_ARRAY_PARTS]]
+
+
+def store_arrays(model: str, arrays: Mapping[str, NDArray[Any]]) -> list[Step]:
+    schema = {"name": pl.String, "part": pl.Int64, "bytes": pl.Binary}
+    sheet = Sheet(pl.DataFrame(list(_parts(arrays)), schema, orient="row"))
+    return sheet.steps(statement("create-array", properties=as_map(sheet.cells)), 0, model=model)
 
 
 def set_people(people: Population, rows: pl.DataFrame, roster: pl.DataFrame) -> list[Step]:

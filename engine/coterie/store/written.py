@@ -102,7 +102,7 @@ class Written:
                 type=quoted(type_),
                 start_labels=start.labels,
                 end_labels=end.labels,
-                ours=" AND ".join(f"r.{quoted(mark)} = $study" for mark in people.marks) or "true",
+                ours=people.wrote("r"),
                 start=start.key,
                 end=end.key,
                 properties=as_columns(kinds),
