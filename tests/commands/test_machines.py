@@ -52,7 +52,8 @@ def test_a_read_only_install_with_no_writable_home_runs(cli, connection, tmp_pat
         *launcher, NEO4J_URI=connection.uri, NEO4J_PASSWORD=connection.password
     )
     command("ingest", *SOCIONICS.glob("*.csv"), SOCIONICS / "model.toml")
-    command("infer", "types", "--method", "propagation")  # It has to compile.
+    inferred = command("infer", "types", "--method", "propagation", PYTHONPROFILEIMPORTTIME=1)
+    assert "numerics.kernel_cache" in inferred.stderr  # It had to compile.
     assert "Itu" in command("export", "types").stdout
 
 
