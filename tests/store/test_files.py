@@ -339,6 +339,10 @@ def test_no_output_overwrites_an_input(study, cli, tmp_path):
     for command in ["report"], ["export", "types"], ["studies", "--format", "csv"]:
         refused = cli(*command, "-o", "people.csv", cwd=tmp_path, status=1)
         assert "is an input of the study" in refused.stderr
+    (link := tmp_path / "link.html").symlink_to(people)
+    for write, path in (study.report, link), (study.export_graph, settings):
+        with pytest.raises(InputError, match="is an input of the study"):
+            write(path)
     with pytest.raises(InputError, match="may be an input"):
         coterie.db.dump(people, replace=True)
     for path in paper, tmp_path / "new.pdf":
