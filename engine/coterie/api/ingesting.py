@@ -110,7 +110,8 @@ class IngestingStudy(StoredStudy):
         stored = store.consistently(
             lambda _: Ingested(store.database, self.name, self._progress).files()
         )
-        groups = sorted(by_origin(stored).items(), key=lambda group: group[1][0]["place"])
+        ready = by_origin(file for file in stored if file["status"] == "ready")
+        groups = sorted(ready.items(), key=lambda group: group[1][0]["place"])
         rows = [
             (
                 parts[0]["number"],
