@@ -27,7 +27,7 @@ def chances(settings=DECLARED, **given):
 def test_a_column_of_labels_is_as_good_as_beliefs(blank):
     expected = chances(beliefs=beliefs(KNOWN))
     assert np.allclose(chances(people=column(KNOWN, blank), labels="club"), expected)
-    assert np.allclose(chances(beliefs=beliefs(KNOWN | {"p4": blank or "n/a"})), expected)
+    assert np.allclose(chances(beliefs=beliefs(KNOWN | {"p4": blank})), expected)
 
 
 def test_na_is_a_type_only_if_declared():

@@ -131,6 +131,7 @@ def test_a_row_for_each_visit(folder):
         ("Q1_1,Q1_2,Q1_3", "Cat,Dog,Fish"),
         ("Q1[a],Q1[b],Q1[c]", "Y,Y,Y"),
         ("cat,dog,fish", "x,X,x"),
+        ("cat,dog,fish", "Cat,Dog,Fish"),
     ],
 )
 @pytest.mark.parametrize("blank", ["", "NA"])

@@ -50,6 +50,12 @@ def test_pairs_come_from_period_and_group(folder):
     assert "4 decisions in practice periods" in notices[-1]
 
 
+@pytest.mark.parametrize(("old", "new"), [("\r\n", "\r"), ("\t", ";"), ("\t\r\n", "\n")])
+def test_saved_again(folder, old, new):
+    expected, _ = games(folder.save("a.xls", OUTPUT))
+    assert games(folder.save("b.xls", OUTPUT.replace(old, new)))[0].equals(expected)
+
+
 def test_one_treatment(folder):
     rows, _ = games(folder.save("a.xls", OUTPUT), replace(FIELDS, apps=["3"], defect="0"))
     assert rows["move"].to_list() == ["C"] * 4

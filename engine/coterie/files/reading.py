@@ -164,6 +164,8 @@ class _Reading:
         neo4j_admin.rename_columns(sheet, stated)
         kind, found, header, metadata = columns.settle(sheet, sheet.kind or stated, options)
         self.headers += header
+        if kind == "beliefs" and len(unlabelled := rows.take_unlabelled(sheet, found)):
+            self._add_alone(sheet.name, unlabelled, path)
         table, roles = rows.table_of(sheet, kind, found, REQUIRED[kind], options, report)
         table = replace(table, path=path)
         self.sheets.append((sheet, table))
@@ -184,10 +186,13 @@ class _Reading:
             links = ties.tied(table.name, table.rows, report) if kind == "ties" else table.rows
             links = rows.without_self_links(replace(table, rows=links), report)
             if len(unnamed := rows.left_alone(table, links)):
-                people = unnamed.to_frame()
-                self.inputs.tables.append(Table.of("people", f"{table.name} (alone)", people, path))
+                self._add_alone(table.name, unnamed, path)
             table = replace(table, rows=links)
         self.inputs.tables.append(table)
+
+    def _add_alone(self, name: str, people: pl.Series, path: str | None) -> None:
+        """People stay in the study though the rows that named them were left out."""
+        self.inputs.tables.append(Table.of("people", f"{name} (alone)", people.to_frame(), path))
 
     def finish(self, check: Check | None) -> Inputs:
         inputs, report = self.inputs, self.report

@@ -98,6 +98,16 @@ def _in_one_spelling(names: pl.Series) -> pl.Series:
     return names if usual.equals(counts["name"]) else names.replace(counts["name"], usual)
 
 
+def take_unlabelled(beliefs: Sheet, found: Mapping[str, str]) -> pl.Series:
+    """Take out the rows whose type is blank, as pandas writes NA, and return their people."""
+    cells = beliefs.cells
+    blank = cells[found["variable"]].str.to_lowercase().eq_missing("type")
+    for ours in found.keys() & {"person", "value", "weight"}:
+        blank &= cells[found[ours]].is_null() != (ours == "person")
+    beliefs.leave_out(pl.lit(blank), "no type is given")
+    return cells[found["person"]].filter(blank).unique().sort().alias("person")
+
+
 def without_self_links(table: Table, report: Report) -> pl.DataFrame:
     """The ties or relations between two people."""
     rows = table.rows

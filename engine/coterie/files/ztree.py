@@ -5,6 +5,7 @@ number of the treatment and the name of a table. After every period, each table 
 a header of its own.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def read_ztree(
 
 
 def _export(path: Path, fields: Fields, options: ReadOptions) -> Export:
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        raise InputError("it is a workbook. Give the .xls file as z-Tree wrote it.")
     treatments: dict[tuple[str, str], list[tuple[int, Row]]] = {}
     for line, key, row in _subjects(path, options):
         treatments.setdefault(key, []).append((line, row))
@@ -72,20 +75,23 @@ def _subjects(path: Path, options: ReadOptions) -> Iterator[tuple[int, tuple[str
     shared: dict[tuple[str | None, ...], Row] = {}
     subjects: dict[tuple[str, ...], tuple[int, Row]] = {}
     text = "".join(blocks(path, options.encoding_of(path)))
-    for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
-        cells = [cell.strip().strip('"') for cell in line.rstrip().split("\t")]
+    # A spreadsheet may have saved it again, with its own separator.
+    separator = found[1] if (found := re.search(r"([\t,;])subjects\1", text)) else "\t"
+    for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
+        cells = [cell.strip().strip('"') for cell in line.split(separator)]
         if len(cells) < 4 or cells[2] not in ("globals", "subjects"):
             continue
         table, values = tuple(cells[:3]), cells[3:]
         if "Period" in values:
-            headers[table] = [name.casefold() for name in values]
+            headers[table] = [name.casefold() for name in values if name]
             continue
-        if len(values) != len(header := headers.get(table, [])):
+        header = headers.get(table, [])
+        if len(values) < len(header) or any(values[len(header) :]) or not header:
             raise InputError(
                 f"line {number}: expected {len(header)} values as in the header of the "
                 f"{cells[2]} table, found {len(values)}."
             )
-        row: Row = {n: None if v in ("", "-") else v for n, v in zip(header, values, strict=True)}
+        row: Row = {n: None if v in ("", "-") else v for n, v in zip(header, values, strict=False)}
         if cells[2] == "globals":
             shared[*cells[:2], row["period"]] = row
         else:  # A restored session writes its last period again.

@@ -14,7 +14,7 @@ from coterie.files.options import ReadOptions
 from coterie.files.sheet import Sheet, is_total, numbers_the_rows
 
 _NO_TIE = r"(?i)^([0.,]+(e\+0+)?|-|–|n/?a|nan|no|false)$"
-_TICK = r"(?i)^(1([.,]0+(e\+0+)?)?|x|yes|true|✓)$"
+_TICK = r"(?i)^(1([.,]0+)?(e\+0+)?|x|yes|true|✓)$"
 
 
 def unfolded(sheets: Sequence[Sheet], stated: Kind | None, options: ReadOptions) -> list[Sheet]:

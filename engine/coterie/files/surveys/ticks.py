@@ -28,8 +28,9 @@ def with_blanks_filled(people: Table, report: Report) -> Table:
     rows, names = people.rows, people.other_columns
     few = rows.select(pl.exclude("line", "person").unique().head(4).implode())
     seen = {column.name: set(column[0]) for column in few}
-    boxes = set(_tick_boxes([name for name in names if seen[name] - _BLANKS], seen))
-    if not any(seen[name] & _BLANKS for name in boxes):
+    answered = [name for name in names if seen[name] - _BLANKS]
+    boxes = {name for name in _tick_boxes(answered, seen) if seen[name] & _BLANKS}
+    if not boxes:
         return people
     filled = []
     went_on, asked_later = pl.repeat(False, len(rows), eager=True), False
@@ -66,7 +67,8 @@ def _tick_boxes(names: Sequence[str], seen: dict[str, set[str | None]]) -> Itera
             yield from family
 
     def ticked(name: str) -> bool:
-        return values[name] <= _YES and not (stems[name] and stems[name] in answers_no)
+        ticks = values[name] <= _YES or values[name] == {name.lower()}
+        return ticks and not (stems[name] and stems[name] in answers_no)
 
     for is_ticked, run in groupby(names, key=ticked):
         family = list(run)

@@ -52,6 +52,7 @@ KOBO = Tool(
     "KoBo",
     (
         "_uuid|_submission_time|_validation_status|_submitted_by|__version__",
+        "_id _index|_status",
         "(meta[-/])?instanceid submissiondate|deviceid",
     ),
     "_(id|uuid|submission_time|validation_status|notes|status|submitted_by|tags|index"
@@ -72,7 +73,11 @@ TOOLS = (
     ),
     Tool(
         "REDCap",
-        ("redcap_.+", "recordid .+_complete|complete|eventname|repeatinstance"),
+        (
+            "redcap_.+",
+            ".+_timestamp .+_complete",
+            "recordid .+_complete|complete|eventname|repeatinstance",
+        ),
         r"redcap_.+|.+_(complete|timestamp)|complete[0-9]*|survey(timestamp[0-9]*|identifier)"
         "|eventname|repeat(instrument|instance)|dataaccessgroup" + _CONTACT,
         ids={"person": (".+",)},  # A project may rename record_id, but it comes first.
@@ -138,9 +143,10 @@ def tools_of(sheet: Sheet) -> list[Tool]:
 
 
 def _strip_qualtrics_rows(sheet: Sheet) -> bool:
-    older = {f"V{place}": name for place, name in enumerate(_OLDER_QUALTRICS, 1)}
-    numbered = older.keys() <= set(sheet.header)
-    if numbered and sheet.cells["V1"].head(1).str.contains(r"^(Response ?ID|R_\w+)$").any():
+    spelled = spellings(sheet.header)
+    older = {spelled.get(f"v{place}", ""): name for place, name in enumerate(_OLDER_QUALTRICS, 1)}
+    first_id = pl.col(spelled.get("v1", "")).head(1).str.contains(r"^(Response ?ID|R_\w+)$").any()
+    if "" not in older and sheet.cells.select(first_id).item():
         free = {old: new for old, new in older.items() if new not in sheet.header}
         sheet.cells = sheet.cells.rename(free)
     top = sheet.cells.head(2)
