@@ -11,6 +11,8 @@ from coterie.core.words import listed
 
 # How a spreadsheet saves a long number once it has dropped the last digits.
 _ROUNDED = r"^[0-9]([.,][0-9]+)?E\+[0-9]{2}$"
+# Among names without any of these, each is its own key.
+_CHANGED_BY_KEY = r"[^ -@\[-~]|  |^0.|[.,]0*$"
 _LONGEST_SHOWN = 60
 
 
@@ -43,6 +45,8 @@ def across(what: str, given: pl.Series, stored: pl.Series) -> Iterator[str]:
 
 def _alike(names: pl.Series) -> pl.DataFrame:
     """Names that differ only in letter case, spacing, or the zeros around a whole number."""
+    if not names.str.contains(_CHANGED_BY_KEY).any():
+        names = names.clear()
     key = loosely(pl.col("name")).str.replace_all("  +", " ").str.replace(r"(\.0+|,0)$", "")
     keyed = names.to_frame("name").with_columns(key=key.str.strip_chars_start("0"))
     return keyed.filter(pl.col("key").is_duplicated())
