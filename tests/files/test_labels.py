@@ -68,3 +68,14 @@ def test_a_stored_run_is_explained_with_its_labels(study):
     expected = coterie.infer("types", settings=DECLARED, ties=TIES, beliefs=beliefs(KNOWN))
     for person in ("p0", "p4"):
         assert study.explain(person)[0].rows.equals(expected.explain(person)[0].rows)
+
+
+def test_the_advice_works_on_a_study_and_later_labels_know_the_types(study):
+    study.ingest(people=column(KNOWN))
+    for job in (study.infer, study.evaluate):
+        with pytest.raises(InputError, match=r"--labels Club\."):
+            job("types")
+    study.infer("types", labels="Club")
+    study.label("p4", "Y")
+    types = study.infer("types", labels="Club").types
+    assert types.filter(person="p4", value="y")["probability"].item() == 1

@@ -68,3 +68,10 @@ def test_refusals(folder):
         games(path, replace(FIELDS, decision="Choise"))
     with pytest.raises(InputError, match=r"a\.xls: line 2: expected 3 values"):
         games(folder.save("a.xls", QUIZ.removesuffix("\t1\n")))
+
+
+def test_subjects_of_two_sessions_are_different_people(folder, study):
+    paths = [folder.save(f"{s}.xls", period(1, 1, "1122", "1000", s)) for s in ("mon", "tue")]
+    study.ingest_ztree(*paths, decision="Choice", cooperate=1, payoffs=(3, 0, 5, 1))
+    data = study.dataset()
+    assert (len(data), data.games["temptation"].to_list()) == (8, [5] * 8)

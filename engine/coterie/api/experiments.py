@@ -1,4 +1,4 @@
-"""Laboratory experiments: simulating one, and loading one that was run in oTree."""
+"""Laboratory experiments: simulating one, and loading one that was run in oTree or z-Tree."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -88,8 +88,9 @@ def simulate(
     return simulation
 
 
-def ingest_otree(
+def ingest_games(
     study: IngestingStudy,
+    tool: Literal["oTree", "z-Tree"],
     *paths: str | Path,
     decision: str,
     cooperate: str | int,
@@ -105,17 +106,19 @@ def ingest_otree(
     instead_of: Designations = (),
     share: bool = False,
 ) -> pl.DataFrame:
-    """See `Study.ingest_otree`."""
+    """See `Study.ingest_otree` and `Study.ingest_ztree`."""
     from coterie.files import ReadOptions
     from coterie.files.otree import Fields, read_otree
+    from coterie.files.ztree import read_ztree
 
     if not paths:
-        raise InputError("Name at least one file exported from oTree.")
+        raise InputError(f"Name at least one file from {tool}.")
     other = None if defect is None else str(defect)
     names = [apps] if isinstance(apps, str) else apps
     fields = Fields(decision, str(cooperate), other, names, treatment, match, timeout)
     files = list(dict.fromkeys(Path(path) for path in paths))
-    tables, notices = read_otree(files, fields, payoffs, options or ReadOptions())
+    read = read_otree if tool == "oTree" else read_ztree
+    tables, notices = read(files, fields, payoffs, options or ReadOptions())
     return study._ingest_games(
         tables, notices, replace=replace, append=append, instead_of=instead_of, share=share
     )

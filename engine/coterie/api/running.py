@@ -9,6 +9,7 @@ import polars as pl
 
 from coterie.api.cluster import Cluster
 from coterie.api.jobs import Stopwatch, require_room
+from coterie.api.labels import require_labels
 from coterie.core.dataset import Dataset
 from coterie.core.errors import CoterieError, ModelError
 from coterie.core.findings import MemoryRecord, Record
@@ -104,6 +105,7 @@ class Run:
     ) -> MemoryRecord:
         model = model_named(self.model)
         data = people.dataset(model.reads)
+        require_labels(self.model, data, settings)
         needed = require_room(self.model, data, settings)
         if tell_size:
             counts = "".join(f", {len(getattr(data, kind)):,} {kind}" for kind in model.reads)

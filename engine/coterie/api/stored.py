@@ -72,13 +72,18 @@ class StoredStudy:
 
     def label(self, person: str | int, value: str | None) -> None:
         """Enter a person's type as certain, or with None as unknown, whatever the files say."""
+        from coterie.models.types.labels import labelled
         from coterie.models.types.schema import Schema
 
         store = self._store()
         if value is not None:
             state = store.existing()
             people = store.population(state)
-            schema = Schema.of(state.settings.types, people.reread(["beliefs"]).beliefs)
+            types, run = state.settings.types, store.record(state, "types")
+            if run and run.settings.types.labels:  # It may have been given for that run alone.
+                types = run.settings.types
+            data = people.reread(["beliefs", "features"] if types.labels else ["beliefs"])
+            schema = Schema.of(types, labelled(data, types)[0].beliefs)
             value = schema.names[schema.number(str(value))]
         store.set_verdict(str(person), value)
 

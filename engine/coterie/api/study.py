@@ -9,6 +9,7 @@ import polars as pl
 
 from coterie.api.ingesting import IngestingStudy
 from coterie.api.jobs import GivenSettings, job_for, settings_from
+from coterie.api.labels import require_labels
 from coterie.api.renewing import StoredResult
 from coterie.api.result import Answer, Result
 from coterie.api.running import Run
@@ -83,6 +84,7 @@ class Study(IngestingStudy):
         data, chosen = self._extract(entry.reads, settings)
         with job_for(seed, scheduler, self._progress) as job:
             chosen = chosen.overridden(model, overrides)
+            require_labels(model, data, chosen)
             return entry.estimator.evaluate(data, chosen, job, checked_share(hide))
 
     def dataset(self, kinds: Sequence[Kind] = ROW_KINDS) -> Dataset:
@@ -254,7 +256,23 @@ class Study(IngestingStudy):
         """
         from coterie.api import experiments
 
-        return experiments.ingest_otree(self, *paths, **fields)
+        return experiments.ingest_games(self, "oTree", *paths, **fields)
+
+    def ingest_ztree(
+        self, *paths: str | Path, parts: Sequence[int] = (), **fields: Any
+    ) -> pl.DataFrame:
+        """Load z-Tree's output as games. Pairs come from the session, `Period` and `Group`.
+
+        The fields are those of `ingest_otree`, from the tables `subjects` and `globals`. `parts`
+        picks among a session's treatments, by their numbers.
+
+        >>> study.ingest_ztree("260314_0930.xls", decision="Choice", cooperate=1)
+        """
+        from coterie.api import experiments
+
+        return experiments.ingest_games(
+            self, "z-Tree", *paths, apps=list(map(str, parts)), **fields
+        )
 
     def to_networkx(self) -> Any:
         """The study's people, features and ties as a NetworkX graph."""

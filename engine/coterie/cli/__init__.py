@@ -16,7 +16,13 @@ from coterie.core.errors import CoterieError
 from coterie.core.printable import printable
 
 _CHAPTERS: dict[str, list[click.Command]] = {
-    "Start": [inference.demo, ingesting.ingest, cooperation.ingest_otree, inference.infer],
+    "Start": [
+        inference.demo,
+        ingesting.ingest,
+        cooperation.ingest_otree,
+        cooperation.ingest_ztree,
+        inference.infer,
+    ],
     "Ask": [
         answers.show,
         answers.explain,

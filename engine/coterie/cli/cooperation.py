@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
+from coterie.cli.reading import encoding_option, encodings
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
@@ -109,11 +112,37 @@ def simulate(
         shared.print_answer(summary(simulation), *hints, study=into)
 
 
+def _game_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What the commands that load an experiment share. `--encoding` arrives as `options`."""
+
+    @click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE...")
+    @click.option(
+        "--decision", required=True, metavar="FIELD", help="The field that holds the move."
+    )
+    @click.option("--cooperate", required=True, metavar="VALUE", help="Its value for cooperating.")
+    @click.option("--defect", metavar="VALUE", help="Its value for defecting, if it has a third.")
+    @click.option("--treatment", metavar="FIELD", help="The field that names the treatment.")
+    @click.option("--match", metavar="FIELD", help="The field that numbers matches, or supergames.")
+    @click.option("--timeout", metavar="FIELD", help="The field that marks a page that timed out.")
+    @click.option(
+        "--payoffs",
+        multiple=True,
+        metavar="[TREATMENT=]R,S,T,P",
+        callback=_by_treatment,
+        help="Reward, sucker, temptation and punishment. Repeatable, for each treatment.",
+    )
+    @encoding_option
+    @wraps(command)
+    def gathered(*args: Any, encoding: tuple[str, ...], **given: Any) -> None:
+        from coterie.files import ReadOptions
+
+        command(*args, options=ReadOptions(**encodings(encoding)), **given)
+
+    return gathered
+
+
 @click.command("ingest-otree")
-@click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE...")
-@click.option("--decision", required=True, metavar="FIELD", help="The field that holds the move.")
-@click.option("--cooperate", required=True, metavar="VALUE", help="Its value for cooperating.")
-@click.option("--defect", metavar="VALUE", help="Its value for defecting, if it has a third.")
+@_game_options
 @click.option(
     "--app",
     "apps",
@@ -121,28 +150,37 @@ def simulate(
     metavar="NAME",
     help="Which app of a wide export. Repeatable, in the order of play.",
 )
-@click.option("--treatment", metavar="FIELD", help="The field that names the treatment.")
-@click.option("--match", metavar="FIELD", help="The field that numbers matches, or supergames.")
-@click.option("--timeout", metavar="FIELD", help="The field that marks a page that timed out.")
-@click.option(
-    "--payoffs",
-    multiple=True,
-    metavar="[TREATMENT=]R,S,T,P",
-    callback=_by_treatment,
-    help="Reward, sucker, temptation and punishment. Repeatable, for each treatment.",
-)
-@click.option("--encoding", default="utf-8", help="Of a file that is not UTF-8, such as cp1252.")
 @shared.change_options
 @shared.share_option
 @shared.with_study
-def ingest_otree(study: Study, paths: tuple[Path, ...], encoding: str, **choices: Any) -> None:
+def ingest_otree(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
     """Load oTree exports, per app or wide, as games.
 
     \b
     Example:
       coterie ingest-otree prisoner.csv --decision cooperate --cooperate 1 --payoffs 3,0,5,1
     """
-    from coterie.files import ReadOptions
+    shared.print_table(study.ingest_otree(*paths, **choices), "table")
 
-    done = study.ingest_otree(*paths, options=ReadOptions(encoding=encoding), **choices)
-    shared.print_table(done, "table")
+
+@click.command("ingest-ztree")
+@_game_options
+@click.option(
+    "--part",
+    "parts",
+    multiple=True,
+    type=int,
+    metavar="NUMBER",
+    help="Only this one of a session's treatments, as z-Tree numbers them. Repeatable.",
+)
+@shared.change_options
+@shared.share_option
+@shared.with_study
+def ingest_ztree(study: Study, paths: tuple[Path, ...], **choices: Any) -> None:
+    """Load z-Tree's output as games.
+
+    \b
+    Example:
+      coterie ingest-ztree 260314_0930.xls --decision Choice --cooperate 1 --payoffs 3,0,5,1
+    """
+    shared.print_table(study.ingest_ztree(*paths, **choices), "table")
