@@ -60,14 +60,8 @@ def fit_weights(
 ) -> Stacking:
     """The first column is the log prior. Without `ties`, only the first regime is possible."""
     logits = np.array([column.logits for column in columns], np.float64)
-    expected = np.array([priors.roles[column.role] for column in columns])
-    count = len(REGIMES) if ties else 1
-    # Besides each weight on its own, all the evidence may be stronger or weaker than expected.
-    common = priors.common_sd * (np.arange(len(columns)) > 0)
-    posteriors = [
-        _posterior(logits, folds, mean, np.column_stack([np.diag(sd), common * mean]))
-        for mean, sd in expected.transpose(1, 2, 0)[:count]
-    ]
+    roles, count = [column.role for column in columns], len(REGIMES) if ties else 1
+    posteriors = [_posterior(logits, folds, *priors.moments(roles, at)) for at in range(count)]
     shares = np.array(priors.shares[:count])
     regimes, log_marginal = softmax_and_logsumexp(
         np.log(shares / shares.sum()) + [posterior.log_marginal for posterior in posteriors]
@@ -87,8 +81,8 @@ def fit_weights(
     )
 
 
-def _posterior(logits: Floats, folds: Folds, mean: Floats, factor: Floats) -> WeightPosterior:
-    """Before the labels, the weights are `mean + factor @ u`, with u standard normal.
+def _posterior(logits: Floats, folds: Folds, mean: Floats, sd: Floats) -> WeightPosterior:
+    """Before the labels, the weights are `mean + sd * u`, with u standard normal.
 
     Types may be examples at different rates, so the likelihood is that of a case-control study.
     """
@@ -98,7 +92,7 @@ def _posterior(logits: Floats, folds: Folds, mean: Floats, factor: Floats) -> We
     anyone, own = base + folds.log_sampling(), base + folds.log_possible()
     # Types come before examples, so that sums over types run along memory.
     both = np.array([anyone.T, own.T])
-    slopes = np.tensordot(factor.T, logits.transpose(0, 2, 1), 1)
+    slopes = np.ascontiguousarray(sd[:, None, None] * logits.transpose(0, 2, 1))
     flat = slopes.reshape(len(slopes), -1)
 
     def predicted(u: Floats) -> tuple[Floats, Floats]:
@@ -127,6 +121,6 @@ def _posterior(logits: Floats, folds: Folds, mean: Floats, factor: Floats) -> We
     precisions, axes = np.linalg.eigh(found.hess)
     # With a background the loss is not convex, but labels cannot widen the prior.
     precisions = np.maximum(precisions, 1)
-    root = factor @ axes / np.sqrt(precisions)
+    root = sd[:, None] * axes / np.sqrt(precisions)
     log_marginal = -found.fun - np.log(precisions).sum() / 2
-    return WeightPosterior(mean + factor @ found.x, root @ root.T, float(log_marginal))
+    return WeightPosterior(mean + sd * found.x, root @ root.T, float(log_marginal))

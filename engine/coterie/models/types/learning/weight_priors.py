@@ -1,40 +1,75 @@
-"""What is expected of the stacking weights before any label is seen."""
+"""What is expected of the stacking weights before any label is seen.
 
-from collections.abc import Mapping
+Weights are independent and normal. Each column of logits has a role, which gives the standard
+deviation of its weight, and its mean in each regime.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from coterie.numerics.arrays import Floats
 
 REGIMES = ("uninformative", "homophily", "blocks")
 """Sorts of network: ties say nothing; alike people link; ties follow the block model."""
 
-Role = str
+
+class Role(Enum):
+    PRIOR = auto()
+    BIAS = auto()
+    OWN = auto()
+    """A prediction from what is known of the person."""
+    SELF_TRAINING = auto()
+    BLOCK_MODEL = auto()
+    NEIGHBOURS = auto()
+    """One of several ways to sum up the neighbours, which overlap."""
+    CORRECTION = auto()
+    """How far some neighbours, such as those of one channel, depart from the rest."""
+
+
+FROM_NEIGHBOURS = (Role.BLOCK_MODEL, Role.NEIGHBOURS, Role.CORRECTION)
+"""Where ties are uninformative, these have no weight."""
+
+# Stands in for 0, so that every weight has a density.
+_NEGLIGIBLE_SD = 0.01
 
 
 @dataclass(frozen=True)
 class WeightPriors:
-    shares: tuple[float, ...]
-    common_sd: float
-    roles: Mapping[Role, tuple[tuple[float, float], ...]]
+    """`shares`, and each role's `means`, follow `REGIMES`."""
+
+    shares: Sequence[float]
+    means: Mapping[Role, Sequence[float]]
+    sds: Mapping[Role, float]
+
+    def moments(self, roles: Sequence[Role], regime: int) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of each weight."""
+        free = [regime > 0 or role not in FROM_NEIGHBOURS for role in roles]
+        sds = np.where(free, [self.sds[role] for role in roles], _NEGLIGIBLE_SD)
+        return np.array([self.means[role][regime] for role in roles]), sds
 
 
-_NONE = (0.0, 0.02)
+# As printed by `python -m benchmarks.weight_priors`, which fits them by empirical Bayes.
 FITTED = WeightPriors(
-    (0.15, 0.6, 0.25),
-    0.4,
-    {
-        "prior": ((1.0, 0.2), (1.0, 0.2), (1.0, 0.2)),
-        "bias": ((0.0, 0.15), (0.0, 0.15), (0.0, 0.15)),
-        "features": ((0.7, 0.3), (0.3, 0.2), (0.1, 0.3)),
-        "self_training": ((0.0, 0.2), (0.1, 0.2), (0.0, 0.2)),
-        "activity": ((0.3, 0.4), (0.3, 0.2), (0.0, 0.3)),
-        "block_model": (_NONE, (0.0, 0.07), (0.8, 0.2)),
-        "votes": (_NONE, (0.1, 0.12), (0.0, 0.1)),
-        "share": (_NONE, (0.2, 0.15), (0.0, 0.1)),
-        "affinity": (_NONE, (0.1, 0.1), (0.1, 0.25)),
-        "labelled_votes": (_NONE, (-0.12, 0.08), (0.0, 0.1)),
-        "normalised_share": (_NONE, (0.2, 0.25), (0.0, 0.1)),
-        "label_spreading": (_NONE, (0.2, 0.15), (0.0, 0.1)),
-        "neighbour_identity": (_NONE, (0.15, 0.15), (0.0, 0.15)),
-        "neighbour_features": (_NONE, (0.4, 0.18), (0.0, 0.15)),
-        "channel": (_NONE, (0.0, 0.25), (0.0, 0.2)),
+    shares=(0.04, 0.63, 0.32),
+    means={
+        Role.PRIOR: (1.0, 1.0, 1.0),
+        Role.BIAS: (0.0, 0.0, 0.0),
+        Role.OWN: (0.93, 0.25, 0.06),
+        Role.SELF_TRAINING: (0.21, 0.82, 0.49),
+        Role.BLOCK_MODEL: (0.0, 0.04, 0.86),
+        Role.NEIGHBOURS: (0.0, 0.11, 0.04),
+        Role.CORRECTION: (0.0, 0.0, 0.0),
+    },
+    sds={
+        Role.PRIOR: 0.09,
+        Role.BIAS: 0.07,
+        Role.OWN: 0.29,
+        Role.SELF_TRAINING: 0.55,
+        Role.BLOCK_MODEL: 0.1,
+        Role.NEIGHBOURS: 0.18,
+        Role.CORRECTION: 0.13,
     },
 )

@@ -11,6 +11,7 @@ from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.batch import Batch, Contributions
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats
 
 
@@ -31,7 +32,7 @@ class Activity(Term):
         return [TermFit(cls(coef)) for coef in regress(rows, data.folds)]
 
     def columns(self, batch: Batch) -> Iterator[Column]:
-        yield Column(self.name, "activity", batch.inputs.activity[batch.people] @ self.coef)
+        yield Column(self.name, Role.OWN, batch.inputs.activity[batch.people] @ self.coef)
 
     def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
         [column] = self.columns(batch)

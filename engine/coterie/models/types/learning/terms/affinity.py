@@ -38,4 +38,4 @@ class Affinity(NeighbourTerm):
             at: np.log(batch.beliefs @ table.T / (table @ batch.mean_belief))
             for at, table in enumerate(graph.by_channel(affinities(graph, self.counts)))
         }
-        yield from pooled_and_by_channel(batch, self.name, "affinity", outgoing, 0.5)
+        yield from pooled_and_by_channel(batch, self.name, outgoing, 0.5)

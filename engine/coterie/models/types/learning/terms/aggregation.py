@@ -83,13 +83,13 @@ def on_every_channel(batch: Batch, message: Floats) -> dict[int, Floats]:
 def pooled_and_by_channel(
     batch: Batch,
     name: str,
-    role: Role,
     outgoing: Mapping[int, Floats],
     power: float,
     floor: float | None = None,
 ) -> Iterator[Aggregate]:
     """One aggregate over all channels, and if there are several, a correction for each."""
-    yield Aggregate(name, role, outgoing, degree_scale(batch.signals[DEGREE], power), floor)
+    scale = degree_scale(batch.signals[DEGREE], power)
+    yield Aggregate(name, Role.NEIGHBOURS, outgoing, scale, floor)
     for at in outgoing if len(outgoing) > 1 else ():
         scale = degree_scale(batch.inputs.graph.degrees[at], power)
-        yield Aggregate(f"{name}:{at}", "channel", {at: outgoing[at]}, scale, floor)
+        yield Aggregate(f"{name}:{at}", Role.CORRECTION, {at: outgoing[at]}, scale, floor)

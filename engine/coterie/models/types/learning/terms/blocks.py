@@ -24,6 +24,7 @@ from coterie.models.types.learning.terms.batch import UNLABELLED, Batch, Contrib
 from coterie.models.types.learning.terms.features import own_coef
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
 from coterie.models.types.learning.unlabelled import in_unlabelled_component
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats, softmax
 
 LOG_STATES = "log_states"
@@ -131,7 +132,7 @@ class BlockModel(Term):
 def _column(log_states: Floats, blocks: Blocks, prior: Floats) -> Column:
     """With a floor, because on real networks a block model is far too sure."""
     logits = np.log(FLOOR + softmax(log_states) @ blocks.state_to_type / prior)
-    return Column(BlockModel.name, "block_model", logits)
+    return Column(BlockModel.name, Role.BLOCK_MODEL, logits)
 
 
 def _signals(fit: BlockFit, inputs: Inputs) -> Signals:
@@ -148,6 +149,6 @@ def _gain(fits: Sequence[BlockFit], data: TrainingData) -> float:
     by_fold = []
     for fold, fit in enumerate(fits[:-1]):
         prior, hidden = data.folds.prior(fold), data.folds.hidden_people(fold)
-        log_prior = Column("prior", "prior", np.tile(np.log(prior), (len(hidden), 1)))
+        log_prior = Column("prior", Role.PRIOR, np.tile(np.log(prior), (len(hidden), 1)))
         by_fold.append([log_prior, _column(fit.log_states[hidden], fit.blocks, prior)])
     return fit_weights(out_of_fold(by_fold), data.folds, data.weight_priors, ties=True).gain

@@ -33,7 +33,7 @@ class FeatureTerm(Term):
 
 class OwnFeatures(FeatureTerm):
     name = "features"
-    role = "features"
+    role = Role.OWN
     standalone = True
 
     @classmethod

@@ -18,6 +18,7 @@ from coterie.models.types.learning.terms.aggregation import (
 )
 from coterie.models.types.learning.terms.batch import DEGREE, Batch, Signals
 from coterie.models.types.learning.terms.term import ByFold, TermFit
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats, Integers
 
 SPREAD = "spread"
@@ -53,7 +54,7 @@ class LabelSpreading(NeighbourTerm):
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         scale, seeds = degree_scale(batch.signals[DEGREE]), _seeds(batch.known, len(self.mean))
         sent = _passed_on(seeds, batch.signals[SPREAD], scale) / self.mean
-        yield Aggregate(self.name, "label_spreading", on_every_channel(batch, sent), scale, NOISE)
+        yield Aggregate(self.name, Role.NEIGHBOURS, on_every_channel(batch, sent), scale, NOISE)
 
 
 def _spread(inputs: Inputs) -> Steps[Floats]:

@@ -16,6 +16,7 @@ from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm
 from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals
 from coterie.models.types.learning.terms.term import ByFold, TermFit, Weights
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats
 
 FEATURE_MESSAGES = "feature_messages"
@@ -65,7 +66,7 @@ class NeighbourFeatures(NeighbourTerm):
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         outgoing = dict(enumerate(batch.signals[FEATURE_MESSAGES].swapaxes(0, 1)))
-        yield Aggregate(self.name, "neighbour_features", outgoing, batch.signals[FEATURE_SCALE])
+        yield Aggregate(self.name, Role.NEIGHBOURS, outgoing, batch.signals[FEATURE_SCALE])
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         [column] = super().columns(batch)

@@ -9,6 +9,7 @@ from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm, degree_scale
 from coterie.models.types.learning.terms.batch import DEGREE, Batch
 from coterie.models.types.learning.terms.term import ByFold, TermFit
+from coterie.models.types.learning.weight_priors import Role
 
 IDENTITY = "identity"
 """(people, channels, K): the coefficients of a tie to this person. A newcomer's are 0."""
@@ -28,6 +29,4 @@ class NeighbourIdentity(NeighbourTerm):
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         outgoing = dict(enumerate(batch.signals[IDENTITY].swapaxes(0, 1)))
-        yield Aggregate(
-            self.name, "neighbour_identity", outgoing, degree_scale(batch.signals[DEGREE])
-        )
+        yield Aggregate(self.name, Role.NEIGHBOURS, outgoing, degree_scale(batch.signals[DEGREE]))

@@ -10,6 +10,7 @@ from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.batch import Batch, Contributions
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats
 
 # A budget: stacking's work grows with the square of the number of columns.
@@ -42,7 +43,7 @@ class Prior(Term):
         return np.asarray(sum(weights[name] * logits for name, _, logits in self._constants()))
 
     def _constants(self) -> Iterator[Column]:
-        yield Column(self.name, "prior", np.log(self.shares))
+        yield Column(self.name, Role.PRIOR, np.log(self.shares))
         if len(self.shares) <= _MAX_TYPES_WITH_BIASES:
             for type_, bias in enumerate(np.eye(len(self.shares), dtype=np.float32)):
-                yield Column(f"bias:{type_}", "bias", bias)
+                yield Column(f"bias:{type_}", Role.BIAS, bias)

@@ -15,12 +15,13 @@ from coterie.models.types.learning.regression import regress_on_beliefs
 from coterie.models.types.learning.terms.batch import OUTGOING, Batch
 from coterie.models.types.learning.terms.features import FeatureTerm
 from coterie.models.types.learning.terms.term import ByFold, TermFit
+from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import softmax
 
 
 class SelfTraining(FeatureTerm):
     name = "self_training"
-    role = "self_training"
+    role = Role.SELF_TRAINING
 
     @classmethod
     def applies(cls, inputs: Inputs) -> bool:

@@ -12,6 +12,7 @@ from coterie.models.types.learning.terms.aggregation import (
     pooled_and_by_channel,
 )
 from coterie.models.types.learning.terms.batch import DEGREE, Batch
+from coterie.models.types.learning.weight_priors import Role
 
 
 class Share(NeighbourTerm):
@@ -19,8 +20,8 @@ class Share(NeighbourTerm):
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         outgoing = on_every_channel(batch, batch.lift)
-        yield from pooled_and_by_channel(batch, self.name, "share", outgoing, 1.0, NOISE)
+        yield from pooled_and_by_channel(batch, self.name, outgoing, 1.0, NOISE)
         # Normalised by both degrees, a tie to a hub says less than a tie to someone who has few.
         scale = degree_scale(batch.signals[DEGREE])
         outgoing = on_every_channel(batch, batch.lift * scale[:, None])
-        yield Aggregate("normalised_share", "normalised_share", outgoing, scale, FLOOR)
+        yield Aggregate("normalised_share", Role.NEIGHBOURS, outgoing, scale, FLOOR)

@@ -13,6 +13,7 @@ from coterie.models.types.learning.terms.aggregation import (
     pooled_and_by_channel,
 )
 from coterie.models.types.learning.terms.batch import DEGREE, Batch
+from coterie.models.types.learning.weight_priors import Role
 
 
 class Votes(NeighbourTerm):
@@ -23,8 +24,8 @@ class Votes(NeighbourTerm):
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         votes = np.log(NOISE + (1 - NOISE) * batch.lift)
         outgoing = on_every_channel(batch, votes)
-        yield from pooled_and_by_channel(batch, self.name, "votes", outgoing, 0.5)
+        yield from pooled_and_by_channel(batch, self.name, outgoing, 0.5)
         labelled = on_every_channel(batch, votes * (batch.known >= 0)[:, None])
         yield Aggregate(
-            "labelled_votes", "labelled_votes", labelled, degree_scale(batch.signals[DEGREE])
+            "labelled_votes", Role.CORRECTION, labelled, degree_scale(batch.signals[DEGREE])
         )
