@@ -16,6 +16,7 @@ NAMES = [
     "store",
     "scale",
     "suggestions",
+    "weight_priors",
     "cooperation",
     "calibration",
     "files",

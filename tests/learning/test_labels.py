@@ -1,5 +1,7 @@
 """Studies with too few labels, or with nothing left to infer."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,9 @@ from learning.planted import ALIKE, Planted, column
 
 import coterie
 from coterie.core.errors import ModelError
+from coterie.core.job import Job
+from coterie.models import types
+from coterie.models.types.codec import marginals_in
 
 PLANTED = Planted.of(60, [0.5, 0.5], 0).tied(ALIKE, 150)
 
@@ -58,7 +63,8 @@ def test_names_are_no_reason_to_learn():
     assert "learned" not in result.run
 
 
-def test_ties_of_weight_zero_leave_the_shares_of_the_labels():
-    ties = PLANTED.frames["ties"].with_columns(weight=0.0)
-    result = PLANTED.knowing(np.arange(40), ["a"] * 30 + ["b"] * 10).having(ties=ties).infer()
-    assert column(result)[40:, 0] == pytest.approx(0.75, abs=0.02)
+def test_stored_ties_of_weight_zero_leave_the_shares_of_the_labels():
+    record = PLANTED.knowing(np.arange(40), ["a"] * 30 + ["b"] * 10).infer().record
+    data = replace(record.data(), ties=record.data().ties.with_columns(weight=0.0))
+    marginals = marginals_in(types.fit(data, record.settings, Job()))
+    assert marginals[40:, 0] == pytest.approx(0.75, abs=0.02)

@@ -17,7 +17,7 @@ def test_the_summary_names_what_was_planted():
     count, hidden, ties, feature = learned.summary(codec.info(result.run))
     assert count == "Learned from 250 labels."
     right, loss = re.match(
-        r"Hidden in turn, (\d+) of 250 .*log-loss ([\d.]+); 1.1", hidden
+        r"Hidden in turn, (\d+) of 250 .*log-loss ([\d.]+); 1\.[01]", hidden
     ).groups()
     assert int(right) > 175
     assert float(loss) < 0.7

@@ -20,7 +20,7 @@ def summary(learned: LearningInfo) -> list[str]:
     if (bins := learned.calibration) and (baseline := learned.baseline_loss) is not None:
         said.append(
             f"Hidden in turn, {bins.right:,} of {bins.cases:,} labels were guessed right (log-loss "
-            f"{max(baseline - learned.gain, 0):.2f}; {baseline:.2f} from the shares of the types "
+            f"{baseline - learned.gain:.2f}; {baseline:.2f} from the shares of the types "
             "alone)."
         )
     if learned.ties_help > 0.5:

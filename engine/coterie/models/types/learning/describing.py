@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.special import entr
 
 from coterie.core.findings import Findings
 from coterie.encoding.features import Features
@@ -22,6 +21,8 @@ from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import softmax
 from coterie.numerics.metrics import Reliability
 
+# A handful of labels cannot gain `MIN_GAIN`, but saving this share of their loss is not little.
+_CLEAR_SHARE_OF_LOSS = 1 / 3
 _MAX_FEATURE_ROWS = 5_000
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 
@@ -39,18 +40,20 @@ def findings_of(fit: Fit, data: TrainingData, schema: Schema, ids: pl.Series) ->
         exponents=[weighting.exponent for weighting in model.weightings.values()],
         features_left=list(inputs.features.left.items()),
         calibration=_calibration(stacking, folds) if schema.background is None else None,
-        baseline_loss=float(entr(np.bincount(folds.types) / len(folds.types)).sum()),
+        baseline_loss=stacking.baseline_loss / len(folds.held_out),
         tie_findings=[] if ties is None else [_top_pair(ties, kind) for kind in model.weightings],
         feature_finding=None if features is None else _top_feature(features),
     )
     notices = labels.cautions(known_types(inputs.declared), schema)
+    if stacking.gain < min(MIN_GAIN, _CLEAR_SHARE_OF_LOSS * stacking.baseline_loss):
+        notices.append(NoGain())
     stored = stack_codec.StoredModel(stack_codec.arrays(model, fit.signals), learned.kinds)
     return Findings(
         codec.run_properties(learned, inputs.features.columns),
         stored.people(ids, fit.signals),
         links=codec.links(ties, features),
         arrays=stored.arrays,
-        notices=[*notices, NoGain()] if stacking.gain < MIN_GAIN else notices,
+        notices=notices,
     )
 
 

@@ -36,7 +36,7 @@ class LearningInfo:
     ties_help: the probability that ties say anything about types.
     exponents: for each of `kinds`, the power of a tie's weight that counts.
     calibration: on hidden labels; None with a background type, whose examples are uncertain.
-    baseline_loss: the log-loss of the labels' shares.
+    baseline_loss: the log-loss of a hidden label under the prior alone.
     stored_summary: release 0.1.0 kept sentences in place of `baseline_loss` and the findings.
     """
 

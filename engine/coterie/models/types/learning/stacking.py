@@ -34,15 +34,16 @@ class WeightPosterior(NamedTuple):
 class Stacking:
     """`weights` are averaged over `regimes`, which has the posterior probability of each.
 
-    `gain` is how much likelier the hidden labels are than under the prior alone, in nats. It
-    integrates over the weights, so fitting them does not flatter it. `held_out`, of shape
-    (held-out examples, K), is the weighted sum of the `columns`.
+    `baseline_loss` is the hidden labels' total log-loss under the prior alone, and `gain` is how
+    much of it the stack saves. That integrates over the weights, so fitting them does not flatter
+    it. `held_out`, of shape (held-out examples, K), is the weighted sum of the `columns`.
     """
 
     columns: Sequence[Column]
     weights: dict[str, float]
     regimes: dict[str, float]
     posteriors: Sequence[WeightPosterior]
+    baseline_loss: float
     gain: float
     held_out: Floats
 
@@ -76,7 +77,8 @@ def fit_weights(
         {column.name: weight for column, weight in zip(columns, weights.tolist(), strict=True)},
         dict(zip(REGIMES, regimes.tolist(), strict=False)),
         posteriors,
-        float(log_marginal - (own - anyone)),
+        float(anyone - own - folds.log_sampling()[folds.types[folds.held_out]].sum()),
+        float(log_marginal + anyone - own),
         np.tensordot(weights, logits, 1),
     )
 
