@@ -75,6 +75,13 @@ def test_someone_whom_a_replacement_removed_can_be_forgotten(inferred):
     assert PERSON not in inferred.dataset().ids
 
 
+def test_an_answer_that_was_withdrawn_since_the_run_goes_too(inferred):
+    still_listed = tables()["people"].with_columns(pl.col("colour").replace(ANSWER, None))
+    inferred.ingest(replace=True, **tables(with_them=False) | {"people": still_listed})
+    inferred.forget(PERSON)
+    assert held(inferred) == []
+
+
 def test_a_label_leaves_fresh_the_runs_that_read_no_labels(inferred):
     inferred.infer("types")
     inferred.label("p00", "y")

@@ -29,7 +29,7 @@ def begin_forgetting(writer: Writer, people: Population, person: str) -> None:
             f"Nobody in the study has the id {person!r} now, so check its spelling. "
             "Whatever is left of someone who had it is erased."
         )
-    redaction = Redaction.of(people, state, person if present else None)
+    redaction = Redaction.of(people, state, person)
     numbers = [run["number"] for run in state.runs.values()]
 
     def status(value: str) -> list[Step]:

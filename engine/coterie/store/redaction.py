@@ -38,18 +38,16 @@ class Redaction:
     stand_ins: Mapping[str, str]
 
     @classmethod
-    def of(cls, people: Population, state: State, person: str | None) -> Self:
-        """Without a person, for whatever answers the runs hold that nobody gives any longer."""
-        gone: set[str] = set()
-        # A graph that can no longer be read must not stand in the way of erasing.
+    def of(cls, people: Population, state: State, person: str) -> Self:
+        """For the answers that nobody else gives. The person may have left, or changed theirs."""
+        if not state.runs:
+            return cls(people, {})
+        gone = _held(people, state)
+        # A graph that can no longer be read must not stand in the way, so then all answers go.
         with suppress(InputError):
-            if state.runs:
-                data = people.reread(list(_ANSWERS))
-                theirs = pl.lit(False)
-                if person is not None and person in data.ids:
-                    theirs = pl.col("person") == data.numbers([person])[0]
-                held = _answers(data, theirs) if person else _held(people, state)
-                gone = held - _answers(data, ~theirs)
+            data = people.reread(list(_ANSWERS))
+            theirs = pl.col("person").is_in((data.ids == person).arg_true().to_list())
+            gone = (gone | _answers(data, theirs)) - _answers(data, ~theirs)
         return cls(people, {word: f"(erased {secrets.token_hex(4)})" for word in gone})
 
     def steps(self, writer: Writer, state: State) -> list[Step]:
