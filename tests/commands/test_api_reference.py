@@ -121,8 +121,12 @@ def test_the_reference_is_up_to_date():
     assert REFERENCE.read_text("utf-8") == reference(), f"Run python {Path(__file__).name}"
 
 
-def test_the_reference_has_every_public_name():
-    assert [name for name in coterie.__all__ if not re.search(rf"# \S*{name}\n", reference())] == []
+def test_the_reference_has_every_public_name_and_table():
+    tables = [table.replace("-", "_") for model in MODELS.values() for table in model.tables]
+    page = reference()
+    assert [
+        n for n in (*coterie.__all__, *tables) if not re.search(rf"# (\S*\.)?{n}\n", page)
+    ] == []
 
 
 if __name__ == "__main__":

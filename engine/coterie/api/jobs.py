@@ -79,8 +79,5 @@ class Stopwatch:
 
     def stamped(self, model: str, findings: Findings) -> Findings:
         """The findings as they are kept: with their times, and their notices in words."""
-        said = [
-            *(findings.run.get("notices") or ()),
-            *map(presenter(model).sentence, findings.notices),
-        ]
+        said = [*map(presenter(model).sentence, findings.notices)]
         return replace(findings, run={**findings.run, **self._seconds, "notices": said})
