@@ -36,16 +36,19 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
 
     @property
     def memberships(self) -> pl.DataFrame:
+        """`person, group, probability`."""
         ids, lists = self.stored.membership_lists()
         return self._membership_rows(ids, matrix(lists, len(self.stored)))
 
     @property
     def tastes(self) -> pl.DataFrame:
+        """`person, option, mean, sd`: what each person is thought to like."""
         self._require_choices()
         return self.stored.tastes().sort("person", "option")
 
     @property
     def group_count(self) -> pl.DataFrame:
+        """`groups, probability, occupied`: the posterior of the number of groups."""
         return pl.DataFrame(
             {
                 "groups": range(1, self.info.max_groups + 1),
@@ -56,10 +59,12 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
 
     @cached_property
     def profiles(self) -> pl.DataFrame:
+        """`group, variable, value, mean, low, high`: each group's parameters, with intervals."""
         return profile_table(self.record)
 
     @property
     def fit(self) -> pl.DataFrame:
+        """The log-likelihood and information criteria of each number of groups that was fitted."""
         if self.info.selection is None:
             raise InputError('This run has no fit table. Infer again with groups.method = "em".')
         return pl.DataFrame(self.info.selection.rows)
