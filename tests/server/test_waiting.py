@@ -33,8 +33,7 @@ def people(study):
 def test_many_threads_label_one_study(study, people):
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(lambda person: study.label(person, "x"), people))
-    store = study._store()
-    assert len(store.population(store.state()).verdicts()) == THREADS
+    assert len(study.dataset().beliefs) == THREADS
 
 
 def test_many_studies_are_locked_at_once(connection):
