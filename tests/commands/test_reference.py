@@ -59,7 +59,8 @@ def test_every_command_has_an_example():
 
 def test_links_in_the_manual_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
+        # A formula such as f[j](i, k) is no link, and a path holds no space.
+        for target in re.findall(r"\]\((?!https?:|#)([^)# ]+)[)#]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
