@@ -17,6 +17,7 @@ from coterie.core.errors import InputError, did_you_mean
 from coterie.core.limits import require_at_most
 from coterie.core.spelling import loosely
 from coterie.encoding.columns import Column, classify, natural, ordered, summarise
+from coterie.encoding.sampling_weights import sampling_weights
 from coterie.settings.features import KINDS, FeatureSettings
 
 NOT_AVAILABLE = pl.col("answer").str.contains(r"^(n/?a|#n/a|nan|null|#.+!|#name\?|[.-]?)$")
@@ -110,6 +111,8 @@ def choose(
         for setting, patterns in settings.declared().items()
         for key in _matching(patterns, names)
     }
+    drawn = set(sampling_weights(answers)) - declared.keys() - _matching(settings.use or (), names)
+    left |= dict.fromkeys(drawn - left.keys(), "sampling weights")
     kinds = {}
     for key in summaries.keys() - left.keys():
         kind, reason = (declared[key], "") if key in declared else classify(summaries[key])

@@ -72,7 +72,7 @@ class Patterns:
 
     def work(self, groups: int) -> int:
         """Roughly the multiplications in one draw's E step."""
-        dense = sum(family.n_free(groups) for family in self.others.values())
+        dense = sum(max(family.n_free(groups), groups**2) for family in self.others.values())
         return max(int(self.design.nnz) * groups + len(self) * dense, 1)
 
     def take(self, rows: slice) -> "Patterns":

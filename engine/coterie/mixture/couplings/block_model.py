@@ -34,7 +34,8 @@ class BlockModel:
         self.ties, self.guided = ties, guided
         self.blocks = groups <= MOST_BLOCKS
         self.memberships = memberships.copy()
-        self.messages = memberships.astype(np.float32)[ties.far_ends]
+        self.shares = self._shares()
+        self.messages = memberships.astype(np.float32).take(ties.far_ends, axis=0)
         self.log_field, self.correction = np.zeros_like(memberships), 0.0
         self.pairs = np.array([memberships.T @ (c.matrix @ memberships) for c in ties.channels])
         # Three quarters of the ties stay within groups: by trial, enough to break symmetry.
@@ -59,7 +60,6 @@ class BlockModel:
 
     def step(self, log_outside: Floats) -> None:
         ties = self.ties
-        ends = ties.degrees.sum(axis=1)
         self.pairs[:] = 0
         twice_counted = sweep(
             ties.starts,
@@ -67,18 +67,18 @@ class BlockModel:
             ties.strengths,
             ties.mirror,
             ties.degrees,
-            ends,
+            ties.ends,
             log_outside,
             np.concatenate([self.affinity, self.affinity[:1]]),
             self.blocks,
-            self._pull(self._shares()),
+            self._pull(),
             self.messages,
             self.memberships,
             self.log_field,
             self.pairs,
         )
-        shares = self._shares()
-        absent = ends @ ((shares * self._pull(shares)).sum(axis=1) - 1)
+        self.shares = self._shares()
+        absent = ties.ends @ ((self.shares * self._pull()).sum(axis=1) - 1)
         self.correction = float(absent - twice_counted) / 2
         self.guided -= 1
         if self.guided <= 0:
@@ -97,12 +97,11 @@ class BlockModel:
 
     def _shares(self) -> Floats:
         """(channels, groups): each group's share of the channel's degrees."""
-        degrees = self.ties.degrees @ self.memberships
-        return np.asarray(degrees / degrees.sum(axis=1, keepdims=True))
+        return np.asarray(self.ties.degrees @ self.memberships / self.ties.ends[:, None])
 
-    def _pull(self, shares: Floats) -> Floats:
+    def _pull(self) -> Floats:
         """(channels, groups): the ties that a member expects for each unit of their degree."""
-        return np.asarray(np.einsum("cgh,ch->cg", self.affinity, shares[self.ties.mirror]))
+        return np.asarray(np.einsum("cgh,ch->cg", self.affinity, self.shares[self.ties.mirror]))
 
     def _repeats(self) -> Floats:
         """How often `pairs` holds each tie: twice if it is undirected and within a group."""
@@ -110,8 +109,8 @@ class BlockModel:
         return np.asarray(1 + undirected[:, None, None] * np.eye(self.memberships.shape[1]))
 
     def _m_step(self) -> Floats:
-        mirror, shares = self.ties.mirror, self._shares()
-        ends = self.ties.degrees.sum(axis=1)[:, None, None]
+        mirror, shares = self.ties.mirror, self.shares
+        ends = self.ties.ends[:, None, None]
         expected = ends * shares[:, :, None] * shares[mirror, None]
         pairs = (self.pairs + self.pairs[mirror].transpose(0, 2, 1)) / 2
         if self.blocks:

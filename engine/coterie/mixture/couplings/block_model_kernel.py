@@ -22,7 +22,7 @@ def _factor(tables: Floats, channel: int, strength: float, groups: int) -> int:
 def sweep(
     starts: Integers,
     reverse: Integers,
-    strengths: Floats,
+    strengths: Floats | None,
     mirror: Integers,
     degrees: Floats,
     ends: Floats,
@@ -39,7 +39,8 @@ def sweep(
 
     `messages[e]` is the cavity belief about the far end of entry e: as if that tie were absent.
     `tables` has each channel's affinities, and room for one more. `pull` is the mean field of the
-    absent ties. `pairs` gets the expected ties between groups.
+    absent ties. `pairs` gets the expected ties between groups. Without `strengths`, which are then
+    all 1, numba compiles a quicker version.
     """
     people, groups = log_outside.shape
     channels, width = len(starts), groups if blocks else 2
@@ -55,14 +56,16 @@ def sweep(
     for person in range(people):
         for group in range(groups):
             log_field[person, group], product[group] = 0.0, 1.0
-        tie = 0
+        tie, unlogged = 0, 0.0
         for channel in range(channels):
             for group in range(groups):
                 log_field[person, group] += degrees[channel, person] * (1 - pull[channel, group])
             for signed in range(starts[channel, person], starts[channel, person + 1]):
                 entry = np.uint64(signed)
-                strength = strengths[entry] if len(strengths) else 1.0
-                table = np.uint64(_factor(tables, channel, strength, width))
+                strength, table = 1.0, np.uint64(channel)
+                if strengths is not None:
+                    strength = np.float64(strengths[entry])
+                    table = np.uint64(_factor(tables, channel, strength, width))
                 for group in range(groups):
                     if blocks:
                         total = 0.0
@@ -73,9 +76,10 @@ def sweep(
                         total += (tables[table, 0, 0] - total) * messages[entry, group]
                     over_incoming[np.uint64(tie), group] = 1 / total
                     product[group] *= total
-                tie += 1
+                tie, unlogged = tie + 1, unlogged + strength
                 # Logarithms are slow, so they are taken only as often as overflow demands.
-                if tie % 24 == 0 or strength > 1:
+                if unlogged >= 24:
+                    unlogged = 0.0
                     for group in range(groups):
                         log_field[person, group] += np.log(product[group])
                         product[group] = 1.0
@@ -106,8 +110,10 @@ def sweep(
         for channel in range(channels):
             for signed in range(starts[channel, person], starts[channel, person + 1]):
                 entry, total = np.uint64(signed), 0.0
-                strength = strengths[entry] if len(strengths) else 1.0
-                table = np.uint64(_factor(tables, channel, strength, width))
+                strength, table = 1.0, np.uint64(channel)
+                if strengths is not None:
+                    strength = np.float64(strengths[entry])
+                    table = np.uint64(_factor(tables, channel, strength, width))
                 for group in range(groups):
                     cavity[group] = belief[group] * over_incoming[np.uint64(tie), group]
                     total += cavity[group]

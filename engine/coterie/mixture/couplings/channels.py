@@ -39,7 +39,7 @@ class Channels:
     @property
     def simple(self) -> bool:
         """Whether there is one undirected channel, in which every tie has strength 1."""
-        return len(self.channels) == 1 and not len(self.strengths)
+        return len(self.channels) == 1 and self.strengths is None
 
     @cached_property
     def adjacency(self) -> Sparse:
@@ -55,6 +55,11 @@ class Channels:
     @cached_property
     def degree(self) -> Floats:
         return np.asarray(self.degrees.sum(axis=0))
+
+    @cached_property
+    def ends(self) -> Floats:
+        """Each channel's total degree."""
+        return np.asarray(self.degrees.sum(axis=1))
 
     @cached_property
     def mirror(self) -> Integers:
@@ -73,10 +78,10 @@ class Channels:
         return np.concatenate([channel.matrix.indices for channel in self.channels])
 
     @cached_property
-    def strengths(self) -> Floats:
-        """Of each entry; empty if all are 1."""
+    def strengths(self) -> Floats | None:
+        """Of each entry; None if all are 1."""
         strengths = np.concatenate([c.matrix.data for c in self.channels], dtype=np.float32)
-        return strengths if (strengths != 1).any() else np.empty(0, np.float32)
+        return strengths if (strengths != 1).any() else None
 
     @cached_property
     def reverse(self) -> Integers:

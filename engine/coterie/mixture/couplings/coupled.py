@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import entr
 
 from coterie.mixture.couplings import Coupling
 from coterie.mixture.e_step import Expectation
@@ -58,12 +59,10 @@ class _MessagePassing:
         for coupling in couplings * self.sweeps:
             coupling.step(sum((c.log_field for c in couplings if c is not coupling), own))
         self.log_field = sum((c.log_field for c in couplings[1:]), couplings[0].log_field)
-        logs = own + self.log_field
-        self.memberships, scores = softmax_and_logsumexp(logs)
-        entropy = scores - np.einsum("pg,pg->p", self.memberships, np.maximum(logs, -1e300))
+        self.memberships, scores = softmax_and_logsumexp(own + self.log_field)
         return Expectation(
             np.array([mixture.weights @ scores + sum(c.correction for c in couplings)]),
-            np.array([mixture.weights @ entropy]),
+            np.full(1, np.nan),  # Only the last entropy is wanted, and `fit_coupled` finds it.
             mixture.statistics_of(self.memberships, params),
             all(coupling.settled for coupling in couplings),
         )
@@ -89,7 +88,7 @@ def fit_coupled(
     return CoupledFit(
         log_likelihood=float(found.log_likelihood[0]),
         n_free=mixture.n_free(memberships.shape[1]) + sum(c.n_free for c in couplings.values()),
-        entropy=float(found.entropy[0]),
+        entropy=float((mixture.weights @ entr(messages.memberships)).sum()),
         params=mixture.params | {block: coupling.params for block, coupling in couplings.items()},
         parameters=mixture.m_step(found.statistics, prior=prior) | own,
         statistics=found.statistics,

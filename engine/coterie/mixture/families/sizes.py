@@ -53,6 +53,10 @@ class Sizes(LinearFamily):
     def statistics_from(self, p: Arrays, sums: Floats) -> Arrays:
         return {"members": sums[..., 0]}
 
+    def statistics(self, p: Arrays, resp: Floats) -> Arrays:
+        """Without the sparse product, which a fit with ties alone would feel."""
+        return {"members": resp @ self.ones.data}
+
     def m_step(self, s: Arrays, *, prior: bool) -> Arrays:
         members = s["members"] * (not self.equal) + (1 if prior else TINY)
         return {"share": members / members.sum(axis=1, keepdims=True)}

@@ -44,9 +44,8 @@ def init(
     if adjacency is not None:
         from scipy.sparse.csgraph import dijkstra
 
-        seeds = np.argsort(rng.exponential(size=people) / (np.diff(adjacency.indptr) + 1e-9))[
-            :groups
-        ]
+        degree = np.diff(adjacency.indptr)
+        seeds = np.argsort(rng.exponential(size=people) / (degree + 1e-9))[:groups]
         labels[seeds] = np.arange(len(seeds))
         *_, nearest = dijkstra(adjacency, indices=seeds, min_only=True, return_predecessors=True)
         labels[nearest >= 0] = labels[nearest[nearest >= 0]]

@@ -79,7 +79,5 @@ def _neighbours(
     if (ties := Neighbours.of(groups, data)) is None:
         return []
     ids = data.ids.gather(ties.adjacency[[person]].indices)
-    if groups.info.stale:
-        ids = ids.gather(groups.known(ids)[0])
     far = ties.cavity(believed, groups.memberships(ids.to_list()))
     return [Contributions("neighbour", ids.to_list(), ties.log_messages(far).T[None])]

@@ -18,12 +18,10 @@ class GroupsInfo:
     columns, left: the features that were used, and why each other one was not.
     group_count, occupied: the probability of 1, 2, ... groups, and of so many with a member.
     approximated: the blocks of evidence whose likelihood the method approximated.
-    stale: whether the study's data have changed since.
     """
 
     method: Method
     converged: bool
-    stale: bool
     people: int
     min_groups: int
     max_groups: int

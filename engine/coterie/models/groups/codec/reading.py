@@ -54,7 +54,6 @@ class StoredGroups:
         return GroupsInfo(
             method=run["method"],
             converged=run["converged"],
-            stale=run["stale"],
             people=run["people"],
             min_groups=run["minGroups"],
             max_groups=run["maxGroups"],
