@@ -56,7 +56,7 @@ def test_reuse_places_newcomers_without_refitting(study):
 
     study.ingest(append=True, **{kind: rows for kind, rows in new.items() if len(rows)})
     neighbour = new["ties"].filter(~pl.col("source").is_in(newcomers))["source"][0]
-    assert len(learning.contributions(study.result("types").record, neighbour)) > 3
+    assert len(study.result("types").contributions(neighbour)) > 3
     reused = study.infer("types", reuse=True, **SETTINGS)
     assert_frame_equal(reused.learned, first.learned)
     chances = column(reused)[np.arange(340, 400), planted.truth[340:]]

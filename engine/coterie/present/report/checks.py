@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from coterie.models.types.learning import codec as learning_codec
 from coterie.numerics.arrays import Floats
+from coterie.numerics.metrics import Reliability
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import DIAGONAL, Axis, Dot, Line, Plot, segments
 from coterie.present.report.marks import BLUE
@@ -16,12 +16,12 @@ Run = Mapping[str, Any]
 _Z_95 = 1.96
 
 
-def calibration(run: Run, otherwise: str) -> Figure:
-    """A reliability diagram. `otherwise` says why a run of this model may have none."""
-    learned = learning_codec.info(run)
-    if learned is None or (bins := learned.calibration) is None:
-        says = f"Not measured: this run kept no held-out predictions. {otherwise}"
-        return Figure("Calibration", says)
+def no_calibration(why: str) -> Figure:
+    return Figure("Calibration", f"Not measured: this run kept no held-out predictions. {why}")
+
+
+def calibration(bins: Reliability, cases: str, command: str) -> Figure:
+    """A reliability diagram. `cases` names what was predicted, and `command` says more."""
     count, said, true = np.array([bins.counts, bins.confidence, bins.accuracy], float)
     lines = [
         DIAGONAL,
@@ -29,18 +29,18 @@ def calibration(run: Run, otherwise: str) -> Figure:
     ]
     radii = 3 + 6 * np.sqrt(count / count.max())
     dots = [
-        Dot(x, y, BLUE, radius, tip=f"Said {x:.0%}; {y:.0%} of {cases:,.0f} came true")
-        for x, y, radius, cases in zip(said, true, radii, count, strict=True)
+        Dot(x, y, BLUE, radius, tip=f"Said {x:.0%}; {y:.0%} of {size:,.0f} came true")
+        for x, y, radius, size in zip(said, true, radii, count, strict=True)
     ]
     gap = 100 * np.abs(said - true) @ count / count.sum()
     says = (
         f"How often a prediction came true, against the probability that it was given, on "
-        f"{count.sum():,.0f} held-out labels. Honest probabilities lie on the dashed line; "
+        f"{count.sum():,.0f} {cases}. Honest probabilities lie on the dashed line; "
         f"these are {gap:.1f} points off on average. Larger dots hold more cases, and whiskers "
         "are 95% intervals."
     )
     plot = Plot(Axis.of_chances("probability given"), Axis.of_chances("came true"), lines, dots)
-    return Figure("Calibration", says, [plot], command=f"evaluate {run['model']}")
+    return Figure("Calibration", says, [plot], command=command)
 
 
 def wilson_interval(rate: Floats, count: Floats) -> Floats:

@@ -50,9 +50,7 @@ def chapter(result: FittedCooperation) -> Chapter:
         how += " It converged." * info.converged
     figures += [
         _paths(result, players),
-        checks.calibration(
-            result.run, "`coterie evaluate cooperation` scores predictions of hidden moves."
-        ),
+        checks.no_calibration("`coterie evaluate cooperation` scores predictions of hidden moves."),
         checks.convergence(result.run, how),
     ]
     facts = [

@@ -40,7 +40,7 @@ def chapter(result: FittedGroups) -> Chapter:
         figures = [*network.figures(), _sizes(result, groups), classes.sureness(groups)]
         figures += [*described, how_many, marginals]
         figures += [network.mixing()] if network.pairs else []
-    figures += [checks.calibration(result.run, _NO_CALIBRATION), _convergence(result)]
+    figures += [checks.no_calibration(_NO_CALIBRATION), _convergence(result)]
 
     empty, lead = int(result.groups["empty"].sum()), [*summary(result)[0].text]
     if empty:

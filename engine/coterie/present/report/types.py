@@ -44,7 +44,7 @@ def chapter(result: FittedTypes) -> Chapter:
             figures.append(network.mixing())
     figures += _relations(result, network)
     figures += learned.ties(result.learned, types) + learned.features(result.learned, types)
-    figures += [checks.calibration(result.run, _NO_CALIBRATION), _convergence(result)]
+    figures += [_calibration(result), _convergence(result)]
     facts = types.facts()
     facts.insert(1, (str(len(types.names)), "types"))
     lead = learned_words.summary(info.learning) if info.learning else [_DECLARED]
@@ -147,6 +147,12 @@ def _relation_cell(names: Sequence[str], chances: Floats, shade: float) -> Cell:
     level = leaders(names, chances)
     text = " or ".join(level) if len(level) <= 2 else f"any of {len(level)}"
     return Cell(text, shade, words.percent(chances.max()) + " each" * (len(level) > 1))
+
+
+def _calibration(result: FittedTypes) -> Figure:
+    if (found := result.info.learning) and found.calibration:
+        return checks.calibration(found.calibration, "held-out labels", "evaluate types")
+    return checks.no_calibration(_NO_CALIBRATION)
 
 
 def _convergence(result: FittedTypes) -> Figure:

@@ -48,8 +48,8 @@ def run_properties(learned: LearningInfo, features: Sequence[Column]) -> dict[st
     }
     if top := learned.feature_finding:
         run |= {
-            "learnedTopFeature": top.name,
-            "learnedTopFeatureValue": top.value,
+            # In a list, because that is where erasing a person looks for their answers.
+            "learnedTopFeature": [top.name] if top.value is None else [top.name, top.value],
             "learnedTopFeatureType": top.type,
             "learnedTopFeatureFactor": top.factor,
         }
@@ -73,9 +73,10 @@ def info(run: Run) -> LearningInfo | None:
         rows = zip(run["learnedKinds"], *(run[f"learnedTopTie{p}"] for p in parts), strict=True)
         ties = [TieFinding(*row) for row in rows]
     if "learnedTopFeature" in run:
+        name, *value = run["learnedTopFeature"]
         feature = FeatureFinding(
-            name=run["learnedTopFeature"],
-            value=run.get("learnedTopFeatureValue"),
+            name=name,
+            value=value[0] if value else None,
             type=run["learnedTopFeatureType"],
             factor=run["learnedTopFeatureFactor"],
         )

@@ -137,13 +137,10 @@ class StoredModel:
         return people.with_columns(pl.Series(_PROPERTY, np.hstack(rows, dtype=np.float32)))
 
     def signals(self, record: Record, ids: pl.Series, *, few: bool = False) -> Signals:
-        """With zeros for whoever has come since the run. If they are `few`, only they are read."""
+        """With zeros for newcomers. With `few`, only these are read, and none may be new."""
         if not self._shapes:
             return {}
-        try:
-            stored = record.people(ids.to_list() if few else None, [_PROPERTY])
-        except InputError:
-            stored = record.people(None, [_PROPERTY])
+        stored = record.people(ids.to_list() if few else None, [_PROPERTY])
         ends = np.cumsum([_size(shape) for shape in self._shapes.values()])
         parts = np.split(aligned(stored, ids, int(ends[-1])), ends[:-1], axis=1)
         return {

@@ -10,7 +10,7 @@ from coterie.models.types.learning.block_model import Blocks
 from coterie.models.types.learning.inputs import Inputs
 from coterie.numerics.arrays import Mask
 
-# Set by hand: a ratio of mean degrees that a hundred labels would rarely show by chance.
+# A ratio of mean degrees, set by hand.
 _CLEARLY_MORE_TIES = 1.5
 
 
