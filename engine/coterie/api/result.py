@@ -1,7 +1,7 @@
 """A finished run of any model, as the user holds it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -11,7 +11,10 @@ from coterie.core.findings import Record
 from coterie.core.tables import Table
 from coterie.models import MODELS
 from coterie.models.model import Selection
+from coterie.present import data
 from coterie.present.sections import Section, presenter
+
+Reply = TypeVar("Reply")
 
 
 class Answer(list[Section]):
@@ -68,6 +71,14 @@ class Result:
     def summary(self) -> list[Section]:
         """The few things about the run that matter most, apart from its notices."""
         return presenter(self.model).summary(self.fitted)
+
+    def as_json(self) -> data.Data:
+        """`info` and the notices as plain dicts and lists, under the name of the model."""
+        return {self.model: data.of_run(self.fitted)}
+
+    def ask(self, question: Callable[["Result"], Reply]) -> Reply:
+        """Call a function with this result. All that it is told comes from one and the same run."""
+        return question(self)
 
     def show(
         self, person: str | int, other: str | int | None = None, given: Sequence[str] = ()

@@ -1,32 +1,30 @@
 """A study in Neo4j: inferring, and asking about the results."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from coterie.api.asking import Format, ask_each, in_words, is_json
 from coterie.api.ingesting import IngestingStudy
 from coterie.api.jobs import GivenSettings, job_for, settings_from
 from coterie.api.labels import require_labels
 from coterie.api.renewing import StoredResult
-from coterie.api.result import Answer, Result
+from coterie.api.result import Result
 from coterie.api.running import Run
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.job import Job
 from coterie.core.tables import Kind
 from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS, model_named
-from coterie.present.sections import Section
+from coterie.present import data as as_data
 from coterie.settings import Settings
 from coterie.store import runs
 
 if TYPE_CHECKING:
     from coterie.files import ReadOptions
     from coterie.models.cooperation.simulation import Simulation
-
-log = logging.getLogger("coterie")
 
 _PREDICTS = {what: model.name for model in MODELS.values() for what in model.predicts}
 
@@ -155,34 +153,34 @@ class Study(IngestingStudy):
         given: Sequence[str] = (),
         *,
         of: str | None = None,
-    ) -> Answer:
+        format: Format = "text",
+    ) -> Any:
         """All that is believed about a person or a pair, under the supposed facts in `given`.
 
         Every current run answers, unless `of` names one model. The answer is a list of sections
-        that prints itself, and each section has its table as the frame `rows`.
+        that prints itself, and each section has its table as the frame `rows`. In the format
+        "json" it is each model's record of beliefs, as plain dicts and lists.
 
         >>> study.show("Ann", given=["Bob:type=x"])
         """
         facts = [given] if isinstance(given, str) else given
-        return self._ask_each(of, lambda result: result.show(person, other, facts))
+        if is_json(format):
+            people = [str(one) for one in (person, other) if one is not None]
+            return ask_each(self._asked(of), lambda r: as_data.of_beliefs(r.fitted, people, facts))
+        return in_words(self._asked(of), lambda result: result.show(person, other, facts))
 
-    def explain(self, person: str | int, *, of: str | None = None) -> Answer:
-        """How much each belief, feature, choice, neighbour and game moved the answer."""
-        return self._ask_each(of, lambda result: result.explain(person))
+    def explain(self, person: str | int, *, of: str | None = None, format: Format = "text") -> Any:
+        """How much each belief, feature, choice, neighbour and game moved the answer.
 
-    def _ask_each(self, model: str | None, ask: Callable[[Result], list[Section]]) -> Answer:
-        """Put a question to every current run that can take it."""
-        sections, refusals = Answer(), {}
-        for result in [self.result(model)] if model else self.results():
-            try:
-                sections += ask(result)
-            except InputError as refusal:
-                refusals[result.model] = refusal
-        if not sections:
-            raise InputError(" ".join(dict.fromkeys(map(str, refusals.values()))))
-        for name, reason in refusals.items():
-            log.info(f"Nothing from the run of {name}. {reason}")
-        return sections
+        `of` and `format` are those of `show`.
+        """
+        if is_json(format):
+            who = str(person)
+            return ask_each(self._asked(of), lambda r: as_data.of_explanation(r.fitted, who))
+        return in_words(self._asked(of), lambda result: result.explain(person))
+
+    def _asked(self, model: str | None) -> list[StoredResult]:
+        return [self.result(model)] if model else self.results()
 
     def suggest(self, top: int = 10) -> pl.DataFrame:
         """Whose type, or which pair's relation, would tell most about everyone."""

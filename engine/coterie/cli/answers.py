@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import notice
-from coterie.cli.options import person_id, print_answer, print_table, with_study
+from coterie.cli.options import person_id, print_answer, print_json, print_table, with_study
 from coterie.cli.reading import reading_options
 from coterie.core.literals import literal
 from coterie.models import MODELS
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from coterie.files import ReadOptions
 
 _of_option = click.option("--of", type=click.Choice(list(MODELS)), help="Ask this model alone.")
+_PRINTERS: dict[str, Callable[[Any], None]] = {"text": print_answer, "json": print_json}
 _EXPORTS = [*(name for model in MODELS.values() for name in model.tables), "inputs", "graph"]
 
 
@@ -29,6 +31,7 @@ _EXPORTS = [*(name for model in MODELS.values() for name in model.tables), "inpu
     "--given", multiple=True, metavar="FACT", help="Suppose PERSON:VARIABLE=VALUE. Repeatable."
 )
 @_of_option
+@shared.format_option
 @with_study
 def show(study: Study, **question: Any) -> None:
     """All that is believed about a person, or about a pair.
@@ -37,21 +40,22 @@ def show(study: Study, **question: Any) -> None:
     Example:
       coterie show Itu --given Lev:type=SiFe
     """
-    print_answer(study.show(**question))
+    _PRINTERS[question["format"]](study.show(**question))
 
 
 @click.command()
 @click.argument("person", type=person_id)
 @_of_option
+@shared.format_option
 @with_study
-def explain(study: Study, person: str, of: str | None) -> None:
+def explain(study: Study, **question: Any) -> None:
     """How much each piece of evidence moved a person's answer.
 
     \b
     Example:
       coterie explain Itu
     """
-    print_answer(study.explain(person, of=of))
+    _PRINTERS[question["format"]](study.explain(**question))
 
 
 @click.command()

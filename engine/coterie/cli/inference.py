@@ -74,9 +74,10 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
 )
 @click.option("--dry-run", is_flag=True, help="Only read: estimate memory, and write nothing.")
 @shared.share_option
+@shared.format_option
 @with_study
 @with_settings
-def infer(study: Study, model: str, run: dict[str, Any], **choices: Any) -> None:
+def infer(study: Study, model: str, run: dict[str, Any], format: str, **choices: Any) -> None:
     """Extract, infer, write back, and print a summary.
 
     \b
@@ -84,7 +85,10 @@ def infer(study: Study, model: str, run: dict[str, Any], **choices: Any) -> None
       coterie infer groups --set max=6
     """
     result = study.infer(model, **run | {k: v for k, v in choices.items() if v is not None})
-    _print_run(result.summary(), result, None if choices["dry_run"] else study.name)
+    if format == "json":
+        shared.print_json(result.as_json())
+    else:
+        _print_run(result.summary(), result, None if choices["dry_run"] else study.name)
 
 
 @click.command()

@@ -70,6 +70,9 @@ change_options = _together(
         help="As --replace, and this stored file or folder goes too. Repeatable.",
     ),
 )
+format_option = click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="json is for programs."
+)
 output_options = _together(
     click.option(
         "--format",
@@ -167,6 +170,13 @@ def print_sections(sections: Sequence[Section]) -> None:
 
     display.close()
     terminal.print_sections(sections)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    from coterie.present.data import as_json
+
+    display.close()
+    click.echo(as_json(data))
 
 
 def print_hints(

@@ -84,6 +84,9 @@ class Record(Protocol):
         Someone who is not in the run raises `InputError`. Lists come as `pl.List` or `pl.Array`.
         """
 
+    def knows(self, ids: pl.Series) -> pl.Series:
+        """For each id, whether that person is in the run. Nobody else is read."""
+
     def names(self) -> pl.DataFrame:
         """`id` and `name` of the people who were given a name."""
 
@@ -140,6 +143,9 @@ class MemoryRecord:
         people = self.findings.people
         people = people if properties is None else people.select("id", *properties)
         return people if ids is None else rows_of(people, ids)
+
+    def knows(self, ids: pl.Series) -> pl.Series:
+        return places_in(self.findings.people["id"], ids)[1]
 
     def names(self) -> pl.DataFrame:
         rows = self.dataset.features.filter(pl.col("feature").str.to_lowercase() == "name")

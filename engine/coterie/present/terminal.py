@@ -73,7 +73,7 @@ def _table(section: Section, rows: pl.DataFrame, plain: bool) -> Table:
         heading = Text(printable(column.name))
         table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
         signed = column.name == section.signed_bars
-        columns.append([Text(_cell(value, signed=signed)) for value in column])
+        columns.append([Text(cell_text(value, signed=signed)) for value in column])
         if column.name == section.bars:
             table.add_column(no_wrap=True)
             columns.append([_on_track(_bar(p or 0, _BAR_WIDTH, plain), plain) for p in column])
@@ -85,7 +85,7 @@ def _table(section: Section, rows: pl.DataFrame, plain: bool) -> Table:
     return table
 
 
-def _cell(value: Any, *, signed: bool) -> str:
+def cell_text(value: Any, *, signed: bool = False) -> str:
     match value:
         case None:
             return ""
@@ -98,7 +98,7 @@ def _cell(value: Any, *, signed: bool) -> str:
         case datetime():
             return f"{value.astimezone():%Y-%m-%d %H:%M}"
         case pl.Series():
-            return ", ".join(_cell(item, signed=signed) for item in value)
+            return ", ".join(cell_text(item, signed=signed) for item in value)
     return printable(str(value))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import DatabaseError, InputError
-from coterie.core.findings import MemoryRecord, OutdatedError, rows_of
+from coterie.core.findings import Findings, Links, MemoryRecord, OutdatedError, rows_of
 from coterie.core.tables import Kind
 from coterie.models import MODELS
 from coterie.settings import Settings
@@ -104,6 +104,11 @@ class StoredRecord:
         people = people.drop_nulls(telling).select("id", *wanted) if telling else people
         return people if ids is None else rows_of(people, ids)
 
+    def knows(self, ids: pl.Series) -> pl.Series:
+        written, telling = self.written, list(self.written.manifest.people)[:1]
+        found = self._read(lambda: written.people(written.population.roster(ids), telling))
+        return ids.is_in(found.drop_nulls()["id"].implode())
+
     def _may_have_newcomers(self) -> bool:
         if self._check is not None:
             return True
@@ -126,6 +131,20 @@ class StoredRecord:
 
     def array(self, name: str) -> NDArray[Any]:
         return self._read(lambda: self.written.array(name))
+
+    def findings(self) -> Findings:
+        """All that the run wrote."""
+        manifest, people = self.written.manifest, self.written.population
+        parts = people.database.read(
+            statement("array-parts"), study=people.study, model=self.written.model
+        )
+        return Findings(
+            self.run,
+            self.people(),
+            {label: self.nodes(label) for label in manifest.nodes},
+            {type_: Links(a, b, self.links(type_)) for type_, (a, b) in manifest.ends.items()},
+            {name: self.array(name) for name in {part["name"] for part in parts}},
+        )
 
     def data(
         self, kinds: Sequence[Kind] = ROW_KINDS, around: Sequence[str] | None = None
