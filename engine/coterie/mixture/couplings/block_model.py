@@ -68,6 +68,7 @@ class BlockModel:
             ties.mirror,
             ties.degrees,
             ties.ends,
+            ties.most_ties,
             log_outside,
             np.concatenate([self.affinity, self.affinity[:1]]),
             self.blocks,

@@ -26,6 +26,7 @@ def sweep(
     mirror: Integers,
     degrees: Floats,
     ends: Floats,
+    most_ties: int,
     log_outside: Floats,
     tables: Floats,
     blocks: bool,
@@ -44,13 +45,7 @@ def sweep(
     """
     people, groups = log_outside.shape
     channels, width = len(starts), groups if blocks else 2
-    widest = 1
-    for person in range(people):
-        count = 0
-        for channel in range(channels):
-            count += starts[channel, person + 1] - starts[channel, person]
-        widest = max(widest, count)
-    over_incoming = np.empty((widest, groups))
+    over_incoming = np.empty((most_ties, groups))
     product, belief, cavity = np.empty(groups), np.empty(groups), np.empty(groups)
     twice_counted = 0.0
     for person in range(people):

@@ -74,6 +74,11 @@ class Channels:
         return np.asarray([c.matrix.indptr for c in self.channels] + firsts[:-1, None])
 
     @cached_property
+    def most_ties(self) -> int:
+        """The most entries that any one person has."""
+        return int(np.diff(self.starts).sum(axis=0).max())
+
+    @cached_property
     def far_ends(self) -> Integers:
         return np.concatenate([channel.matrix.indices for channel in self.channels])
 

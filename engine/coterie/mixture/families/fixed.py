@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from coterie.encoding.codebook import Encoded
 from coterie.mixture.family import Contributions, Family
 from coterie.mixture.params import Arrays
 from coterie.numerics.arrays import Floats, Integers, Mask
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False)

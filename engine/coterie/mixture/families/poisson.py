@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,9 +17,6 @@ from coterie.mixture.families import cells
 from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile
 from coterie.mixture.params import Arrays, Estimate, Param
 from coterie.numerics.arrays import Floats, Integers, Mask
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,9 +13,6 @@ from coterie.mixture.families import cells
 from coterie.mixture.family import TINY, Contributions, LinearFamily
 from coterie.mixture.params import SIZES, Arrays, Param
 from coterie.numerics.arrays import Floats, Integers, Mask, log
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False)
