@@ -198,3 +198,19 @@ def test_one_code_without_a_label(tmp_path):
     labels = {"party": {1: "red", 2: "blue"}}
     pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels)
     assert files.read(tmp_path / "a.sav").tables[0].rows["party"].to_list() == ["red", "blue", "7"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "drawn"),
+    [
+        ("weight", [0.4, 1.7, 0, 0.9], True),
+        ("WTFINAL", [0.4, 1.7, 1, 0.9], True),
+        ("weight", [61.5, 80, 72, 90], False),
+        ("overweight", [0, 1, 1, 0], False),
+        ("ratio", [0.4, 1.7, 1, 0.9], False),
+    ],
+)
+def test_sampling_weights_are_no_evidence(folder, name, values, drawn):
+    rows = "".join(f"p{n},{value}\n" for n, value in enumerate(values))
+    said = folder.read("a.csv", f"person,{name}\n{rows}").understood["understood_as"][-1]
+    assert (said == "kept, but no evidence: sampling weights") == drawn

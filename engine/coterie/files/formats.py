@@ -105,7 +105,7 @@ def _parquet(path: Path, options: ReadOptions) -> list[Sheet]:
     with damaged("Parquet", pl.exceptions.PolarsError, pl.exceptions.PanicException):
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        require_room(path.name, 8 * cells, per_byte=8)
+        require_room(path.name, 8 * cells, per_byte=12)
         return [frame_sheet(path.name, scan.drop("__index_level_0__", strict=False).collect())]
 
 

@@ -14,7 +14,8 @@ _BLOCK = 4 * 2**20
 # Peak bytes of memory, rounded up from the files of benchmarks/files.py. polars spends 16 bytes on
 # each cell however short, and a row also has its line and the columns that the file leaves out.
 _PER_BYTE, _PER_CELL, _PER_ROW = 4, 32, 64
-GRAPH_PER_BYTE = 40
+GRAPH_PER_BYTE = 80
+"""Measured as 33 for GML, 59 for GEXF, 66 for GraphML and 74 for Pajek, as NetworkX writes them."""
 
 
 def require_room(name: str, unpacked: int, per_byte: float) -> None:

@@ -155,7 +155,10 @@ def _file_names(tables: Sequence[Table]) -> list[str]:
 
 def _as_input(table: Table) -> pl.DataFrame:
     rows = table.rows.drop("line")
-    return rows.select(c for c in rows if c.count() or c.name in REQUIRED[table.kind])
+    # Without these, the reader would ask whether another column is the weight or a rating.
+    settled = {"ties": ["weight"], "choices": ["reward"]}.get(table.kind, [])
+    kept = [*REQUIRED[table.kind], *(settled if table.other_columns else [])]
+    return rows.select(c for c in rows if c.count() or c.name in kept)
 
 
 @contextmanager

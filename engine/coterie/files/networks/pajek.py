@@ -33,7 +33,7 @@ class _Section:
 
 
 def read_pajek(path: Path, options: ReadOptions) -> list[Sheet]:
-    text = "".join(blocks(path, options.encoding_of(path), 4 * GRAPH_PER_BYTE))
+    text = "".join(blocks(path, options.encoding_of(path), GRAPH_PER_BYTE))
     network = _Network()
     for section in _sections(text):
         network.add(section)
