@@ -105,3 +105,9 @@ def test_a_bad_row_under_comments_keeps_its_line(folder):
 def test_other_languages_are_not_taken_for_lists(folder):
     assert "UCINET" in folder.refusal("a.txt", "dl n=3\ndata:\n1 2\n", no_header=True)
     assert ".net" in folder.refusal("a.txt", "*Vertices 2\n*Edges\n1 2\n", no_header=True)
+
+
+@pytest.mark.parametrize("name", ["#", "# of pets", "% done"])
+def test_a_header_may_begin_with_a_mark(folder, name):
+    (table,) = folder.read("a.csv", f"{name},person\n1,a\n# 2,b\n").tables
+    assert table.rows[name].to_list() == ["1", "# 2"]

@@ -88,7 +88,8 @@ def _implied(sheet: Sheet, said: Kind | None, mapped: dict[str, str]) -> dict[st
         return {}
     if numbers_the_rows(names):
         # They may number ties or choices, or people whose ids are in another column.
-        ids = (c for c in sheet.cells.select(others) if not c.str.contains(r"\d[.,]\d").any())
+        columns = (sheet.cells[name] for name in others)
+        ids = (column for column in columns if not column.str.contains(r"\d[.,]\d").any())
         most = max((column.n_unique() for column in ids), default=0)
         if most == len(names) or (not said and len(others) <= 3):
             return {}

@@ -54,7 +54,9 @@ def layout_of(text: io.StringIO, name: str, options: ReadOptions) -> Layout:
     separator, header, commented = sample.separator, sample.header, bool(comments)
     in_comment = _header_in(comments, sample, options)
     in_data = recognised(header, options.named_columns)
-    from_comment = ["took the names of the columns from a comment."]
+    if in_comment and len(comments) == 1 and separator != " ":
+        commented = False
+    from_comment = ["took the names of the columns from a comment."] * commented
     if in_comment and recognised(in_comment, options.named_columns) > in_data:
         return Layout(separator, in_comment, above, commented, from_comment)
 
@@ -62,16 +64,16 @@ def layout_of(text: io.StringIO, name: str, options: ReadOptions) -> Layout:
     if _lacks_row_names(sample, first_line.startswith('"')):
         header = ["", *header]
         notices.append("read it as a table from R, with row names before the first column.")
-    elif _is_headless(sample, text, commented, options):
+    elif _is_headless(sample, text, bool(comments), options):
         sizes = edge_lists.has_line_of_sizes(comments)
         header, said = edge_lists.header_for(sample.filled[sizes:], name, options, comments)
         return Layout(separator, header, above + sizes, True, [said])
     elif in_comment and not in_data and separator != " " and not sample.place:
         return Layout(separator, in_comment, above, commented, from_comment)
     above += sample.ends[sample.place]
-    if commented or any(any(row) for row in sample.rows[: sample.place]):
+    if comments or any(any(row) for row in sample.rows[: sample.place]):
         notices.append(f"took line {above} as the header.")
-    return Layout(separator, header, above, commented or separator == " ", notices)
+    return Layout(separator, header, above, bool(comments) or separator == " ", notices)
 
 
 def _leading_comments(text: io.StringIO) -> list[str]:
@@ -100,15 +102,18 @@ def _best_sample(text: io.StringIO, start: int, name: str, options: ReadOptions)
     if best.width > 1:  # KONECT mixes tabs and spaces between numbers
         mixed = spaced.width > best.width and all(starts_with_numbers([c, c]) for c in cells)
         return spaced if mixed else best
-    fits = len(spaced.header) > 1 or block.startswith('"')
+    one_question = options.columns.get("person") == "line" and ".csv" in name.lower()
+    fits = (len(spaced.header) > 1 and not one_question) or block.startswith('"')
     return spaced if fits and spaced.width > 1 else best
 
 
 def _header_in(comments: list[str], sample: _Sample, options: ReadOptions) -> list[str] | None:
     """The comment that names the columns: one that Coterie knows, else the last if it fits."""
-    lines = [line.lstrip("#% \t").rstrip() for line in reversed(comments) if line.strip()]
+    lines = [line.strip() for line in reversed(comments) if line.strip()]
+    # The mark stays, because a header may begin with a column such as "% done".
     split = [next(csv.reader([line], delimiter=sample.separator)) for line in lines]
-    spaced = [re.split(r"[\s,]+", line) for line in lines]
+    split = split if sample.separator != " " else []
+    spaced = [re.split(r"[\s,]+", line.lstrip("#% \t")) for line in lines]
     fitting = [row for row in (*split, *spaced) if len(row) == sample.width]
     known = [row for row in fitting if recognised(row, options.named_columns)]
     return next(iter(known or [row for row in split[:1] if row in fitting]), None)
