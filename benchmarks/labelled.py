@@ -35,8 +35,10 @@ class Labelled:
 
     def knowing(self, people: np.ndarray) -> "Labelled":
         values = pl.Series(self.names).gather(self.truth[people])
-        beliefs = {"person": people, "variable": "type", "value": values, "weight": None}
-        frame = pl.DataFrame(beliefs).cast(self.data.beliefs.schema)
+        beliefs = {"person": people, "variable": "type", "value": values}
+        frame = pl.DataFrame(beliefs | {"weight": None, "time": None}).cast(
+            self.data.beliefs.schema
+        )
         return replace(self, data=replace(self.data, beliefs=frame))
 
 

@@ -40,21 +40,21 @@ def test_the_advice_for_a_list_without_a_header_keeps_its_first_tie(folder, sepa
     path = folder.save(name, "".join(separator.join([a, b, str(w)]) + "\n" for a, b, _, w in ties))
     for columns in ({}, {"source": ids[0], "target": ids[1]}):
         options = advised(refusal(path, columns=columns), "--no-header")
-        assert files.read(path, options=options).tables[0].rows.drop("line").rows() == ties
+        assert files.read(path, options=options).tables[0].rows.drop("line", "time").rows() == ties
 
 
 def test_no_header_spares_the_files_that_have_one(folder):
     folder.save("edges.txt", "Ann Lee\tBo\n")
     folder.save("people.csv", "person,age\nBo,7\n")
     ties, people = files.read(folder.path, options=files.ReadOptions(no_header=True)).tables
-    assert ties.rows.drop("line").rows() == [("Ann Lee", "Bo", "tie", None)]
+    assert ties.rows.drop("line", "time").rows() == [("Ann Lee", "Bo", "tie", None)]
     assert people.rows.drop("line").rows() == [("Bo", "7")]
 
 
 @pytest.mark.parametrize(
     ("content", "options", "rows"),
     [
-        ("1 2 1217567877\n", {}, [{"source": "1", "target": "2", "time": "1217567877"}]),
+        ("1 2 1217567877\n", {}, [{"source": "1", "target": "2", "time": 1217567877}]),
         ("a b pays\n", {}, [{"source": "a", "target": "b", "kind": "pays"}]),
         ("#a,#b\n", {}, [{"source": "#a", "target": "#b"}]),
         ("9 1 2\n", {"columns": {"source": "2", "target": "3"}}, [{"source": "1", "weight": 9}]),
@@ -84,14 +84,14 @@ def test_names_under_comments_are_ties_if_they_come_again(folder):
 def test_a_list_from_networkx(folder):
     nx.write_edgelist(nx.DiGraph([(1, 2, {"weight": 0.5})]), path := folder.path / "a.edgelist")
     (table,) = files.read(path, options=files.ReadOptions(no_header=True)).tables
-    assert table.rows.drop("line").rows() == [("1", "2", "tie", 0.5)]
+    assert table.rows.drop("line", "time").rows() == [("1", "2", "tie", 0.5)]
 
 
 def test_konect_says_what_its_columns_are(folder):
     signed = "% asym signed\n1 2\t-1\t100\n2 3\t1\t160\n"
     assert folder.rows("out.a", signed) == [
-        ("1", "2", "negative", 1, "100"),
-        ("2", "3", "positive", 1, "160"),
+        ("1", "2", "negative", 1, 100),
+        ("2", "3", "positive", 1, 160),
     ]
     assert folder.rows("out.b", "% bip positive\n1 1 3\n") == [("1", "1", 3)]
     assert "--liked" in folder.refusal("out.c", "% bip weighted\n1 1 3\n1 2 5\n")

@@ -43,7 +43,7 @@ def test_frames_and_parquet(tmp_path):
 
 def test_a_stated_decimal_comma_leaves_real_numbers_alone():
     frame = pl.DataFrame({"source": ["a"], "target": ["b"], "weight": [1.125]})
-    assert rows(frame, options=files.ReadOptions(decimal=",")) == [("a", "b", "tie", 1.125)]
+    assert rows(frame, options=files.ReadOptions(decimal=",")) == [("a", "b", "tie", 1.125, None)]
 
 
 def test_sources_that_are_no_tables():
@@ -83,7 +83,10 @@ def test_a_workbook_has_a_table_on_each_sheet(tmp_path):
     inputs = files.read(tmp_path / "study.xlsx")
     beliefs, choices = inputs.tables
     assert (beliefs.name, choices.name) == ("study.xlsx (Beliefs)", "study.xlsx (Lunch)")
-    assert beliefs.rows.rows() == [(5, "007", "type", "x", 1e-12), (6, "7", "type", "x", 1.5)]
+    assert beliefs.rows.drop("time").rows() == [
+        (5, "007", "type", "x", 1e-12),
+        (6, "7", "type", "x", 1.5),
+    ]
     assert choices.rows.drop("line").rows() == ROWS
     assert "Notes" in inputs.notices[0]
 
@@ -122,7 +125,10 @@ def test_graphs_in_and_out(tmp_path):
             ("<b>&alone", None, None),
             ("7", None, None),
         ]
-        assert ties.rows.drop("line").rows() == [("007", "7", "pays", 2.5), ("007", "7", "tie", 1)]
+        assert ties.rows.drop("line", "time").rows() == [
+            ("007", "7", "pays", 2.5),
+            ("007", "7", "tie", 1),
+        ]
     beliefs = nx.DiGraph([("a", "b", {"relation": "mirror"})])
     assert [table.kind for table in files.read(relations=beliefs).tables] == ["people", "relations"]
     with pytest.raises(InputError, match="control codes"):

@@ -9,7 +9,8 @@ from coterie import files
 
 
 def read(folder, name, content, **options):
-    return [t.rows.drop("line").rows() for t in folder.read(name, content, **options).tables]
+    tables = folder.read(name, content, **options).tables
+    return [table.rows.drop("line", "time", strict=False).rows() for table in tables]
 
 
 @pytest.mark.parametrize("name", SPECIMENS)

@@ -23,13 +23,18 @@ FORMS = {
 def test_every_form_gives_the_same_ties_and_keeps_the_isolates(folder, form):
     people, ties = folder.read("class.csv", FORMS[form]).tables
     assert sorted(people.people()) == ["Ann Lee", "Bo", "Cy", "Di"]
-    assert sorted(ties.rows.drop("line").rows()) == [(*pair, "tie", None) for pair in ARROWS]
+    assert sorted(ties.rows.drop("line", "time").rows()) == [
+        (*pair, "tie", None) for pair in ARROWS
+    ]
 
 
 def test_a_symmetric_matrix_has_each_pair_once():
     frame = pd.DataFrame([[0, 2.5, 0], [2.5, 0, -1], [0, -1, 0]], [7, 8, 9], ["X7", "X8", "X9"])
     ties = files.read(frame.rename_axis("name")).tables[1]
-    assert ties.rows.drop("line").rows() == [("7", "8", "positive", 2.5), ("8", "9", "negative", 1)]
+    assert ties.rows.drop("line", "time").rows() == [
+        ("7", "8", "positive", 2.5),
+        ("8", "9", "negative", 1),
+    ]
 
 
 def test_a_matrix_without_any_names(folder):

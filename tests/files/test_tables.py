@@ -56,7 +56,7 @@ def test_other_columns_are_kept_whatever_they_are_called(folder):
     content = "source,target,weight,line,amount,^.*$,*\na,b,c,d,5,e,f\n"
     (table,) = folder.read("ties.csv", content, columns={"weight": "amount"}).tables
     assert table.rows.to_dicts() == [
-        {"line": 2, "source": "a", "target": "b", "kind": "tie", "weight": 5.0}
+        {"line": 2, "source": "a", "target": "b", "kind": "tie", "weight": 5.0, "time": None}
         | {"weight_": "c", "line_": "d", "^.*$": "e", "*": "f"}
     ]
 

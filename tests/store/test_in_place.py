@@ -134,7 +134,7 @@ def test_features_choices_and_the_user_s_own_cypher_are_read(graph, study):
         (0, "country", "DE"),
     ]
     assert sorted(data.choices.filter(person=0)["option"]) == ["hub", "one", "two"]
-    assert data.ties.rows() == [(2, 0, "tie", None)]
+    assert data.ties.rows() == [(2, 0, "tie", None, None)]
     study.infer("groups", max=1, use=["choices"])
     assert sorted(study.query("recommend", person="2")["option"]) == ["one", "two"]
 

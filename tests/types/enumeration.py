@@ -37,7 +37,9 @@ class Case:
     def data(self):
         kinds = {"beliefs": self.beliefs, "relations": self.relations, "ties": self.ties}
         return Dataset.from_tables(
-            Table.of(kind, kind, pl.DataFrame(rows, COLUMNS[kind], orient="row"))
+            Table.of(
+                kind, kind, pl.DataFrame(rows, dict([*COLUMNS[kind].items()][:4]), orient="row")
+            )
             for kind, rows in kinds.items()
         )
 

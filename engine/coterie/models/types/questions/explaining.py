@@ -112,7 +112,7 @@ def _beliefs(near: Surroundings, person: str) -> list[_Term]:
     rows = zip(beliefs.iter_rows(), belief_logs(beliefs, near.schema), strict=True)
     return [
         _Term("belief", variable, own, statements=[Statement(value, weight)])
-        for (_, variable, value, weight), own in rows
+        for (_, variable, value, weight, *_), own in rows
     ]
 
 
@@ -144,7 +144,8 @@ def _statements_by_neighbour(near: Surroundings, own: int) -> dict[int, list[Sta
     found: dict[int, list[Statement]] = {}
     touching = (pl.col("source") == own) | (pl.col("target") == own)
     for rows, is_tie in ((near.data.relations, False), (near.data.ties, True)):
-        for source, target, name, weight in rows.filter(touching).sort(rows.columns).iter_rows():
+        linking = rows.filter(touching).sort(rows.columns)
+        for source, target, name, weight, *_ in linking.iter_rows():
             incoming = target == own and not _is_mutual(near.schema, name, is_tie)
             statement = Statement(name, weight, is_tie, incoming)
             found.setdefault(source if target == own else target, []).append(statement)
