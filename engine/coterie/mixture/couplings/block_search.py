@@ -66,17 +66,22 @@ class BlockSearch:
             vectors = scale * (self.ties.adjacency @ (scale * vectors))
             if step % 5 == 0:
                 vectors = np.linalg.qr(vectors)[0]
-        points = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
-        # Each centre is the point least like the earlier ones, and then the mean of its cluster.
-        linked = points[self.ties.degree >= np.median(self.ties.degree[self.ties.degree > 0])]
-        centres = linked[rng.integers(len(linked), size=1)]
-        while len(centres) < groups:
-            centres = np.vstack([centres, linked[(linked @ centres.T).max(axis=1).argmin()]])
-        for _ in range(10):
-            members = np.eye(groups)[(points @ centres.T).argmax(axis=1)]
-            centres = members.T @ points
-            centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
-        return np.asarray(0.9 * members + 0.1 / groups)
+        return clustered(vectors, self.ties.degree, groups, rng)
+
+
+def clustered(vectors: Floats, degree: Floats, groups: int, rng: np.random.Generator) -> Floats:
+    """Soft memberships, by k-means on the directions of people's vectors."""
+    points = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
+    # Each centre is the point least like the earlier ones, and then the mean of its cluster.
+    linked = points[degree >= np.median(degree[degree > 0])]
+    centres = linked[rng.integers(len(linked), size=1)]
+    while len(centres) < groups:
+        centres = np.vstack([centres, linked[(linked @ centres.T).max(axis=1).argmin()]])
+    for _ in range(10):
+        members = np.eye(groups)[(points @ centres.T).argmax(axis=1)]
+        centres = members.T @ points
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
+    return np.asarray(0.9 * members + 0.1 / groups)
 
 
 def _split(memberships: Floats, rng: np.random.Generator) -> Floats:
