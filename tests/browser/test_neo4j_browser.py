@@ -1,5 +1,6 @@
 """Neo4j Browser in headless Chromium, from the address that `coterie db browser` prints."""
 
+import json
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import coterie
+from coterie.present.report.classes import Classes
 from coterie.server.favourites import for_study
 from coterie.store.saved import saved_queries
 
@@ -46,7 +48,9 @@ def visit(browser_page, bare_cli, connection):
 def drawn(page):
     """The colour of each node, by its caption without the spaces at which lines may break."""
     return {
-        "".join(node.text_content().split()): node.locator(".b-outline").get_attribute("fill")
+        "".join(node.text_content().split()): node.locator(".b-outline")
+        .get_attribute("fill")
+        .lower()
         for node in page.locator("g.node").all()
     }
 
@@ -70,17 +74,44 @@ def awkward(connection):
     study.drop()
 
 
-def test_the_demo_opens_with_people_under_their_ids_and_a_query_runs(visit):
-    study = coterie.demo("socionics").study
-    people = study.query("MATCH (p:Person {study: $study}) RETURN p.id AS id, p.type AS type")
+@pytest.mark.parametrize("demo", ["socionics", "karate"])
+def test_a_demo_opens_with_whole_captions_and_the_colours_of_the_report(visit, demo):
+    study = coterie.demo(demo).study
+    people = study.query(
+        """MATCH (p:Person {study: $study})
+        RETURN p.id AS id, p.typeProbabilities AS chances, p.typeKnown AS known, p.type AS type"""
+    )
+    types = Classes.of("type", study.result("types").info.types, people.drop("type"))
     page = visit(study.name)
 
-    colours = drawn(page)
-    assert len(people) == 10
-    assert set(colours) == {id_ + type_ for id_, type_ in people.iter_rows()}
-    shades = {(type_, colours[id_ + type_]) for id_, type_ in people.iter_rows()}
-    assert len(shades) == people["type"].n_unique()
-    assert len({colour for _, colour in shades}) >= min(len(shades), 8)
+    assert drawn(page) == {
+        "".join((id_ + type_).split()): "#dddddd" if tied else types.marks[own].colour
+        for (id_, *_, type_), own, tied in zip(
+            people.iter_rows(), types.likeliest, types.tied, strict=True
+        )
+    }
+
+
+def test_a_query_runs_and_an_edit_to_a_favourite_outlasts_a_reload(visit):
+    study = coterie.demo("socionics").study
+    page = visit(study.name)
+
+    def favourite(name):
+        page.get_by_test_id("navigationFavorites").click()
+        page.get_by_text(f"Study {study.name}").click()
+        return page.get_by_test_id("savedScriptListItem").filter(has_text=name)
+
+    favourite("Type counts").get_by_text("Type counts").click()
+    page.get_by_test_id("activeEditor").locator(".view-lines").click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text("// Mine\nRETURN 6 * 707")
+    page.get_by_test_id("editor-Favorite").click()
+    page.wait_for_function("() => localStorage['neo4j.documents'].includes('707')")
+    page.reload()
+    page.locator("g.node").first.wait_for()
+    favourite("Mine").get_by_test_id("savedScriptsButton-Run").click()
+    expect_answer(page, "4242")
+    assert page.get_by_test_id("savedScriptListItem").filter(has_text="Type counts").count() == 0
 
     page.get_by_test_id("activeEditor").click()
     page.keyboard.insert_text(f"MATCH (p:Person {{study: '{study.name}'}}) RETURN count(p) * 111")
@@ -106,15 +137,21 @@ def test_markup_stays_text_and_a_favourite_answers_for_the_study(visit, awkward)
 
 
 def test_each_favourite_gives_what_its_saved_query_gives(awkward, connection):
-    _, *favourites = for_study(connection, awkward.name)["favourites"]
-    saved = [query for query in saved_queries().values() if query.model in (None, "cooperation")]
-    answered = 0
-    for favourite, query in zip(favourites, saved, strict=True):
-        assert query.description in favourite
-        asked = {name: "p1" for name in query.parameters if name not in query.defaults}
-        assert all(f"in place of ${name}." in favourite for name in asked)
-        # Run from another study, so that only the name written into the text can find the people.
-        rows = coterie.Study("another").query(favourite, **asked)
-        assert rows.equals(awkward.query(query.name, **asked))
-        answered += len(rows) > 0
-    assert answered >= 3
+    socionics = coterie.demo("socionics").study
+    for study, wanted in (
+        (awkward, {"expectations", "likely-cooperators", "partners"}),
+        (socionics, {"likely-of-type", "pairs-in-relation", "person-types", "relations-of"}),
+    ):
+        favourites = for_study(connection, study.name)["favourites"]
+        del favourites["people"]
+        assert wanted <= set(favourites)
+        assert "learned-ties" not in favourites
+        for name, favourite in favourites.items():
+            assert saved_queries()[name].description in favourite
+            # Run from another study, so that only the name in the text can find the people.
+            rows = coterie.Study("another").query(favourite)
+            given = rows.select("^given_.*$")
+            asked = {column.name.removeprefix("given_"): column[0] for column in given}
+            assert len(rows)
+            assert rows.drop(given.columns).equals(study.query(name, **asked))
+            assert not any(json.dumps(value) in favourite for value in asked.values())

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import networkx as nx
 import numpy as np
 import polars as pl
 
@@ -49,6 +50,32 @@ def learned():
     )
 
 
+@cache
+def karate():
+    club = nx.relabel_nodes(nx.karate_club_graph(), lambda member: f"member {member + 1}")
+    return coterie.infer(
+        "types",
+        ties=pl.DataFrame(list(club.edges), ["source", "target"], orient="row"),
+        beliefs=known(**{"member 1": "Mr. Hi", "member 34": "Officer"}),
+        settings={"types": {"names": ["Mr. Hi", "Officer"], "ties": {"tie": [[2, 1], [1, 2]]}}},
+    )
+
+
+@cache
+def questionnaire():
+    """Eight groups, and questions as long as those of a real survey."""
+    rng, truth = np.random.default_rng(0), np.arange(400) % 8
+    values = np.array(["Strongly disagree", "Neither agree nor disagree", "Strongly agree"])
+    answers = {
+        f"How far do you agree that people in your neighbourhood can be trusted with matter {n}?": (
+            values[np.where(rng.random(400) < 0.9, rng.integers(3, size=8)[truth], 0)]
+        )
+        for n in range(8)
+    }
+    people = pl.DataFrame({"person": [f"p{n}" for n in range(400)], **answers})
+    return coterie.infer("groups", people=people, method="em", min=8, max=8)
+
+
 def survey():
     rng, truth = np.random.default_rng(0), np.arange(200) < 140
     answers = {f"q{n}": np.where(truth ^ (rng.random(200) < 0.1), "yes", "no") for n in range(4)}
@@ -86,6 +113,14 @@ def rows(page, title):
     return figure(page, title).locator("tr").evaluate_all(cells)
 
 
+def saved(page, title, format):
+    """The bytes of the file that a figure's button saves."""
+    with page.expect_download() as download:
+        figure(page, title).get_by_label(f"Save as {format}").click()
+    assert download.value.suggested_filename.endswith(f".{format.lower()}")
+    return download.value.path().read_bytes()
+
+
 def search(page, text):
     """The lines of each card that the search finds."""
     page.evaluate("document.getElementById('found').hidden = true")
@@ -93,3 +128,23 @@ def search(page, text):
     page.locator("#found").wait_for()
     cards = page.locator("#found article").all_inner_texts()
     return [[line for line in card.splitlines() if line] for card in cards]
+
+
+# How many captions a figure shows, and the pairs of them that overlap.
+CAPTIONS = """figure => {
+    const shown = [...figure.querySelectorAll(".c-dot text")]
+        .map(text => ({ text, box: text.getBoundingClientRect() }))
+        .filter(({ box }) => box.width > 8);
+    // Firefox counts the white outline of each text in its box.
+    const halos = navigator.userAgent.includes("Firefox") ? 4 : 0;
+    const overlap = (a, b) => Math.min(a.right, b.right) > Math.max(a.left, b.left) + halos
+        && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top) + halos;
+    return [shown.length, shown.flatMap((a, at) => shown.slice(at + 1)
+        .filter(b => a.text.parentNode !== b.text.parentNode && overlap(a.box, b.box))
+        .map(b => [a.text.textContent, b.text.textContent]))];
+}"""
+
+# The text of whatever is wider or taller than the room that it has.
+CUT_OFF = """() => [...document.querySelectorAll("figure, .c-scroll, .c-label > span")]
+    .filter(e => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 3)
+    .map(e => e.textContent.trim().slice(0, 60))"""

@@ -24,10 +24,10 @@ def test_types_show_their_doubt_and_every_relation(open_report):
     assert filling / outline == pytest.approx(5 / 9, abs=0.04)
     assert dots.locator("[data-person=Ann] .c-ring").count() == dots.locator(".c-ring").count() == 1
     assert rows(page, "Relations") == [
-        ["", AWKWARD, "Ann", "p2"],
+        ["", AWKWARD, "Ann", "Zoë Ångström"],
         [AWKWARD, "", "same\n67%", "same\n67%"],
         ["Ann", "same\n67%", "", "same\n56%"],
-        ["p2", "same\n67%", "same\n56%", ""],
+        ["Zoë Ångström", "same\n67%", "same\n56%", ""],
     ]
     assert "Not measured" in figure(page, "Calibration").inner_text()
 

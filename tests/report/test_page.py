@@ -123,7 +123,7 @@ def test_the_command_reads_the_store_and_says_what_is_stale(study, cli, open_rep
     study.report(open_report.path)
     page = open_report()
     assert f"coterie infer types --study {study.name}" in page.get_by_role("note").inner_text()
-    assert [row[0] for row in rows(page, "Each person's type")] == ["", "Ann", "p2"]
+    assert [row[0] for row in rows(page, "Each person's type")] == ["", "Ann", "Zoë Ångström"]
     assert search(page, AWKWARD) == []
 
     study.forget("Ann")

@@ -23,7 +23,7 @@ def findings(seed, groups=("A", "B")):
         {
             "id": IDS,
             "group": rng.choice(groups, len(IDS)),
-            "chances": rng.random((len(IDS), len(groups))),
+            "groupProbabilities": rng.random((len(IDS), len(groups))),
             "draws": [rng.bytes(5) for _ in IDS],
             "uneven": [list(range(rng.integers(3))) for _ in IDS],
             ODD_NAME: [None if x < 0.3 else x for x in rng.random(len(IDS))],
@@ -53,7 +53,7 @@ def write(study, found):
 
 
 def assert_holds(record, found):
-    expected = found.people.with_columns(pl.col("chances").arr.to_list())
+    expected = found.people.with_columns(pl.col("groupProbabilities").arr.to_list())
     assert_frame_equal(record.people(), expected)
     assert_frame_equal(record.people(["p07", "p02"]), expected[[7, 2]])
     assert_frame_equal(record.nodes("Group"), found.nodes["Group"])
@@ -97,11 +97,13 @@ def test_what_a_run_no_longer_has_is_removed(study):
 def test_only_changes_beyond_the_tolerance_are_written(study):
     first = findings(1)
     write(study, first)
-    chances = first.people["chances"].to_numpy() + 1e-4
+    chances = first.people["groupProbabilities"].to_numpy() + 1e-4
     chances[5] += 0.1
-    nudged = replace(first, people=first.people.with_columns(chances=chances), tolerance=1e-3)
-    stored = np.array(write(study, nudged).people()["chances"].to_list())
-    moved = (stored != first.people["chances"].to_numpy()).any(axis=1)
+    nudged = replace(
+        first, people=first.people.with_columns(groupProbabilities=chances), tolerance=1e-3
+    )
+    stored = np.array(write(study, nudged).people()["groupProbabilities"].to_list())
+    moved = (stored != first.people["groupProbabilities"].to_numpy()).any(axis=1)
     assert np.flatnonzero(moved).tolist() == [5]
 
 

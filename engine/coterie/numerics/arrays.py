@@ -80,8 +80,12 @@ def pair_of(keys: Integers) -> tuple[Integers, Integers]:
     return (keys >> 31).astype(np.int32), keys.astype(np.int32) & (2**31 - 1)
 
 
+def leading(probabilities: Floats) -> Mask:
+    """Each row's largest value, with any that equal it but for rounding."""
+    return np.asarray(probabilities >= probabilities.max(axis=-1, keepdims=True) - 1e-9)
+
+
 def likeliest(probabilities: Floats) -> Integers:
     """The place of each row's largest value; of several equal but for rounding, the first."""
-    top = probabilities.max(axis=-1, keepdims=True)
-    best: Integers = (probabilities >= top - 1e-9).argmax(axis=-1)
+    best: Integers = leading(probabilities).argmax(axis=-1)
     return best

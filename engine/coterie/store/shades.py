@@ -1,8 +1,10 @@
-"""Browser colours by label alone, so in a small study the commonest types or groups get one."""
+"""Browser colours by label alone, so in a small study each type or group gets one."""
 
 import polars as pl
 
-from coterie.core.findings import Findings
+from coterie.core import palette
+from coterie.core.findings import Findings, matrix
+from coterie.numerics.arrays import leading
 from coterie.store.batches import Step
 from coterie.store.layout import SHADES
 from coterie.store.schema import index_hint
@@ -13,20 +15,23 @@ _LEGENDS = {"type": "Type", "group": "Group"}
 
 
 def shade(findings: Findings) -> list[Step]:
-    """Steps that give people, and the Type or Group nodes that serve as a legend, their shade."""
-    column = next((name for name in _LEGENDS if name in findings.people.columns), None)
+    """Steps that give people, and the Type or Group nodes that serve as a legend, their shade.
+
+    It is their colour in the report. A person with a tie for likeliest has none.
+    """
+    column = next((name for name in _LEGENDS if f"{name}Probabilities" in findings.people), None)
     if len(findings.people) > _MOST_PEOPLE:
         return [unshade()]
     if column is None:
         return []
-    people = findings.people.select("id", value=pl.col(column).cast(pl.String))
-    ranked = people["value"].drop_nulls().value_counts()
-    ranked = ranked.sort("count", "value", descending=[True, False])
-    shades = {value: i for i, value in enumerate(ranked["value"].head(len(SHADES)).sort())}
     names = findings.nodes[_LEGENDS[column]]["name"]
+    chances = matrix(findings.people[f"{column}Probabilities"], len(names))
+    places = palette.places(chances.sum(axis=0)).tolist()
+    shades = [place % len(SHADES) if place < palette.MOST_COLOURED else None for place in places]
+    own = [shades[row.argmax()] if row.sum() == 1 else None for row in leading(chances)]
     return [
-        _shade("Person", "id", people["id"], [shades.get(value) for value in people["value"]]),
-        _shade(_LEGENDS[column], "name", names, [shades.get(name) for name in names]),
+        _shade("Person", "id", findings.people["id"], own),
+        _shade(_LEGENDS[column], "name", names, shades),
     ]
 
 

@@ -26,17 +26,17 @@ def summary(result: FittedGroups) -> list[Section]:
         ~pl.col("empty") | (pl.col("size") >= 0.02) | (len(groups) <= info.min_groups)
     )
     shown = shown.sort("size", descending=True, maintain_order=True).head(_MOST_ROWS)
-    marks = _marks(result)
+    apart = marks(result)
     rows = shown.select(
         group="name",
         members=pl.col("members").round().cast(pl.Int64),
         share="size",
-        marks=pl.Series([marks.get(name, "") for name in shown["name"]]),
+        marks=pl.Series([apart.get(name, "") for name in shown["name"]]),
     ).rename({"marks": "what sets it apart"})
     text = [f"{found}, by {_METHODS[info.method]}.", *_evidence(info)]
     if result.record.settings.groups.sizes == "equal":
         rows = rows.with_columns(share=pl.col("members") / groups["members"].sum())
-    if not marks:
+    if not apart:
         rows = rows.drop("what sets it apart")
     if occupied > _MOST_ROWS:
         text.append(f"These are the {_MOST_ROWS} largest.")
@@ -67,7 +67,7 @@ def _evidence(info: GroupsInfo) -> list[str]:
     return text
 
 
-def _marks(result: FittedGroups) -> dict[str, str]:
+def marks(result: FittedGroups) -> dict[str, str]:
     """For each group, the values and options in which it most exceeds everyone together."""
     info, groups = result.info, result.groups
     numeric = pl.col("variable").is_in([column.name for column in info.columns if column.numeric])
@@ -94,10 +94,10 @@ def _marks(result: FittedGroups) -> dict[str, str]:
     ).filter(~numeric | (pl.col("value") == "mean"))
     rows = rows.filter(pl.col("strength") > (0.03 if info.options <= 20 else 0.001))
     rows = rows.sort("strength", descending=True, maintain_order=True)
-    marks = dict(rows.group_by("group").agg(pl.col("mark").head(3).str.join(", ")).iter_rows())
+    found = dict(rows.group_by("group").agg(pl.col("mark").head(3).str.join(", ")).iter_rows())
     for first, second in result.stored.duplicates():
-        marks[second] = f"(hardly differs from {first})"
-    return marks | dict.fromkeys(groups.filter("empty")["name"], "(empty: nobody's likeliest)")
+        found[second] = f"(hardly differs from {first})"
+    return found | dict.fromkeys(groups.filter("empty")["name"], "(empty: nobody's likeliest)")
 
 
 def _how_many(result: FittedGroups) -> list[Section]:

@@ -1,7 +1,7 @@
 """What a report holds about one run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -12,7 +12,10 @@ from coterie.present.report.charts import Chart, Label
 
 @dataclass(frozen=True)
 class Figure:
-    """Charts under sentences that say what they show. `command` gives the numbers in full."""
+    """Charts under sentences that say what they show. `command` gives the numbers in full.
+
+    `rows` are what it saves as CSV. Without them, it saves the numbers of its bars and matrices.
+    """
 
     title: str
     says: str
@@ -20,6 +23,7 @@ class Figure:
     key: Sequence[Label] = ()
     wide: bool = False
     command: str = ""
+    rows: pl.DataFrame | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,14 @@ class Cards:
     """What the search shows of each person.
 
     `people` has `id` and `note`. Each frame of `bars` is one bar of every card, in the same order
-    of people: `label`, a place in `labels`; `value`; and perhaps `low` and `high`.
+    of people: `label`, a place in `labels`; `value`; and perhaps `low` and `high`. `text`
+    words a value.
     """
 
     people: pl.DataFrame
     labels: Sequence[Label]
     bars: Sequence[pl.DataFrame]
-    as_percent: bool
+    text: Callable[[float], str]
 
 
 @dataclass(frozen=True)

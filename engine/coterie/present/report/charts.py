@@ -1,4 +1,4 @@
-"""The three kinds of chart. Each holds data in its own units, and has a template that draws it.
+"""The kinds of chart. Each holds data in its own units, and has a template that draws it.
 
 Positions become percentages, so a chart fits any width while its text keeps its size.
 """
@@ -11,7 +11,13 @@ from typing import ClassVar
 import numpy as np
 
 from coterie.present import words
+from coterie.present.report.captions import Box, least_widths
 from coterie.present.report.marks import BLUE, GREY, Mark, Reals
+
+# In pixels, as chapter.css has them: the inner height of a plot with captions, by its style, and
+# a generous width for a letter of the first line of a caption and of a later one.
+_HEIGHTS = {"axes": 242, "strip": 132, "few": 420, "many": 556}
+_LETTER_WIDTHS, _LINE_HEIGHT, _LONGEST_CAPTION = (7.6, 6.2), 14, 22
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Axis:
     title: str = ""
     ticks: Sequence[float] = ()
     text: Callable[[float], str] = words.number
+    logarithmic: bool = False
 
     @classmethod
     def around(cls, values: Iterable[float | None], title: str = "", finest: float = 0) -> "Axis":
@@ -48,7 +55,10 @@ class Axis:
 
     def at(self, value: float) -> float:
         """The percentage of the way along the axis."""
-        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
+        value = min(max(value, self.low), self.high)
+        if self.logarithmic:
+            return round(100 * math.log(value / self.low, self.high / self.low), 2)
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,10 @@ class Bar:
     def has_interval(self) -> bool:
         return self.low != self.high
 
+    @property
+    def numbers(self) -> tuple[float | None, ...]:
+        return self.value, self.low, self.high
+
 
 @dataclass(frozen=True)
 class BarRow:
@@ -96,6 +110,12 @@ class Bars:
     columns: Sequence[Label] = ()
     title: Label | None = None
 
+    @property
+    def crowded(self) -> bool:
+        """Whether each label needs a line to itself, counting in characters."""
+        longest = max((len(row.label.text) for row in self.rows), default=0)
+        return bool(self.columns) and longest + 12 * len(self.columns) > 100
+
     @classmethod
     def of(
         cls,
@@ -114,12 +134,36 @@ def holding(bars: Iterable[Bar]) -> Axis:
 
 
 @dataclass(frozen=True)
+class TableRow:
+    cells: Sequence[Label]
+    bar: Bar | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """With an `axis`, the last heading is that of the rows' bars, whose intervals `text` words."""
+
+    template: ClassVar[str] = "table.html"
+
+    headings: Sequence[str]
+    rows: Sequence[TableRow]
+    axis: Axis | None = None
+    text: Callable[[float], str] = words.number
+    title: Label | None = None
+
+
+@dataclass(frozen=True)
 class Cell:
-    """`shade` runs from -1 (orange) through 0 (blank) to 1 (blue)."""
+    """`shade` runs from -1 (orange) through 0 (blank) to 1 (blue).
+
+    `value` is the number that is saved, and `detail` what it is the number of, if that varies.
+    """
 
     text: str
     shade: float
     note: str = ""
+    value: float | None = None
+    detail: str | None = None
 
 
 @dataclass(frozen=True)
@@ -137,9 +181,9 @@ class Matrix:
         return sum(len(label.text) + 4 for label in self.columns) > 130
 
     @classmethod
-    def of_pairs(cls, ids: Sequence[str], cells: Mapping[tuple[str, str], Cell]) -> "Matrix":
-        labels = [Label(who, person=who) for who in ids]
-        return cls(labels, labels, [[cells.get((a, b)) for b in ids] for a in ids])
+    def of_pairs(cls, people: Sequence[Label], cells: Mapping[tuple[str, str], Cell]) -> "Matrix":
+        ids = [label.person or label.text for label in people]
+        return cls(people, people, [[cells.get((a, b)) for b in ids] for a in ids])
 
 
 @dataclass(frozen=True)
@@ -183,6 +227,15 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Caption:
+    """A line `below` the middle of a dot, shown once the plot is `least_width` pixels wide."""
+
+    text: str
+    below: float
+    least_width: float
+
+
+@dataclass(frozen=True)
 class Plot:
     """`style` is a class of the style sheet, which sets the plot's proportions."""
 
@@ -194,6 +247,27 @@ class Plot:
     dots: Sequence[Dot] = ()
     title: Label | None = None
     style: str = "axes"
+
+    def captions(self) -> list[list[Caption]]:
+        """Those of each dot. Where room is short, second lines give way before any first one."""
+        found: list[list[Caption]] = [[] for _ in self.dots]
+        if not any(dot.caption for dot in self.dots):
+            return found
+        marks, lines = [], []
+        for at, dot in enumerate(self.dots):
+            x, y = self.x.at(dot.x) / 100, (1 - self.y.at(dot.y) / 100) * _HEIGHTS[self.style]
+            marks.append(Box(at, x, 2 * dot.radius, y - dot.radius, y + dot.radius))
+            for line, text in enumerate(dot.caption):
+                if len(text) > _LONGEST_CAPTION:
+                    text = text[: _LONGEST_CAPTION - 1] + "…"
+                below = 1.2 * dot.radius + 1 + _LINE_HEIGHT * (line + 1)
+                width = _LETTER_WIDTHS[line > 0] * len(text) + 4
+                lines.append((line, Box(at, x, width, y + below - 13, y + below + 4), text, below))
+        lines.sort()
+        widths = least_widths(marks, [box for _, box, _, _ in lines])
+        for (_, box, text, below), width in zip(lines, widths, strict=True):
+            found[box.owner].append(Caption(text, round(below, 1), round(width)))
+        return found
 
     def path(self, x: Reals, y: Reals) -> str:
         """In a box of 100 by 100."""
@@ -210,4 +284,4 @@ class Plot:
         return self.path(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
 
 
-Chart = Bars | Matrix | Plot
+Chart = Bars | Table | Matrix | Plot

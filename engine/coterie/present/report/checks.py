@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from coterie.numerics.arrays import Floats
 from coterie.numerics.metrics import Reliability
@@ -23,10 +24,8 @@ def no_calibration(why: str) -> Figure:
 def calibration(bins: Reliability, cases: str, command: str) -> Figure:
     """A reliability diagram. `cases` names what was predicted, and `command` says more."""
     count, said, true = np.array([bins.counts, bins.confidence, bins.accuracy], float)
-    lines = [
-        DIAGONAL,
-        Line(segments(np.c_[said, said]), segments(wilson_interval(true, count)), width=1.2),
-    ]
+    ends = wilson_interval(true, count)
+    lines = [DIAGONAL, Line(segments(np.c_[said, said]), segments(ends), width=1.2)]
     radii = 3 + 6 * np.sqrt(count / count.max())
     dots = [
         Dot(x, y, BLUE, radius, tip=f"Said {x:.0%}; {y:.0%} of {size:,.0f} came true")
@@ -40,7 +39,9 @@ def calibration(bins: Reliability, cases: str, command: str) -> Figure:
         "are 95% intervals."
     )
     plot = Plot(Axis.of_chances("probability given"), Axis.of_chances("came true"), lines, dots)
-    return Figure("Calibration", says, [plot], command=command)
+    rows = pl.DataFrame({"probability": said, "cases": bins.counts, "came_true": true})
+    rows = rows.with_columns(low=ends[:, 0], high=ends[:, 1])
+    return Figure("Calibration", says, [plot], command=command, rows=rows)
 
 
 def wilson_interval(rate: Floats, count: Floats) -> Floats:

@@ -1,20 +1,24 @@
 """What types and groups have in common: each person's chance of each of a few names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from coterie.numerics.arrays import leading, likeliest
 from coterie.present import words
 from coterie.present.report.chapter import Cards, Figure, require_somebody
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Matrix
 from coterie.present.report.marks import BLUE, GREY, REST, Mark, Reals, marks_for
+from coterie.present.report.names import Names
+from coterie.present.report.tables import table
 
 MOST_ROWS, MOST_COLUMNS, MOST_PAIRED = 24, 16, 12
 _PEOPLE_PICKED, _CARD_BARS, _FEWEST_COLUMNS = 10, 4, 6
+_MOST_IN_DOUBT = 10
 _FAINT = 0.005
 _SURENESS = {"99% or more": 0.99, "90% to 99%": 0.9, "75% to 90%": 0.75, "50% to 75%": 0.5}
 
@@ -28,29 +32,36 @@ class Classes:
     ids: pl.Series
     chances: Reals
     known: NDArray[np.bool_]
+    called: Names = field(default_factory=Names)
 
     @classmethod
-    def of(cls, noun: str, names: Sequence[str], people: pl.DataFrame) -> "Classes":
+    def of(
+        cls, noun: str, names: Sequence[str], people: pl.DataFrame, called: Names | None = None
+    ) -> "Classes":
         """From `id`, a column of lists of chances, and `known`."""
         ids, lists, known = require_somebody(people)
         chances = lists.cast(pl.Array(pl.Float64, len(names))).to_numpy()
-        return cls(noun, names, ids, chances, known.fill_null(False).to_numpy())
+        return cls(noun, names, ids, chances, known.fill_null(False).to_numpy(), called or Names())
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
     def likeliest(self) -> NDArray[np.int64]:
-        return np.asarray(self.chances.round(9).argmax(axis=1))
+        return np.asarray(likeliest(self.chances))
 
     @cached_property
     def sureness(self) -> Reals:
         return np.asarray(self.chances.max(axis=1))
 
     @cached_property
-    def undecided(self) -> NDArray[np.bool_]:
-        """Those for whom every name is as likely as any other."""
-        return np.asarray(self.sureness < min(1 / len(self.names) + 1e-6, 1))
+    def leading(self) -> NDArray[np.bool_]:
+        return leading(self.chances)
+
+    @cached_property
+    def tied(self) -> NDArray[np.bool_]:
+        """Those who have no one likeliest name."""
+        return np.asarray(self.leading.sum(axis=1) > 1)
 
     @cached_property
     def sizes(self) -> Reals:
@@ -65,6 +76,21 @@ class Classes:
     def labels(self) -> list[Label]:
         return [Label(name, mark) for name, mark in zip(self.names, self.marks, strict=True)]
 
+    @cached_property
+    def by_name(self) -> dict[str, Label]:
+        return dict(zip(self.names, self.labels, strict=True))
+
+    def people(self, places: NDArray[np.int64] | slice = slice(None)) -> list[Label]:
+        return [self.called.label(who) for who in self.ids[places]]
+
+    def verdict(self, person: int) -> str:
+        """Such as "x 67%", "x, known" or "x or y, 50% each"."""
+        level = [self.names[own] for own in np.flatnonzero(self.leading[person])]
+        sure = words.percent(self.sureness[person])
+        if len(level) > 1:
+            return f"{any_of(level)}, {sure} each"
+        return f"{level[0]}, known" if self.known[person] else f"{level[0]} {sure}"
+
     def largest(self, most: int) -> list[int]:
         """The places of the largest, in the order of the names."""
         return sorted(np.argsort(-self.sizes, kind="stable")[:most].tolist())
@@ -75,15 +101,13 @@ class Classes:
         return f" Shown are the {most} largest of {count} {self.noun}s." * (count > most)
 
     def dot(self, person: int, place: Reals, radius: float, *, captioned: bool = False) -> Dot:
-        own, sure, who = self.likeliest[person], self.sureness[person], self.ids[person]
-        known = bool(self.known[person])
-        verdict = f"{self.names[own]}{', known' if known else ' ' + words.percent(sure)}"
-        mark = self.marks[own]
-        if self.undecided[person]:
-            mark, verdict = REST, "no telling"
-        caption = (who, verdict) if captioned else ()
+        who, verdict = self.ids[person], self.verdict(person)
+        name, sure = self.called[who], self.sureness[person]
+        mark = REST if self.tied[person] else self.marks[self.likeliest[person]]
+        caption = (name, verdict) if captioned else ()
         x, y = place.tolist()
-        return Dot(x, y, mark, radius, sure, known, f"{who}: {verdict}", who, caption)
+        known = bool(self.known[person])
+        return Dot(x, y, mark, radius, sure, known, f"{name}: {verdict}", who, caption)
 
     def facts(self) -> list[tuple[str, str]]:
         facts = [(f"{len(self):,}", "person" if len(self) == 1 else "people")]
@@ -97,6 +121,11 @@ class Classes:
         return facts
 
 
+def any_of(level: Sequence[str]) -> str:
+    """Names that are equally likely."""
+    return " or ".join(level) if len(level) <= 2 else f"any of {len(level)}"
+
+
 def marginals(classes: Classes, command: str) -> Figure:
     """Everyone in a small study; else a range of people from the surest to the least sure."""
     people, noun = np.arange(len(classes)), classes.noun
@@ -105,7 +134,7 @@ def marginals(classes: Classes, command: str) -> Figure:
         order = np.lexsort((-classes.sureness, classes.known))[: (~classes.known).sum() or None]
         people = order[np.unique(np.linspace(0, len(order) - 1, _PEOPLE_PICKED).astype(np.int64))]
         says += f" These {len(people)} run from the surest to the least sure; search for any other."
-    matrix = chance_matrix(classes.ids.gather(people), classes.labels, classes.chances[people])
+    matrix = chance_matrix(classes.people(people), classes.labels, classes.chances[people])
     if len(matrix.columns) < len(classes.names):
         says += f" Only the {len(matrix.columns)} {noun}s likeliest for them are shown."
     wide = len(matrix.columns) > 7
@@ -113,19 +142,19 @@ def marginals(classes: Classes, command: str) -> Figure:
 
 
 def chance_matrix(
-    ids: pl.Series, columns: Sequence[Label], chances: Reals, title: Label | None = None
+    rows: Sequence[Label], columns: Sequence[Label], chances: Reals, title: Label | None = None
 ) -> Matrix:
     highest = chances.max(axis=0)
     count = np.clip((highest >= _FAINT).sum(), _FEWEST_COLUMNS, MOST_COLUMNS)
     kept = np.sort(np.argsort(-highest, kind="stable")[:count])
     cells = [
         [
-            Cell(words.percent(chance) if chance >= _FAINT else "", shade)
+            Cell(words.percent(chance) if chance >= _FAINT else "", shade, value=chance)
             for chance, shade in zip(*row, strict=True)
         ]
         for row in zip(chances[:, kept], shades(chances[:, kept]), strict=True)
     ]
-    return Matrix([Label(who, person=who) for who in ids], [columns[k] for k in kept], cells, title)
+    return Matrix(rows, [columns[k] for k in kept], cells, title)
 
 
 def shades(chances: Reals) -> Reals:
@@ -147,6 +176,41 @@ def sureness(classes: Classes) -> Figure:
     return Figure("How sure", says, [Bars.of(rows, Axis(0, max(*counts, known)))])
 
 
+def most_in_doubt(classes: Classes, command: str = "") -> list[Figure]:
+    """The people whose likeliest name is the least likely, if anyone is in doubt at all."""
+    order = np.argsort(classes.sureness.round(9), kind="stable")[:_MOST_IN_DOUBT]
+    people = order[classes.sureness[order] < 1 - _FAINT]
+    if not len(people):
+        return []
+    chances, noun = classes.chances[people], classes.noun
+    first, second = np.argsort(-chances.round(9), axis=1, kind="stable")[:, :2].T
+    rows = pl.DataFrame(
+        {
+            "person": classes.ids.gather(people),
+            noun: pl.Series(classes.names).gather(first),
+            "or": pl.Series(classes.names).gather(second),
+            "probability": classes.sureness[people],
+        }
+    )
+    says = (
+        f"The people whose {noun} is least certain, with their two likeliest {noun}s and the "
+        "probability of the first."
+    )
+    return [
+        table(
+            "Most in doubt",
+            says,
+            rows,
+            "probability",
+            text=words.percent,
+            axis=Axis.of_chances(),
+            names=classes.called,
+            labels=classes.by_name,
+            command=command,
+        )
+    ]
+
+
 def cards(classes: Classes) -> Cards:
     ranks = np.argsort(-classes.chances.round(9), axis=1, kind="stable")[:, :_CARD_BARS]
     chances = np.take_along_axis(classes.chances, ranks, axis=1)
@@ -156,5 +220,12 @@ def cards(classes: Classes) -> Cards:
         )
         for rank, (label, value) in enumerate(zip(ranks.T, chances.T, strict=True))
     ]
-    notes = pl.Series(["", "Known for certain."]).gather(classes.known.astype(np.uint32))
-    return Cards(pl.DataFrame({"id": classes.ids, "note": notes}), classes.labels, bars, True)
+    level = pl.lit(pl.Series(classes.leading.sum(axis=1)))
+    note = (
+        pl.when(pl.Series(classes.known))
+        .then(pl.lit("Known for certain."))
+        .when(level > 1)
+        .then(pl.format(f"{{}} {classes.noun}s tie for likeliest.", level))
+        .otherwise(pl.lit(""))
+    )
+    return Cards(pl.select(id=classes.ids, note=note), classes.labels, bars, words.percent)

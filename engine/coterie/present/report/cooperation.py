@@ -24,6 +24,7 @@ from coterie.present.report.charts import (
     segments,
 )
 from coterie.present.report.marks import BLUE, GREEN, GREY, ORANGE, SHAPES, Mark
+from coterie.present.report.names import Names
 
 _MOST_DOTS, _MOST_INTERVALS, _MOST_CONTRASTS = 1500, 80, 15
 _PATHS, _PATH_POINTS, _MOST_CAPTIONED, _LARGEST_DOT = 6, 120, 6, 12
@@ -39,9 +40,10 @@ _MOTIVES = {"alpha": "α", "liking": "liking for cooperation", "reciprocity": "r
 def chapter(result: FittedCooperation) -> Chapter:
     info = result.info
     players = require_somebody(result.cooperation.filter(pl.col("games") > 0))
-    figures = [_expectations(players)]
+    names = Names.of(result.record.names())
+    figures = [_expectations(players, names)]
     if info.fit:
-        figures += [_alphas(players), _rivals(result, info.fit)]
+        figures += [_alphas(players, names), _rivals(result, info.fit)]
     if info.fit and info.fit.by:
         figures.append(_contrasts(result, info.fit))
     how = "The beliefs follow from a formula, so there was nothing to converge."
@@ -49,7 +51,7 @@ def chapter(result: FittedCooperation) -> Chapter:
         how = "Each person's α was integrated out on a grid, and Newton's method fitted the rest."
         how += " It converged." * info.converged
     figures += [
-        _paths(result, players),
+        belief_paths(result, players, names),
         checks.no_calibration("`coterie evaluate cooperation` scores predictions of hidden moves."),
         checks.convergence(result.run, how),
     ]
@@ -77,7 +79,7 @@ def _shown(some: pl.DataFrame, everyone: pl.DataFrame) -> str:
     )
 
 
-def _expectations(players: pl.DataFrame) -> Figure:
+def _expectations(players: pl.DataFrame, names: Names) -> Figure:
     some = _spread(players, "p", _MOST_DOTS)
     radius = float(np.clip(32 / np.sqrt(len(some)), 1.5, 6))
     # Short histories give many people the very same beliefs.
@@ -88,9 +90,9 @@ def _expectations(players: pl.DataFrame) -> Figure:
             p,
             _MOVES[move].mark or GREY,
             min(radius * count**0.5, _LARGEST_DOT),
-            tip=f"{who}{f' and {count - 1} more' * (count > 1)}: p {p:.2f}, q {q:.2f}",
+            tip=f"{names[who]}{f' and {count - 1} more' * (count > 1)}: p {p:.2f}, q {q:.2f}",
             person=who,
-            caption=[who] * (len(some) <= _MOST_CAPTIONED and count == 1),
+            caption=[names[who]] * (len(some) <= _MOST_CAPTIONED and count == 1),
         )
         for p, q, move, who, count in alike.sort("len", descending=True, maintain_order=True).rows()
     ]
@@ -106,15 +108,16 @@ def _expectations(players: pl.DataFrame) -> Figure:
     )
     says += " A larger mark is several people." * (len(alike) < len(some))
     key = [label for move, label in _MOVES.items() if move in set(some["move"])]
-    return Figure("What people expect", says, [plot], key, command="export cooperation")
+    rows = some.select("person", "^[pq](_low|_high)?$", "move")
+    return Figure("What people expect", says, [plot], key, command="export cooperation", rows=rows)
 
 
-def _alphas(players: pl.DataFrame) -> Figure:
+def _alphas(players: pl.DataFrame, names: Names) -> Figure:
     some = _spread(players, "alpha", _MOST_INTERVALS)
     places = np.arange(len(some)) + 0.5
     ends = some.select("alpha_low", "alpha_high").to_numpy()
     dots = [
-        Dot(place, alpha, BLUE, 2.2, tip=f"{who}: α {alpha:.2f}", person=who)
+        Dot(place, alpha, BLUE, 2.2, tip=f"{names[who]}: α {alpha:.2f}", person=who)
         for place, who, alpha in zip(places, some["person"], some["alpha"], strict=True)
     ]
     plot = Plot(
@@ -127,7 +130,8 @@ def _alphas(players: pl.DataFrame) -> Figure:
         "α is how far a person takes their own move as a sign of their partner's: 0 is not at "
         f"all, and 1 is entirely. Lines are 90% intervals.{_shown(some, players)}"
     )
-    return Figure("Each person's α", says, [plot], command="export cooperation")
+    rows = some.select("person", "alpha", "alpha_low", "alpha_high")
+    return Figure("Each person's α", says, [plot], command="export cooperation", rows=rows)
 
 
 def _rivals(result: FittedCooperation, fit: FitInfo) -> Figure:
@@ -182,10 +186,12 @@ def _contrasts(result: FittedCooperation, fit: FitInfo) -> Figure:
     return Figure(title_text, says, charts, wide=most > 3, command="export contrasts")
 
 
-def _paths(result: FittedCooperation, players: pl.DataFrame) -> Figure:
-    some, plots = _spread(players, "rate", _PATHS).reverse(), []
+def belief_paths(result: FittedCooperation, players: pl.DataFrame, names: Names) -> Figure:
+    """Of a few of these rows of the table `cooperation`."""
+    some, plots, paths = _spread(players, "rate", _PATHS).reverse(), [], []
     for who, rate in some.select("person", "rate").iter_rows():
         path = result.belief_path(who, _PATH_POINTS).select(pl.col("game", "^[pq](_low|_high)?$"))
+        paths.append(path.select(pl.lit(who).alias("person"), pl.all()))
         at = {column.name: column.cast(pl.Float64).to_numpy() for column in path}
         lines = [
             Line(at["game"], at[n], label.mark or GREY, (at[f"{n}_low"], at[f"{n}_high"]))
@@ -193,13 +199,15 @@ def _paths(result: FittedCooperation, players: pl.DataFrame) -> Figure:
         ]
         x = Axis.up_to(at["game"][-1], "games played")
         y = Axis(0, 1, "", (0, 0.5, 1), words.percent)
-        title = Label(who, person=who, note=f"cooperated in {rate:.0%}")
+        title = names.label(who, f"cooperated in {rate:.0%}")
         plots.append(Plot(x, y, lines, title=title, style="strip"))
     says = (
         "How likely each person thought a partner was to cooperate, game by game, within 90% "
         f"bands. They run from the most cooperative to the least.{_shown(some, players)}"
     )
-    return Figure("Belief paths", says, plots, [*_BELIEFS.values()], True, "show PERSON")
+    return Figure(
+        "Belief paths", says, plots, [*_BELIEFS.values()], True, "show PERSON", pl.concat(paths)
+    )
 
 
 def _cards(result: FittedCooperation) -> Cards:
@@ -214,4 +222,4 @@ def _cards(result: FittedCooperation) -> Cards:
         people.select(label=pl.lit(place), value=name, low=f"{name}_low", high=f"{name}_high")
         for place, name in enumerate(measures)
     ]
-    return Cards(people.select(id="person", note=note), [*measures.values()], bars, False)
+    return Cards(people.select(id="person", note=note), [*measures.values()], bars, "{:.2f}".format)

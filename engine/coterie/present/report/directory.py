@@ -3,13 +3,15 @@
 import base64
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
 
 from coterie.present.report.chapter import Chapter
 from coterie.present.report.marks import BLUE
+
+Columns = dict[str, list[Any]]
 
 
 def packed(chapters: Sequence[Chapter], names: pl.DataFrame) -> str:
@@ -18,24 +20,37 @@ def packed(chapters: Sequence[Chapter], names: pl.DataFrame) -> str:
     everyone = everyone.unique().sort("id").join(names, on="id", how="left", maintain_order="left")
     directory = {
         **everyone.to_dict(as_series=False),
-        "models": [_model(chapter, everyone.select("id")) for chapter in chapters],
+        "models": [_model(chapter, everyone["id"]) for chapter in chapters],
     }
     text = json.dumps(directory, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
 
-def _model(chapter: Chapter, everyone: pl.DataFrame) -> dict[str, Any]:
-    """Runs may differ in whom they know. Numbers are in thousandths."""
+def _model(chapter: Chapter, ids: pl.Series) -> dict[str, Any]:
+    """Runs may differ in whom they know."""
     cards = chapter.cards
-    found = everyone.join(cards.people.with_row_index(), on="id", how="left", maintain_order="left")
-    numbers = pl.exclude("label")
-    rounded = (numbers * 1000).round().clip(numbers > 0, 1000 - (numbers < 1).cast(pl.Int32))
-    bars = [bar.with_columns(rounded.cast(pl.Int32))[found["index"]] for bar in cards.bars]
+    found = _for_each(ids, cards.people.rename({"id": "person"}).with_row_index())
     return {
         "title": chapter.result.model.capitalize(),
         "labels": [label.text for label in cards.labels],
         "colours": [(label.mark or BLUE).colour for label in cards.labels],
-        "asPercent": cards.as_percent,
         "note": found["note"].to_list(),
-        "bars": [bar.to_dict(as_series=False) for bar in bars],
+        "bars": [_bar(bar[found["index"]], cards.text) for bar in cards.bars],
     }
+
+
+def _bar(bar: pl.DataFrame, text: Callable[[float], str]) -> Columns:
+    """Values are worded here, as they are in the figures, so that they are rounded once."""
+    lengths = bar.with_columns(_hundredths(pl.exclude("label")))
+    worded = [None if value is None else text(value) for value in bar["value"].to_list()]
+    return {**lengths.to_dict(as_series=False), "text": worded}
+
+
+def _hundredths(numbers: pl.Expr) -> pl.Expr:
+    return (numbers * 100).round().cast(pl.Int32)
+
+
+def _for_each(ids: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
+    """A row for each id, of nulls if there is none."""
+    people = ids.to_frame("person")
+    return people.join(rows, on="person", how="left", maintain_order="left").drop("person")

@@ -8,13 +8,15 @@ import polars as pl
 from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import Floats
 from coterie.present import words
-from coterie.present.groups.sections import CRITERIA, summary
+from coterie.present.groups.sections import CRITERIA, marks, summary
 from coterie.present.report import checks, classes, profiles
 from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
-from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
+from coterie.present.report.classes import MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.marks import BLUE, ORANGE, marks_for
+from coterie.present.report.names import Names
 from coterie.present.report.network import Sociogram
+from coterie.present.report.tables import table
 
 _MOST_DRAWS = 200
 _NO_CALIBRATION = (
@@ -25,9 +27,11 @@ _NO_CALIBRATION = (
 
 def chapter(result: FittedGroups) -> Chapter:
     people = result.stored.membership_lists().with_columns(known=False)
-    groups = Classes.of("group", result.groups["name"].to_list(), people)
+    groups = Classes.of(
+        "group", result.groups["name"].to_list(), people, Names.of(result.record.names())
+    )
     network = Sociogram.of(groups, result.record, ("ties",))
-    described = profiles.figures(result, groups)
+    described = [*_apart(result, groups), *profiles.figures(result, groups)]
     if len(groups) <= MOST_ROWS:
         described = profiles.own_tastes(result, groups) + described
     marginals, how_many = classes.marginals(groups, "export memberships"), _how_many(result)
@@ -38,7 +42,7 @@ def chapter(result: FittedGroups) -> Chapter:
         figures += [_sizes(result, groups), how_many]
     else:
         figures = [*network.figures(), _sizes(result, groups), classes.sureness(groups)]
-        figures += [*described, how_many, marginals]
+        figures += [*described, how_many, *classes.most_in_doubt(groups), marginals]
         figures += [network.mixing()] if network.pairs else []
     figures += [checks.no_calibration(_NO_CALIBRATION), _convergence(result)]
 
@@ -55,29 +59,53 @@ def _pairs(result: FittedGroups, groups: Classes) -> list[Figure]:
         return []
     ids, cells = groups.ids.to_list(), {}
     for first, second, chance in result.together([*combinations(ids, 2)]).iter_rows():
-        cells[first, second] = cells[second, first] = Cell(words.percent(chance), chance)
-    matrix = Matrix.of_pairs(ids, cells)
+        cells[first, second] = cells[second, first] = Cell(
+            words.percent(chance), chance, value=chance
+        )
+    matrix = Matrix.of_pairs(groups.people(), cells)
     says = "The probability that two people are in the same group, whichever group it is."
     return [
         Figure("Who is with whom", says, [matrix], wide=len(ids) > 7, command="show PERSON PERSON")
     ]
 
 
+def _apart(result: FittedGroups, groups: Classes) -> list[Figure]:
+    apart = marks(result)
+    if len(groups.names) == 1 or not apart:
+        return []
+    names = [groups.names[own] for own in np.argsort(-groups.sizes, kind="stable")]
+    told = [apart.get(name, "nothing stands out") for name in names]
+    rows = pl.DataFrame({"group": names, "what sets it apart": told})
+    says = "The answers and options in which each group differs most from everyone together."
+    title, command = "What sets each group apart", "export profiles"
+    return [table(title, says, rows, labels=groups.by_name, command=command)]
+
+
 def _sizes(result: FittedGroups, groups: Classes) -> Figure:
     if result.record.settings.groups.sizes == "equal":
         return Figure("Group sizes", "The settings take each group to be equally common.")
-    share, low, high = (pl.Series(end).fill_nan(None).to_list() for end in result.stored.shares)
-    rows = [
-        (
-            groups.labels[own],
-            Bar(share[own], words.percent(share[own]), low[own], high[own], groups.marks[own]),
-        )
-        for own in groups.largest(MOST_COLUMNS)
-    ]
-    axis = Axis.of_chances() if len(rows) <= 4 else None
-    says = "The share of the population that each group makes up."
-    says += profiles.whiskers(bar for _, bar in rows) + groups.only(MOST_COLUMNS)
-    return Figure("Group sizes", says, [Bars.of(rows, axis)], command="export profiles")
+    members = np.bincount(groups.likeliest[~groups.tied], minlength=len(groups.names))
+    share, low, high = result.stored.shares
+    rows = pl.DataFrame(
+        {"group": groups.names, "members": members, "share": share, "low": low, "high": high}
+    )
+    rows = rows.fill_nan(None).sort("share", descending=True, maintain_order=True)
+    says = (
+        f"A group's members are those of the {words.people(len(groups))} for whom it is the "
+        "likeliest. Its share is an estimate for the population that they come from, in which a "
+        "person in doubt counts partly for each group, so the two need not agree."
+    )
+    says += " Whiskers are 95% intervals." * bool(rows["low"].count())
+    return table(
+        "Group sizes",
+        says,
+        rows,
+        "share",
+        text=words.percent,
+        axis=Axis.of_chances() if len(rows) <= 4 else None,
+        labels=groups.by_name,
+        command="export profiles",
+    )
 
 
 def _how_many(result: FittedGroups) -> Figure:
@@ -98,13 +126,14 @@ def _how_many(result: FittedGroups) -> Figure:
             f"{name[0].upper()}{name[1:]} weighs how well each number of groups fits against how "
             f"many parameters it takes. Lower is better, and the lowest is at {counts[best]:.0f}."
         )
-        return Figure(title, says, [Plot(x, y, [Line(counts, scores)], dots)], command="export fit")
-    table = result.group_count
-    likely = table.filter(pl.col("occupied") >= 0.005)["groups"].to_list()
-    table = table.filter(pl.col("groups").is_between(likely[0] - 1, likely[-1] + 1))
+        plot = Plot(x, y, [Line(counts, scores)], dots)
+        return Figure(title, says, [plot], command="export fit", rows=result.fit)
+    chances = result.group_count
+    likely = chances.filter(pl.col("occupied") >= 0.005)["groups"].to_list()
+    chances = chances.filter(pl.col("groups").is_between(likely[0] - 1, likely[-1] + 1))
     rows = [
         (Label(words.counted(count, "group")), Bar(chance, words.percent(chance)))
-        for count, chance in table.select("groups", "occupied").iter_rows()
+        for count, chance in chances.select("groups", "occupied").iter_rows()
     ]
     says = f"The probability that so many groups have a member, out of {info.max_groups} at most."
     if info.method != "sampling":

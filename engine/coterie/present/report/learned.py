@@ -40,13 +40,13 @@ def ties(table: pl.DataFrame, types: Classes) -> list[Figure]:
 def features(table: pl.DataFrame, types: Classes) -> list[Figure]:
     rows = table.filter(pl.col("factor") >= _LEAST_FACTOR, evidence="feature")
     rows = rows.sort("factor", descending=True, maintain_order=True)
-    axis, lists = Axis(0, np.log(rows["factor"].to_numpy().max(initial=2))), []
+    axis, lists = Axis(1, rows["factor"].to_numpy().max(initial=2), logarithmic=True), []
     for own in types.largest(_MOST_LISTS):
         strongest = rows.filter(type=types.names[own]).head(_FEATURES_EACH)
         bars = [
             (
                 Label(name if value is None else f"{name} = {value}"),
-                Bar(np.log(times), words.factor(times), mark=types.marks[own]),
+                Bar(times, words.factor(times), mark=types.marks[own]),
             )
             for name, value, times in strongest.select("name", "value", "factor").rows()
         ]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coterie.core.palette import COLOURS, MOST_COLOURED, places
+
 Reals = NDArray[np.floating[Any]]
 
-# Six colours of Okabe and Ito's palette, then two of Paul Tol's that stay apart from those.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255")
 # Of about equal area, around the origin: circle, square, triangle, cross and diamond.
 SHAPES = (
     "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z",
@@ -34,6 +34,4 @@ _DISTINCT = [Mark(colour, shape) for shape in SHAPES for colour in COLOURS]
 
 def marks_for(sizes: Reals) -> list[Mark]:
     """The 8 largest are circles, the next 8 squares, and so on. Past 40, the rest share a mark."""
-    ranks = np.argsort(-sizes, kind="stable").argsort()
-    places = np.argsort(ranks // len(COLOURS), kind="stable").argsort()
-    return [_DISTINCT[place] if place < len(_DISTINCT) else REST for place in places]
+    return [_DISTINCT[place] if place < MOST_COLOURED else REST for place in places(sizes)]

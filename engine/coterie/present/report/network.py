@@ -1,6 +1,6 @@
 """People drawn by type or group, with the links between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -90,7 +90,7 @@ class Sociogram:
             says += f" To keep it legible, {len(drawn):,} of {len(pairs):,} lines are shown."
         used = {dot.mark for dot in plot.dots}
         key = [label for label in classes.labels if label.mark in used - {REST}]
-        rest = "smaller ones, or no telling" if REST in classes.marks else "no telling"
+        rest = "a tie for likeliest" + f", or a smaller {classes.noun}" * (REST in classes.marks)
         key += [Label(rest, REST)] * (REST in used)
         return Figure("The network", says, [plot], key, wide=True)
 
@@ -119,7 +119,7 @@ def factor_cell(factor: float | None) -> Cell | None:
     """Eight times as much, or an eighth, has the full colour."""
     if factor is None or np.isnan(factor):
         return None
-    return Cell(words.factor(factor), float(np.log2(np.clip(factor, 1 / 8, 8)) / 3))
+    return Cell(words.factor(factor), float(np.log2(np.clip(factor, 1 / 8, 8)) / 3), value=factor)
 
 
 def _legend(classes: Classes) -> str:
@@ -133,13 +133,15 @@ def _spanning(values: Floats) -> Axis:
 
 
 def _discs(classes: Classes) -> Figure:
-    sizes = np.bincount(classes.likeliest, minlength=len(classes.names))
-    shown = [own for own in classes.largest(_MOST_DISCS) if sizes[own]]
+    labels = [*classes.labels, Label("a tie for likeliest", REST)]
+    disc = np.where(classes.tied, len(classes.names), classes.likeliest)
+    sizes = np.bincount(disc, minlength=len(labels))
+    shown = [own for own in (*classes.largest(_MOST_DISCS), len(classes.names)) if sizes[own]]
     each = int(np.ceil(sizes.max() / _MOST_IN_A_DISC))
     fullest = max(np.ceil(sizes.max() / each), 40)
     plots, box = [], Axis(-1, 1)
     for own in shown:
-        members = np.flatnonzero(classes.likeliest == own)
+        members = np.flatnonzero(disc == own)
         members = members[np.argsort(-classes.sureness[members], kind="stable")]
         members = members[min(each, len(members)) // 2 :: each]
         places = layout.sunflower(len(members)) * np.sqrt(len(members) / fullest)
@@ -147,7 +149,7 @@ def _discs(classes: Classes) -> Figure:
             classes.dot(person, place, 78 / np.sqrt(fullest))
             for person, place in zip(members.tolist(), places, strict=True)
         ]
-        title = Label(classes.names[own], classes.marks[own], note=words.people(sizes[own]))
+        title = replace(labels[own], note=words.people(sizes[own]))
         plots.append(Plot(box, box, dots=dots, title=title, style="disc"))
     says = (
         f"Each mark is {'a person' if each == 1 else f'one person in {each:,}'}, placed in their "

@@ -13,13 +13,14 @@ from markupsafe import Markup
 from coterie.core.printable import printable
 from coterie.present import words
 from coterie.present.report.chapter import Chapter
+from coterie.present.report.saving import csv_address
 
 
 def _shown(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("coterie.present.report"),
     autoescape=True,
     finalize=_shown,
@@ -27,11 +28,14 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.globals["csv_address"] = csv_address
+_SCRIPTS = ("cards.js", "search.js", "save.js")
 
 
 def whole_page(study: str, chapters: Sequence[Chapter], directory: str) -> str:
-    script = (files("coterie.present.report") / "templates" / "search.js").read_text("utf-8")
-    return _TEMPLATES.get_template("page.html").render(
+    templates = files("coterie.present.report") / "templates"
+    script = "\n".join((templates / name).read_text("utf-8") for name in _SCRIPTS)
+    return TEMPLATES.get_template("page.html").render(
         study=study,
         chapters=chapters,
         options=f" --study {shlex.quote(study)}" * (study != "default"),
@@ -44,4 +48,4 @@ def whole_page(study: str, chapters: Sequence[Chapter], directory: str) -> str:
 
 def fragment(chapter: Chapter) -> str:
     """Without the commands, since a result in a notebook may have no study."""
-    return _TEMPLATES.get_template("notebook.html").render(chapter=chapter, options=None)
+    return TEMPLATES.get_template("notebook.html").render(chapter=chapter, options=None)

@@ -133,11 +133,10 @@ def own_tastes(result: FittedGroups, groups: Classes) -> list[Figure]:
         return []
     tastes = result.tastes
     options = [Label(option) for option in tastes["option"].unique(maintain_order=True)]
-    matrix = chance_matrix(groups.ids, options, tastes["mean"].to_numpy().reshape(len(groups), -1))
+    matrix = chance_matrix(
+        groups.people(), options, tastes["mean"].to_numpy().reshape(len(groups), -1)
+    )
     says = _TASTES[taste].format("each person")
     says += " It draws on their group as well as on their own choices."
-    return [
-        Figure(
-            "Each person's tastes", says, [matrix], wide=len(options) > 7, command="export tastes"
-        )
-    ]
+    title, wide = "Each person's tastes", len(options) > 7
+    return [Figure(title, says, [matrix], wide=wide, command="export tastes", rows=tastes)]

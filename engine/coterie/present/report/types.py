@@ -14,6 +14,7 @@ from coterie.present.report import checks, classes, layout, learned
 from coterie.present.report.chapter import Chapter, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
+from coterie.present.report.names import Names
 from coterie.present.report.network import Sociogram
 from coterie.present.types import learned as learned_words
 from coterie.present.types.beliefs import leaders
@@ -25,20 +26,22 @@ _NO_CALIBRATION = "It has them when it learns from examples of two or more types
 _HOW = {
     "exact": "solved exactly, with nothing to converge",
     "pgmpy": "solved exactly, by pgmpy",
-    "propagation": "approximated by passing beliefs along links until they make_consistent",
+    "propagation": "approximated by passing beliefs along links until they settle",
     "sampling": "sampled",
 }
 
 
 def chapter(result: FittedTypes) -> Chapter:
     info = result.info
-    types = Classes.of("type", info.types, codec.people(result.record, ["marginals", "known"]))
+    people = codec.people(result.record, ["marginals", "known"])
+    types = Classes.of("type", info.types, people, Names.of(result.record.names()))
     network = Sociogram.of(types, result.record, ("ties", "relations"))
     figures = network.figures()
     if len(types) <= MOST_ROWS:
         figures += [classes.marginals(types, "export types"), *_attributes(result, types)]
     else:
         figures += [_sizes(types), classes.sureness(types), *_rankings(result, types)]
+        figures += classes.most_in_doubt(types, "suggest")
         figures.append(classes.marginals(types, "export types"))
         if network.pairs and not (info.learning and info.learning.kinds):
             figures.append(network.mixing())
@@ -67,7 +70,7 @@ def _attributes(result: FittedTypes, types: Classes) -> list[Figure]:
     schema = result.schema
     matrices = [
         classes.chance_matrix(
-            types.ids,
+            types.people(),
             [Label(value) for value in schema.values(name)],
             types.chances @ schema.holders(name),
             Label(name),
@@ -86,7 +89,7 @@ def _rankings(result: FittedTypes, types: Classes) -> list[Figure]:
         return []
     for own in [own for own in types.largest(_MOST_RANKINGS + 1) if own != background]:
         rows = [
-            (Label(who, person=who), Bar(chance, words.percent(chance), mark=types.marks[own]))
+            (types.called.label(who), Bar(chance, words.percent(chance), mark=types.marks[own]))
             for who, chance in result.ranking(types.names[own], _RANKED).iter_rows()
         ]
         lists.append(Bars.of(rows, Axis.of_chances(), types.labels[own]))
@@ -120,7 +123,7 @@ def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
         pair: _relation_cell(names, own, shade)
         for (pair, own), shade in zip(chances.items(), shades, strict=True)
     }
-    matrix = Matrix.of_pairs(ids.to_list(), cells)
+    matrix = Matrix.of_pairs([network.classes.called.label(who) for who in ids], cells)
     return [Figure("Relations", says, [matrix], wide=len(ids) > 4, command="show PERSON PERSON")]
 
 
@@ -145,8 +148,8 @@ def _every_pair(result: FittedTypes, ids: list[str]) -> dict[tuple[str, str], Fl
 
 def _relation_cell(names: Sequence[str], chances: Floats, shade: float) -> Cell:
     level = leaders(names, chances)
-    text = " or ".join(level) if len(level) <= 2 else f"any of {len(level)}"
-    return Cell(text, shade, words.percent(chances.max()) + " each" * (len(level) > 1))
+    note = words.percent(chances.max()) + " each" * (len(level) > 1)
+    return Cell(classes.any_of(level), shade, note, chances.max(), " or ".join(level))
 
 
 def _calibration(result: FittedTypes) -> Figure:

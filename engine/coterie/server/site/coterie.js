@@ -1,7 +1,6 @@
 // Runs before Neo4j Browser does, and puts Coterie's style, favourites and opening query where
-// Browser keeps its own. The user's favourites and settings stay.
+// Browser keeps its own. The user's favourites and settings stay, and so do their edits to ours.
 (() => {
-  const FOLDER = "coterie";
   const read = (key, otherwise) => JSON.parse(localStorage.getItem(`neo4j.${key}`)) ?? otherwise;
   const write = (key, value) => localStorage.setItem(`neo4j.${key}`, JSON.stringify(value));
 
@@ -30,12 +29,19 @@
   if (!opening) return;
   // Left to itself, Browser adds every relationship among the nodes, such as each game played.
   write("settings", { autoComplete: false, ...read("settings", {}), initCmd: opening });
-  write("folders", [
-    { id: FOLDER, name: folder },
-    ...read("folders", []).filter(({ id }) => id !== FOLDER),
-  ]);
-  write("documents", [
-    ...favourites.map((content, index) => ({ id: `${FOLDER}-${index}`, folder: FOLDER, content })),
-    ...read("documents", []).filter(({ id }) => !id?.startsWith(`${FOLDER}-`)),
-  ]);
+
+  // A favourite of ours that is still as it was given is renewed. Those of 0.1.0 had numbers.
+  const given = read("coterieGiven", {});
+  const isUntouched = (found) =>
+    /^coterie-\d+$/.test(found.id) || (found.content === given[found.id]?.content && found.folder === given[found.id]?.folder && !found.name);
+  const kept = read("documents", []).filter((found) => !isUntouched(found));
+  const home = `coterie:${folder}`;
+  const ours = Object.entries(favourites).map(([name, content]) => ({ id: `${home}:${name}`, folder: home, content }));
+  const added = ours.filter(({ id }) => !kept.some((found) => found.id === id));
+  write("coterieGiven", Object.fromEntries(added.map((each) => [each.id, each])));
+  write("documents", [...added, ...kept]);
+
+  const isInUse = ({ id }) => id === home || !/^coterie(:|$)/.test(id) || kept.some((found) => found.folder === id);
+  const folders = read("folders", []).filter(isInUse);
+  write("folders", folders.some(({ id }) => id === home) ? folders : [{ id: home, name: folder }, ...folders]);
 })();
