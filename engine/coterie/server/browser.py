@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -17,7 +16,6 @@ def install(home: Home, library: Path) -> None:
     with ZipFile(next(library.glob("neo4j-browser-*.jar"))) as jar:
         wanted = [name for name in jar.namelist() if not name.startswith("browser/preview/")]
         jar.extractall(home.site, wanted)
-    shutil.copy(_ADDITIONS / "coterie.js", home.site / "browser")
     page = home.site / "browser/index.html"
     page.write_bytes(
         page.read_bytes().replace(b"<script", b'<script src="coterie.js"></script><script', 1)
@@ -29,6 +27,10 @@ def install(home: Home, library: Path) -> None:
 
 def publish(home: Home, **study: object) -> None:
     """Write what coterie.js reads. It is served with no login, so it holds no person's data."""
+    # The script too, since the server may have been started by an earlier release.
+    write_privately(
+        home.site / "browser/coterie.js", (_ADDITIONS / "coterie.js").read_text("utf-8")
+    )
     rules = re.findall(r"^([\w.]+) \{(.*?)\}$", STYLE_SHEET.read_text(), re.DOTALL | re.MULTILINE)
     style = {selector: dict(re.findall(r'([\w-]+): "?(.*?)"?;', body)) for selector, body in rules}
     write_privately(home.site / "browser/coterie.json", json.dumps({"style": style, **study}))

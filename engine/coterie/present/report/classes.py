@@ -85,7 +85,7 @@ class Classes:
 
     def verdict(self, person: int) -> str:
         """Such as "x 67%", "x, known" or "x or y, 50% each"."""
-        level = [self.names[own] for own in np.flatnonzero(self.leading[person])]
+        level = [self.names[own] for own in np.flatnonzero(self.leading[person]).tolist()]
         sure = words.percent(self.sureness[person])
         if len(level) > 1:
             return f"{any_of(level)}, {sure} each"

@@ -37,7 +37,7 @@ def _rows(chart: Chart) -> list[Row]:
     """One for each bar or cell. Other charts leave it to their figure to give its `rows`."""
     title = _text(chart.title)
     if isinstance(chart, Bars):
-        columns = [_text(column) for column in chart.columns or [None]]
+        columns = [_text(column) for column in chart.columns] or [None]
         return [
             (title, row.label.person, row.label.text, _text(row.detail), column, *bar.numbers)
             for row in chart.rows
