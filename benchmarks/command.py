@@ -11,9 +11,11 @@ from subprocess import DEVNULL
 from benchmarks.harness import Measured, run_process
 
 
-def run(*arguments: object, study: str = "default") -> Measured[float]:
+def run(
+    *arguments: object, study: str = "default", python: str = sys.executable
+) -> Measured[float]:
     """The answer is the longest time for which the command said nothing."""
-    command = [sys.executable, "-m", "coterie", *map(str, arguments)]
+    command = [python, "-m", "coterie", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as said:
         moments = {0: time.perf_counter()}
 
