@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
-from coterie.core.limits import whole_number_from
+from coterie.core.limits import usable_cores, whole_number_from
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,10 +25,7 @@ def silent(stage: str, done: float | None) -> None:
 
 
 def _cores() -> int:
-    # Unlike the standard library, joblib counts a container's quota.
-    from joblib import cpu_count
-
-    return whole_number_from("COTERIE_THREADS", most=4096) or int(cpu_count())
+    return whole_number_from("COTERIE_THREADS", most=4096) or usable_cores()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """How large a job may be, and how long it may wait."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,16 +28,29 @@ def total_memory() -> int:
     """The machine's memory in bytes, or what a container or a batch job is allowed of it."""
     import psutil
 
-    allowed = [psutil.virtual_memory().total]
+    allowed = _cgroup_limits("memory", ["memory.max"], ["memory.limit_in_bytes"])
+    return int(min([psutil.virtual_memory().total, *(size for (size,) in allowed)]))
+
+
+def usable_cores() -> int:
+    """The same for cores. joblib knows this too, but importing it slows every command."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = _cgroup_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return min([cores or 1, *(-(-quota // period) for quota, period in quotas if quota > 0)])
+
+
+def _cgroup_limits(controller: str, files: list[str], older: list[str]) -> Iterator[list[int]]:
+    """The numbers in these files at each level above this process, in either version of cgroups."""
     with suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
-            _, controller, group = line.split(":", 2)
-            file = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
-            own = Path(group.lstrip("/"))
-            for level in (own, *own.parents) if file else ():
+            _, controllers, group = line.split(":", 2)
+            if controllers and controller not in controllers.split(","):
+                continue
+            own, names = Path(group.lstrip("/")), older if controllers else files
+            for level in (own, *own.parents):
                 with suppress(OSError, ValueError):  # "max" is no limit
-                    allowed.append(int((_CGROUPS / controller / level / str(file)).read_text()))
-    return int(min(allowed))
+                    texts = [(_CGROUPS / controllers / level / name).read_text() for name in names]
+                    yield [int(word) for word in " ".join(texts).split()]
 
 
 def require_memory(needed: float, what: str) -> None:
