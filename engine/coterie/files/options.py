@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import COLUMNS, KINDS, Kind
+from coterie.core.times import DateOrder
 
 DecimalMark = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)

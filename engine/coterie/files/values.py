@@ -7,13 +7,13 @@ import polars as pl
 
 from coterie.core.spelling import loosely
 from coterie.core.tables import COLUMNS, Kind
+from coterie.core.times import seconds
 from coterie.core.words import listed
 from coterie.files.faults import quoted
 from coterie.files.frames import as_text
 from coterie.files.numbers import NUMERALS, as_written, numbers, plain, respelled, settle_mark
 from coterie.files.options import DecimalMark, ReadOptions
 from coterie.files.sheet import Sheet
-from coterie.files.times import seconds
 
 _TRUTHS = {
     **dict.fromkeys(["1", "true", "yes", "t", "y"], True),

@@ -2,11 +2,14 @@
 
 import re
 from datetime import date
+from typing import Literal
 
 import polars as pl
 
 from coterie.core.errors import InputError
-from coterie.files.options import DateOrder
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DAY = 86_400.0
 
 _STAMP = (
     r"(?i)^(?<day>.*?)(?:(?:^|T|,? +(?:at +)?)(?<hour>[0-9][0-9]?):(?<minute>[0-5][0-9])"
@@ -48,7 +51,7 @@ def _spelled_out(text: pl.Series, order: DateOrder | None, lines: pl.Series) -> 
                 f"{d} (--date-order {o})" for o, d in zip(best, dates, strict=True) if d
             )
             raise InputError(f"on line {line}, the date {day!r} may be {ways}. Say which.")
-    midnights = [day and 86400.0 * (day - _EPOCH).days for day in next(iter(best.values()))]
+    midnights = [day and DAY * (day - _EPOCH).days for day in next(iter(best.values()))]
     midnight = pl.col("day").replace_strict(
         days, pl.Series(midnights, dtype=pl.Float64), default=None
     )
