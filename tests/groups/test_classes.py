@@ -156,11 +156,10 @@ def test_a_run_says_when_it_reached_its_limit(two_classes):
     assert "limit" not in notices(two_classes)
 
 
-def test_a_large_study_turns_from_sampling_and_says_so():
+def test_a_large_study_is_fitted_and_not_sampled():
     truth = truth_of(20_000, 9_000, 1_000)
     result = fit(dataset(people=survey(truth)), max=4)
     assert result.run["method"] == "variational"
-    assert "too large to sample" in notices(result)
     assert accuracy(result, truth) > 0.99
     error = np.sqrt(2 / 3 * 1 / 3 / 30_000)
     _, _, _, _, low, high = result.profiles.row(0)

@@ -85,6 +85,7 @@ def test_groups_forced_by_min_are_pointed_out():
 def test_a_run_cut_short_says_that_it_did_not_converge(monkeypatch):
     for limit in "_FOR_PRECISION", "_FOR_AMPLE", "_FOR_CONVERGENCE":
         monkeypatch.setattr(stopping, limit, 0)
-    result = fit(dataset(people=survey(truth_of(1000, 1000), items=2, loyalty=0.2)), max=6)
+    data = dataset(people=survey(truth_of(1000, 1000), items=2, loyalty=0.2))
+    result = fit(data, method="sampling", max=6)
     assert not result.info.converged
     assert f"R-hat is {result.info.chains.r_hat:.2f}" in notices(result)

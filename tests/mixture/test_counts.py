@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from groups.planted import accuracy, dataset, fit, ids, notices, tables, truth_of
+from groups.planted import accuracy, dataset, fit, ids, tables, truth_of
 from scipy.stats import poisson
 
 from coterie.core.errors import InputError
@@ -25,9 +25,8 @@ def result():
     return fit(dataset(people=PEOPLE), features=FEATURES)
 
 
-def test_the_default_fits_counts_by_em_and_says_why(result):
+def test_the_default_fits_counts_by_em(result):
     assert result.info.method == "variational"
-    assert "Sampling cannot use the study's counts" in notices(result)
     assert accuracy(result, TRUTH) > 0.98
     rates = result.profiles.filter(value="mean")
     assert rates["mean"].to_numpy() == pytest.approx(RATES.ravel(), rel=0.15)

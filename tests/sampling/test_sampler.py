@@ -15,7 +15,7 @@ from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.bernoulli import Bernoulli
 from coterie.mixture.families.utility import Utility
 from coterie.mixture.mcmc import stopping
-from coterie.mixture.mcmc.cost import affordable, whole_weights
+from coterie.mixture.mcmc.cost import whole_weights, worth_sampling
 from coterie.mixture.mcmc.sampler import Chains, sample
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
@@ -176,8 +176,8 @@ def test_without_evidence_the_prior_comes_back(people, equal, monkeypatch):
     assert (found.labels[0] == found.labels[1:]).mean() == pytest.approx(together, abs=0.015)
 
 
-def test_only_small_studies_with_whole_weights_are_affordable():
-    small, prior = tagged(np.arange(100) % 2), GroupPrior(1, 8, False)
-    assert affordable(small, None, prior)
+def test_only_small_studies_with_whole_weights_are_worth_sampling():
+    small = tagged(np.arange(100) % 2)
+    assert worth_sampling(small, None)
     assert not whole_weights(replace(small, weights=np.full(100, 1.5)))
-    assert not affordable(replace(small, weights=np.full(100, 1e4)), None, prior)
+    assert not worth_sampling(replace(small, weights=np.full(100, 1e4)), None)

@@ -85,8 +85,10 @@ class Patterns:
         for block, family in self.linear.items():
             table[self.cells[block]] = family.natural_parameters(params[block]).transpose(2, 0, 1)
         dense = np.zeros((len(self) if self.others else 0, draws, groups))
+        statistics_of = {}
         for block, other in self.others.items():
-            dense += other.log_likelihood(params[block]).transpose(2, 0, 1)
+            log_likelihood, statistics_of[block] = other.expectation(params[block])
+            dense += log_likelihood.transpose(2, 0, 1)
         own_weights = self.weights.shape[1] > 1 and active is not None
         sums, scores = np.zeros_like(table), np.zeros((2, draws))
         fused_e_step(
@@ -99,16 +101,18 @@ class Patterns:
             sums.reshape(-1, draws * groups),
             scores,
         )
-        statistics = self._statistics(params, sums.transpose(1, 2, 0), dense.transpose(1, 2, 0))
+        statistics = self._linear_statistics(params, sums.transpose(1, 2, 0))
+        statistics |= {block: of(dense.transpose(1, 2, 0)) for block, of in statistics_of.items()}
         return Expectation(scores[0], scores[1], statistics)
 
     def statistics(self, params: Params, resp: Floats) -> Stats:
         """From weighted responsibilities, shape (draws, groups, patterns)."""
         sums = resp.reshape(-1, len(self)) @ self.design
-        return self._statistics(params, sums.reshape(*resp.shape[:2], -1), resp)
+        others = {b: family.statistics(params[b], resp) for b, family in self.others.items()}
+        return self._linear_statistics(params, sums.reshape(*resp.shape[:2], -1)) | others
 
-    def _statistics(self, params: Params, sums: Floats, resp: Floats) -> Stats:
+    def _linear_statistics(self, params: Params, sums: Floats) -> Stats:
         return {
             block: family.statistics_from(params[block], sums[..., self.cells[block]])
             for block, family in self.linear.items()
-        } | {block: family.statistics(params[block], resp) for block, family in self.others.items()}
+        }

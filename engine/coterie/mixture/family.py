@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -118,6 +119,14 @@ class Family(ABC):
         """Where EM begins, as one draw, if `statistics` reads the parameters."""
         return {}
 
+    def expectation(self, p: Arrays) -> tuple[Floats, Callable[[Floats], Arrays]]:
+        """The log-likelihood, and `statistics` as a function of `resp`, if the two share work."""
+        return self.log_likelihood(p), partial(self.statistics, p)
+
+    def coordinates(self) -> csr_array | None:
+        """A point for each person, by which the search cuts a group in two."""
+        return None
+
     def trials(self, s: Arrays) -> Arrays:
         """For parameters that are probabilities, how many observations lie behind each."""
         return {}
@@ -184,6 +193,9 @@ class LinearFamily(Family):
         draws, groups, people = resp.shape
         sums = self.design.T @ resp.reshape(draws * groups, people).T
         return self.statistics_from(p, sums.T.reshape(draws, groups, -1))
+
+    def coordinates(self) -> csr_array:
+        return self.design
 
     def cell_terms(self, p: Arrays) -> Floats:
         """For a family of one person, what each cell adds to the log-likelihood."""

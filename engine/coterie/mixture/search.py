@@ -3,8 +3,9 @@
 All the constants here were tuned by hand, for the best optimum in the least time.
 """
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from coterie.mixture.em import Optima, Stopping, fit_em
 from coterie.mixture.fit import Fit
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import SIZES, Params, Stats, select_draws, stack_draws
+from coterie.mixture.starts import halved, one_split, pruned, random_starts
 from coterie.numerics.arrays import Floats, Integers
 
 PILOT = 4_000
@@ -27,6 +29,8 @@ _SEARCH_WORK = 2_400_000
 _SAME_OPTIMUM, _AGREEING = 0.02, 3
 # So many optima are finished, if they are within so many nats of the best.
 _FINALISTS, _CLOSE_BEHIND = 4, 5
+# So many of a smaller fit's largest groups are each split, and all at once for so many cycles.
+_SPLITS, _SPLIT_CYCLES = 4, 2
 
 
 class _Effort(NamedTuple):
@@ -42,6 +46,8 @@ class _Effort(NamedTuple):
 _EXACTING = _Effort(24, 240, 3e-7, 1e-10)
 _COSTLY = _Effort(24, 48, 1e-5, 1e-7)
 _QUICK = _Effort(12, 24, 5e-5, 2e-6)
+# Variants also start from each other's fits.
+_AMONG_VARIANTS = _Effort(2, 12, 2e-4, 1e-5)
 
 
 def pilot_of(people: int) -> Integers:
@@ -81,6 +87,18 @@ class Population:
         pilot = mixture.take(pilot_of(len(mixture)))
         return cls(pilot, Patterns.of(pilot), everyone, *totals)
 
+    def of_pilot(self) -> "Population":
+        """As if the pilot were everyone."""
+        return replace(self, everyone=None, n=float(self.pilot.weights.sum()))
+
+
+class PilotFit(NamedTuple):
+    """The best `fit` to the pilot, and the `optima` of which it is one."""
+
+    search: "Search"
+    fit: Fit
+    optima: Optima
+
 
 @dataclass(frozen=True)
 class Search:
@@ -93,40 +111,56 @@ class Search:
     job: Job
     warm: Floats | None = None
 
-    @property
+    @cached_property
     def _effort(self) -> _Effort:
+        if self.prior and len(self.population.pilot.variants()) > 1:
+            return _AMONG_VARIANTS
         costly = any(family.costly for family in self.mixture.families.values())
         return (
             _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING
         )
 
     def fit(self, groups: int) -> Fit:
-        everyone, effort = self.population.everyone, self._effort
-        run = partial(_run, self.mixture, self.prior)
-        m_step = partial(self.mixture.m_step, prior=self.prior)
-        statistics, scores = self._explore(groups)
+        return self.finished(self.on_pilot(groups))
+
+    def on_pilot(self, groups: int, near: Sequence[Fit] = (), at_random: bool = True) -> PilotFit:
+        """`near` are other fits to start from, of any number of groups."""
+        statistics, scores = self._explore(groups, near, at_random)
         finalists = select_draws(statistics, _finalists(scores))
-        found = run(self.population.patterns.e_step, effort.finish, finalists)
-        if everyone:
-            leaders = _finalists(found.log_likelihood)[:2]
-            first = everyone(m_step(found.take(leaders).statistics), leaders)
-            found = run(everyone, effort.search, first.statistics)
-            found = run(everyone, effort.finish, found.best().statistics)
+        found = self._run(self.population.patterns.e_step, self._effort.finish, finalists)
+        return PilotFit(self, self._best(found, len(scores), _at_best(scores)), found)
+
+    def finished(self, pilot: PilotFit) -> Fit:
+        if (everyone := self.population.everyone) is None:
+            return pilot.fit
+        leaders = _finalists(pilot.optima.log_likelihood)[:2]
+        first = everyone(self._m_step(pilot.optima.take(leaders)), leaders)
+        found = self._run(everyone, self._effort.search, first.statistics)
+        found = self._run(everyone, self._effort.finish, found.best().statistics)
+        return self._best(found, pilot.fit.starts, pilot.fit.starts_at_best)
+
+    def _run(self, e_step: EStep, tolerance: float, starts: Stats) -> Optima:
+        return _run(self.mixture, self.prior, e_step, tolerance, starts)
+
+    def _m_step(self, optima: Optima) -> Params:
+        return self.mixture.m_step(optima.statistics, prior=self.prior)
+
+    def _best(self, found: Optima, starts: int, starts_at_best: int) -> Fit:
         best = found.best()
         return Fit(
             log_likelihood=float(best.log_likelihood[0]),
-            n_free=self.mixture.n_free(groups),
+            n_free=self.mixture.n_free(best.statistics[SIZES]["members"].shape[1]),
             entropy=float(best.entropy[0]),
             params=self.mixture.params,
-            parameters=m_step(best.statistics),
+            parameters=self._m_step(best),
             statistics=best.statistics,
             converged=bool(best.converged[0]),
             structure=self.mixture.structure,
-            starts=len(scores),
-            starts_at_best=_at_best(scores),
+            starts=starts,
+            starts_at_best=starts_at_best,
         )
 
-    def _explore(self, groups: int) -> tuple[Stats, Floats]:
+    def _explore(self, groups: int, near: Sequence[Fit], at_random: bool) -> tuple[Stats, Floats]:
         """Run from random starts; by default, until several agree on the best optimum."""
         patterns, effort = self.population.patterns, self._effort
         work = patterns.work(groups)
@@ -136,13 +170,21 @@ class Search:
         batch = _BATCH * (5 if work < 10_000 else 1)
         batch = int(np.clip(_BATCH_NUMBERS // max(patterns.design.shape[1] * groups, 1), 1, batch))
         run = partial(_run, self.mixture, self.prior, patterns.e_step, effort.search)
-        found = []
+        known = [start for fit in near for start in self._from(fit, groups)]
         if self.warm is not None and self.warm.shape[1] == groups:
-            found.append(run(self.mixture.statistics_of(self.warm)))
+            known.append(self.warm)
+        found = (
+            [run(stack_draws([*map(self.population.pilot.statistics_of, known)]))] if known else []
+        )
+        wanted *= at_random
         for attempt in range(3 if effort is _EXACTING and not self.starts and groups > 1 else 1):
             batches = (
-                self._random_starts(
-                    min(batch, wanted - n), groups, self.job.rng(groups, attempt, n)
+                random_starts(
+                    self.mixture,
+                    patterns,
+                    min(batch, wanted - n),
+                    groups,
+                    self.job.rng(groups, attempt, n),
                 )
                 for n in range(0, wanted, batch)
             )
@@ -152,17 +194,19 @@ class Search:
                 break
         return stack_draws([optima.statistics for optima in found]), scores
 
-    def _random_starts(self, starts: int, groups: int, rng: np.random.Generator) -> Stats:
-        """Each group begins at a random size, as three random people and some of everyone."""
-        patterns = self.population.patterns
-        weights = patterns.weights[:, 0]
-        seeds = rng.choice(np.flatnonzero(weights), (starts, groups, 3))
-        blend = 0.9 * rng.dirichlet([0.7, 0.7, 0.7, 0.5], (starts, groups))
-        resp = (blend[..., 3:] + 0.1) * weights
-        start, group, _ = np.indices(seeds.shape)
-        np.add.at(resp, (start, group, seeds), blend[..., :3] * weights.sum())
-        resp *= rng.dirichlet(np.full(groups, 2.0), starts)[..., None]
-        return patterns.statistics(self.mixture.initial(groups), resp)
+    def _from(self, fit: Fit, groups: int) -> list[Floats]:
+        """Memberships of so many groups, made from those of another fit."""
+        pilot, patterns = self.population.pilot, self.population.patterns
+        if fit.groups >= groups:
+            return [pruned(pilot.log_joint(fit.parameters)[0], pilot.weights, groups)]
+        halves = halved(pilot, pilot.memberships(fit.parameters), self.job.rng(groups))
+        largest = np.argsort(-fit.members)[: _SPLITS * (groups == fit.groups + 1)]
+        starts = [one_split(halves, group) for group in largest]
+        if 2 * fit.groups > groups:
+            stop, start = Stopping(0, _SPLIT_CYCLES), pilot.statistics_of(halves)
+            found = fit_em(self.mixture, patterns.e_step, start, stop, prior=self.prior)
+            starts.append(pruned(pilot.log_joint(self._m_step(found))[0], pilot.weights, groups))
+        return starts
 
 
 def _run(mixture: Mixture, prior: bool, e_step: EStep, tolerance: float, starts: Stats) -> Optima:

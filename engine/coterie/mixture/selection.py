@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from coterie.core.job import Job
 from coterie.mixture.couplings.coupled import CoupledFit
 from coterie.mixture.fit import Fit
 from coterie.mixture.intervals import bootstrap, estimates
+from coterie.mixture.ladder import Ladder
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
 from coterie.mixture.posterior import Posterior, SelectionInfo
@@ -23,6 +26,10 @@ SomeFit = TypeVar("SomeFit", bound=Fit)
 # Chosen by hand: how far past the best number of groups fitting goes, and how many starts it
 # takes to see whether one group fewer than the least allowed would do better.
 _PATIENCE, _CHECKING_STARTS = 2, 6
+# Chosen by hand. Past so many groups, each step adds this share of them.
+_ONE_BY_ONE, _STRIDE = 12, 0.25
+# One of K equal, distinct groups adds about 1 / ln K of what the average one does: over a sixth.
+_SLIVER = 0.1
 
 
 @dataclass(frozen=True)
@@ -48,19 +55,34 @@ class ModelSelection:
             Search(population, variant, self.prior, self.settings.starts, self.job, warm)
             for variant in population.pilot.variants()
         ]
-        return self.each_size(
-            population, lambda groups: self.best(population, [s.fit(groups) for s in searches])
-        )
+        pilot = population.of_pilot() if population.everyone else population
+        return self.each_size(population, Ladder(searches, partial(self.criterion, pilot)).fit)
 
     def each_size(self, population: Population, fit: Callable[[int], SomeFit]) -> list[SomeFit]:
-        """Stop once more groups no longer pay, but give EM up to a set `max` its whole table."""
-        whole_table = not self.prior and self.settings.max is not None
-        fits: list[SomeFit] = []
-        for groups in range(self.group_prior.fewest, self.group_prior.most + 1):
-            fits.append(fit(groups))
-            if not whole_table and groups - self.best(population, fits).groups >= _PATIENCE:
+        """Stop once more groups no longer pay, but give EM up to a set `max` its whole table.
+
+        Among many groups the steps grow, and the gaps beside the best are then halved.
+        """
+        fewest, most = self.group_prior.fewest, self.group_prior.most
+        if not self.prior and self.settings.max is not None:
+            return [fit(groups) for groups in range(fewest, most + 1)]
+        fits = [fit(fewest)]
+        while (last := fits[-1].groups) < most:
+            best = self.best(population, fits)
+            if sum(one.groups > best.groups for one in fits) >= _PATIENCE or _slivers(fits):
                 break
-        return fits
+            step = 1 if last < _ONE_BY_ONE else round(_STRIDE * last)
+            fits.append(fit(min(last + step, most)))
+        while True:
+            best = self.best(population, fits)
+            gaps = [
+                (first.groups + second.groups) // 2
+                for first, second in pairwise(fits)
+                if second.groups - first.groups > 1 and (best is first or best is second)
+            ]
+            if not gaps or (best is fits[-1] and _slivers(fits)):
+                return fits
+            fits = sorted([*fits, *map(fit, gaps)], key=attrgetter("groups"))
 
     def criterion(self, population: Population, fit: Fit) -> float:
         return fit.criterion(self.settings.criterion, population.n)
@@ -75,7 +97,7 @@ class ModelSelection:
         errors = bootstrap(mixture, population.patterns, best, self.job, prior=self.prior)
         # A criterion is taken as -2 log evidence.
         criteria = np.array([self.criterion(population, fit) for fit in fits])
-        group_count = np.zeros(self.group_prior.most)
+        group_count = np.zeros(self.settings.max or max(fit.groups for fit in fits))
         group_count[[fit.groups - 1 for fit in fits]] = softmax(-criteria / 2)
         trials = mixture.trials(best.statistics)
         return Posterior(
@@ -109,10 +131,24 @@ class ModelSelection:
 
         # What a pilot sample can tell apart, everyone can.
         if population.everyone:
-            pilot = replace(population, everyone=None, n=mixture.weights.sum())
+            pilot = population.of_pilot()
             if not better_among(pilot, pilot.patterns.e_step(best.parameters).log_likelihood[0]):
                 return False
         return better_among(population, best.log_likelihood)
+
+
+def _slivers(fits: Sequence[Fit]) -> bool:
+    """Whether the last two steps only sliced a continuum finer, which can go on without end.
+
+    They then add more doubt about who is where than they explain, and far less than those before.
+    """
+    if len(fits) <= 2 * _PATIENCE + 2:
+        return False
+    first, before, last = fits[0], fits[-1 - _PATIENCE], fits[-1]
+    gain = last.log_likelihood - before.log_likelihood
+    average = (last.log_likelihood - first.log_likelihood) / (last.groups - first.groups)
+    slight = gain / (last.groups - before.groups) < _SLIVER * average
+    return slight and gain < last.entropy - before.entropy
 
 
 def with_people(

@@ -8,10 +8,13 @@ from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.sizes import Sizes
 from coterie.mixture.family import Sampled
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import TIES, GroupPrior
+from coterie.mixture.params import TIES
 
-# Past this, the sweeps that a run may do in a minute are too few to expect convergence.
-_LONGEST_SWEEP = 2.5e-3
+# Set by hand. Averaging over parameters and numbers of groups matters most among few people, and
+# longer sweeps are too few in some seconds to expect convergence.
+_FEW_PEOPLE, _LONGEST_SWEEP = 100, 2.5e-4
+# Among more, the sampler's prior on affinities hides groups that a fit finds.
+_FEW_TIED_PEOPLE = 20
 _USUAL_GROUPS, _BIRTHS_SCORED = 5, 3
 
 
@@ -41,7 +44,11 @@ def sweep_seconds(mixture: Mixture, ties: Channels | None, groups: float) -> flo
     return 1e-9 * float(nanoseconds)
 
 
-def affordable(mixture: Mixture, ties: Channels | None, prior: GroupPrior) -> bool:
-    """Whether sampling can be expected to converge within a minute."""
-    groups = max(prior.fewest, min(prior.most, _USUAL_GROUPS))
-    return sweep_seconds(mixture, ties, groups) <= _LONGEST_SWEEP
+def worth_sampling(mixture: Mixture, ties: Channels | None) -> bool:
+    """Whether the study is so small that sampling is quick, and tells more than a fit."""
+    return (
+        mixture.weights.sum() <= (_FEW_TIED_PEOPLE if ties else _FEW_PEOPLE)
+        and whole_weights(mixture)
+        and not without_kernels(mixture, ties)
+        and sweep_seconds(mixture, ties, _USUAL_GROUPS) <= _LONGEST_SWEEP
+    )

@@ -192,7 +192,9 @@ def sample(
     job: Job,
     chains: int = 4,
     tolerance: float = USUAL_TOLERANCE,
+    patience: float = np.inf,
 ) -> Posterior:
+    """`patience` bounds the estimated seconds, at the usual tolerance."""
     effort = (USUAL_TOLERANCE / tolerance) ** 2
     starts = _starting_groups(ties is not None, prior, chains)
     running = Chains(mixture, ties, prior, job, starts, effort)
@@ -200,7 +202,7 @@ def sample(
     running.extend(max(_FEWEST_SWEEPS, ceil(_FIRST_ROUND / running.pace)))
     while True:
         draws, convergence = running.assessed()
-        wanted = convergence.seconds_wanted(running.seconds, effort)
+        wanted = min(convergence.seconds_wanted(running.seconds, effort), patience * max(effort, 1))
         if wanted <= running.seconds:
             job.progress(_STAGE, 1)
             return running.posterior(draws, convergence)

@@ -51,7 +51,7 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         """`groups, probability, occupied`: the posterior of the number of groups."""
         return pl.DataFrame(
             {
-                "groups": range(1, self.info.max_groups + 1),
+                "groups": range(1, len(self.info.group_count) + 1),
                 "probability": self.info.group_count,
                 "occupied": self.info.occupied,
             }

@@ -9,18 +9,19 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Findings, Notice, Record
 from coterie.core.job import Job
+from coterie.core.limits import MOST_GROUPS
 from coterie.encoding.codebook import Codebook, Encoded, Totals, features_of, usable
 from coterie.encoding.ties import TieGraph
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
-from coterie.mixture.mcmc.cost import affordable, whole_weights, without_kernels
+from coterie.mixture.mcmc.cost import worth_sampling
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
 from coterie.mixture.posterior import Posterior
 from coterie.mixture.registry import family_totals, mixture_of, with_totals
 from coterie.models.groups.codec.writing import findings
 from coterie.models.groups.naming import Earlier, named
-from coterie.models.groups.notices import NotSampled, notices_of
+from coterie.models.groups.notices import NotSampled, at_the_top, notices_of
 from coterie.models.groups.outcome import Outcome
 from coterie.models.groups.tastes import taste_rows
 from coterie.numerics.arrays import Floats
@@ -31,6 +32,8 @@ from coterie.settings.groups import GroupsSettings
 # most this share. It may have a group for every dozen people, within these limits.
 _CATALOGUE_OPTIONS, _CATALOGUE_CHOICES, _MOST_COVERED = 60, 2_000, 0.25
 _CATALOGUE_GROUPS, _CATALOGUE_NUMBERS, _PEOPLE_A_GROUP = 128, 8_000_000, 12
+# Set by hand: the estimated seconds of one core after which `auto` gives up on the chains.
+_PATIENCE = 3.0
 
 
 def infer_whole(data: Dataset, settings: Settings, job: Job, previous: Record | None) -> Findings:
@@ -73,10 +76,15 @@ def require_evidence(found: bool, left: Mapping[str, str]) -> None:
         )
 
 
-def group_prior(settings: GroupsSettings, people: float, roomy: int = 0) -> GroupPrior:
-    """By a rule of thumb, at most 3 groups for 4 people, 8 for 300 and 15 for 3,000; or `roomy`."""
-    default = max(min(round(2 * people**0.25), 30, int(np.ceil(people))), roomy, settings.min)
+def group_prior(settings: GroupsSettings, people: float, room: int = MOST_GROUPS) -> GroupPrior:
+    """Without a `max`, there may be a group for each person, as far as there is `room`."""
+    default = max(min(int(np.ceil(people)), room, MOST_GROUPS), settings.min)
     return GroupPrior(settings.min, settings.max or default, settings.sizes == "equal")
+
+
+def _usual_room(people: float) -> int:
+    """By a rule of thumb, 3 groups for 4 people, 8 for 300 and 15 for 3,000."""
+    return int(min(round(2 * people**0.25), 30))
 
 
 def _catalogue_options(mixture: Mixture) -> int:
@@ -89,36 +97,29 @@ def _catalogue_options(mixture: Mixture) -> int:
     return options if many and covered <= _MOST_COVERED else 0
 
 
-def _obstacle(mixture: Mixture, ties: Channels | None, prior: GroupPrior) -> NotSampled | None:
-    """What keeps `auto` from sampling, if anything."""
-    if _catalogue_options(mixture):
-        return NotSampled("options")
-    if blocks := without_kernels(mixture, ties):
-        return NotSampled("kernels", blocks)
-    if not whole_weights(mixture):
-        return NotSampled("weights")
-    return None if affordable(mixture, ties, prior) else NotSampled("size")
-
-
 def _solve(
     mixture: Mixture, ties: Channels | None, settings: GroupsSettings, job: Job, warm: Floats | None
 ) -> tuple[GroupPrior, Posterior, Sequence[Notice]]:
     """Each method is imported only if it is used, since loading its kernels takes time."""
-    people = float(mixture.weights.sum())
-    prior = group_prior(settings, people)
-    obstacle = _obstacle(mixture, ties, prior) if settings.method == "auto" else None
-    if settings.method == "sampling" or (settings.method == "auto" and not obstacle):
-        return prior, _sampled(mixture, ties, prior, settings, job, warm), []
-    notices = [obstacle] if obstacle else []
-    if settings.method != "em" and (options := _catalogue_options(mixture)):
+    people, notices = float(mixture.weights.sum()), []
+    if settings.method == "sampling":
+        return *_sampled(mixture, ties, settings, job, warm, np.inf), []
+    options = _catalogue_options(mixture)
+    if settings.method == "auto" and not options and worth_sampling(mixture, ties):
+        prior, posterior = _sampled(mixture, ties, settings, job, warm, _PATIENCE)
+        if posterior.converged:
+            return prior, posterior, []
+        notices.append(NotSampled())
+    if settings.method != "em" and options:
         from coterie.mixture.catalogue import fit_catalogue
 
         room = len(mixture) // _PEOPLE_A_GROUP, _CATALOGUE_NUMBERS // options, _CATALOGUE_GROUPS
-        prior = group_prior(settings, people, min(room))
+        prior = group_prior(settings, people, max(min(room), _usual_room(people)))
         return prior, fit_catalogue(mixture, ties, prior, bool(settings.use), job, warm), notices
 
     from coterie.mixture.selection import ModelSelection
 
+    prior = group_prior(settings, people)
     selection = ModelSelection(prior, settings, job)
     if ties is None:
         return prior, selection.independent(mixture, warm), notices
@@ -132,21 +133,30 @@ def _solve(
 def _sampled(
     mixture: Mixture,
     ties: Channels | None,
-    prior: GroupPrior,
     settings: GroupsSettings,
     job: Job,
     warm: Floats | None,
-) -> Posterior:
-    """Whether ties help other evidence is decided first, by fits with them and without."""
+    patience: float,
+) -> tuple[GroupPrior, Posterior]:
+    """Whether ties help other evidence is decided first, by fits with them and without.
+
+    The prior of the number of groups needs an end. Without a `max`, that is doubled for as long
+    as the chains reach it.
+    """
     from coterie.mixture.mcmc.sampler import require_samplable, sample
 
     require_samplable(mixture, ties)
-    gain = None
+    people, gain = float(mixture.weights.sum()), None
+    prior = group_prior(settings, people, _usual_room(people))
     if ties and mixture.observed().any():
         from coterie.mixture.selection import ModelSelection
         from coterie.mixture.with_ties import TieComparison
 
         comparison = TieComparison.of(ModelSelection(prior, settings, job), mixture, ties, warm)
         ties, gain = ties if comparison.use_ties else None, comparison.gain
-    posterior = sample(mixture, ties, prior, job, settings.chains, settings.tolerance)
-    return replace(posterior, tie_gain=gain)
+    while True:
+        posterior = sample(mixture, ties, prior, job, settings.chains, settings.tolerance, patience)
+        wider = group_prior(settings, people, 2 * prior.most)
+        if wider == prior or not at_the_top(posterior, prior):
+            return prior, replace(posterior, tie_gain=gain)
+        prior = wider

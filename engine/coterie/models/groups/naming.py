@@ -14,9 +14,8 @@ from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.outcome import cosines
 from coterie.numerics.arrays import Floats, Integers
 
-# Both set by hand. A group takes an old one's name if their memberships have this cosine, and gets
-# any name only if somebody is in it with this probability.
-_LEAST_LIKENESS, _FAINT = 0.3, 0.01
+# Set by hand: a group takes an old one's name if their memberships have this cosine.
+_LEAST_LIKENESS = 0.3
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,14 @@ class Earlier:
 def named(
     posterior: Posterior, prior: GroupPrior, earlier: Earlier | None
 ) -> tuple[Posterior, list[str]]:
-    """Put the groups in order. One to which nobody is even faintly drawn gets no name."""
+    """Put the groups in order. Those that only some draws have, and nobody is in, get no name.
+
+    A fit's groups are all named, as its table counts them, and so are as many as `min` asks for.
+    """
     pull = posterior.memberships.max(axis=0)
-    ranked = np.argsort(-pull, kind="stable")
-    wanted = max(int((pull >= min(_FAINT, pull.max())).sum()), prior.fewest)
+    occupied = np.bincount(posterior.memberships.argmax(axis=1), minlength=len(pull)) > 0
+    ranked = np.lexsort((-pull, ~occupied))
+    wanted = len(pull) if posterior.selection else max(int(occupied.sum()), prior.fewest)
     order, names = _arranged(posterior.memberships[:, ranked[:wanted]], earlier)
     kept = ranked[order]
     every = np.r_[kept, np.setdiff1d(range(shares_of(posterior.draws).shape[1]), kept)]

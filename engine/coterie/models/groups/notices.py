@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from coterie.core.findings import Notice
-from coterie.mixture.params import TIES
-from coterie.mixture.posterior import ChainInfo
+from coterie.mixture.params import TIES, GroupPrior
+from coterie.mixture.posterior import ChainInfo, Posterior
 from coterie.models.groups.outcome import Outcome
 from coterie.settings.groups import GroupsSettings
 
@@ -18,10 +17,7 @@ _HANDFUL = 8
 
 @dataclass(frozen=True)
 class NotSampled(Notice):
-    """Why `auto` did not sample. For the obstacle "kernels", `blocks` are those without any."""
-
-    obstacle: Literal["size", "weights", "options", "kernels"]
-    blocks: Sequence[str] = ()
+    """The chains did not soon converge, so `auto` gave the best fit."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +68,11 @@ class TiesLeftOut(Notice):
     """The ties did not help, so the run did without them."""
 
 
+def at_the_top(posterior: Posterior, prior: GroupPrior) -> bool:
+    """Whether the data may hold more groups than the prior allows."""
+    return prior.fewest < prior.most and posterior.occupied[prior.most - 1 :].sum() > _AT_THE_TOP
+
+
 def notices_of(outcome: Outcome, settings: GroupsSettings) -> Iterator[Notice]:
     posterior, prior = outcome.posterior, outcome.prior
     selection, empty = posterior.selection, int((outcome.members == 0).sum())
@@ -88,14 +89,18 @@ def notices_of(outcome: Outcome, settings: GroupsSettings) -> Iterator[Notice]:
         yield StillMoving()
     # Whoever sets max for a handful of people is posing a question, and is not guessing.
     roomy = outcome.weights.sum() > (max(prior.most, _HANDFUL) if settings.max else prior.most)
-    if roomy and prior.fewest < prior.most and posterior.occupied[-1] > _AT_THE_TOP:
-        yield ReachedLimit(prior.most, settings.max is not None)
     forced = prior.fewest > len(outcome.names) - empty
-    if empty and (forced or not posterior.chains):
+    too_many = forced or bool(selection and selection.fewer_fit_better)
+    # Spare groups, or chains that disagree, are no ground for allowing more.
+    spare = too_many or empty or len(outcome.duplicates)
+    capped = roomy and (settings.max or posterior.catalogue)
+    if capped and posterior.converged and not spare and at_the_top(posterior, prior):
+        yield ReachedLimit(prior.most, settings.max is not None)
+    if empty:
         yield EmptyGroups(empty)
     if len(outcome.duplicates):
         yield DuplicateGroups(len(outcome.duplicates))
-    if forced or (selection and selection.fewer_fit_better):
+    if too_many:
         yield TooManyGroups(prior.fewest)
     if outcome.ties and TIES not in posterior.estimates:
         yield TiesLeftOut()

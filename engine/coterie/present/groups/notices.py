@@ -3,20 +3,16 @@
 from coterie.core.findings import Notice
 from coterie.models.groups import notices
 
-_OBSTACLES = {
-    "size": "The study is too large to sample",
-    "weights": "Sampling needs whole weights",
-    "options": "There are too many options to sample",
-    "kernels": "Sampling cannot use the study's {}",
-}
 _WATCHED = {"groups": "the number of groups", "pairs": "who is with whom", "fit": "the fit"}
 
 
 def sentence(notice: Notice) -> str:
     match notice:
-        case notices.NotSampled(obstacle, blocks):
-            why = _OBSTACLES[obstacle].format(" and ".join(blocks))
-            return f"{why}, so the run used the variational method."
+        case notices.NotSampled():
+            return (
+                "The sampler's chains did not soon agree, so this is the best single fit. "
+                'To sample for longer, set groups.method to "sampling".'
+            )
         case notices.ChainsDisagree():
             return _chains_disagree(notice)
         case notices.StillMoving():
@@ -24,7 +20,7 @@ def sentence(notice: Notice) -> str:
         case notices.LoneBestStart(starts, groups):
             return (
                 f"Only one of {starts} starts reached the best fit of {groups} groups, "
-                "so a better one may exist. Raise groups.starts, or allow fewer groups."
+                "so a better one may exist. Raise groups.starts."
             )
         case notices.ReachedLimit(most, set_by_user):
             return (
@@ -48,15 +44,14 @@ def sentence(notice: Notice) -> str:
 def _chains_disagree(notice: notices.ChainsDisagree) -> str:
     block, _, parameter = notice.slowest.partition(".")
     slowest = _WATCHED.get(notice.slowest, f"the {parameter.replace('_', '-')} of the {block}")
-    cause = f"The slowest to settle was {slowest}; try a smaller max"
+    cause = f"The slowest to settle was {slowest}"
     if len(notice.usual_groups) > 1:
-        cause = (
-            "The chains settled on different numbers of groups "
-            f"({', '.join(map(str, notice.usual_groups))}); try setting min and max to one of them"
-        )
+        counts = ", ".join(map(str, notice.usual_groups))
+        cause = f"The chains settled on different numbers of groups ({counts})"
     return (
         "Sampling did not converge, so the probabilities may be off: "
         f"R-hat is {notice.chains.r_hat:.2f} (at most {notice.max_r_hat} is wanted) and the "
         f"effective sample size is {notice.chains.effective_size:.0f} "
-        f"(at least {notice.min_effective_size}). {cause}, or another method."
+        f"(at least {notice.min_effective_size}). {cause}. "
+        'For the best single fit, set groups.method to "variational".'
     )

@@ -1,10 +1,12 @@
 """A run's answers in words and short tables."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import polars as pl
 
 from coterie.core.words import counted, listed, people
+from coterie.mixture.posterior import SelectionInfo
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.records import GroupsInfo
 from coterie.present.sections import Section
@@ -12,19 +14,28 @@ from coterie.present.sections import Section
 _MOST_ROWS = 12
 _METHODS = {"sampling": "sampling", "em": "maximum likelihood", "variational": "a variational fit"}
 CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
+_USUAL_CRITERIA = ("bic", "adjusted_bic", "aic")
+# Set by hand. Groups are slices of a continuum, rather than kinds, if their relative entropy is
+# below the first and four of them hold the second's share of the gain in log-likelihood.
+_CRISP, _MOST_OF_THE_GAIN = 0.95, 0.75
 _TASTES = {
     "utility": "The chance that {} enjoys each option.",
     "shares": "Each option's share of what {} chooses.",
 }
 
 
+def listed_groups(result: FittedGroups) -> pl.DataFrame:
+    """The groups that count. Runs stored by 0.1 also name those that only some draws have."""
+    info, groups = result.info, result.groups
+    whole = info.selection or len(groups) <= info.min_groups
+    return groups if whole else groups.filter(~pl.col("empty"))
+
+
 def summary(result: FittedGroups) -> list[Section]:
     info, groups = result.info, result.groups
-    occupied = int((~groups["empty"]).sum())
-    found = f"{people(info.people)} in {counted(occupied, 'group')}"
-    shown = groups.filter(
-        ~pl.col("empty") | (pl.col("size") >= 0.02) | (len(groups) <= info.min_groups)
-    )
+    shown = listed_groups(result)
+    count = len(shown)
+    found = f"{people(info.people)} in {counted(count, 'group')}"
     shown = shown.sort("size", descending=True, maintain_order=True).head(_MOST_ROWS)
     apart = marks(result)
     rows = shown.select(
@@ -38,7 +49,7 @@ def summary(result: FittedGroups) -> list[Section]:
         rows = rows.with_columns(share=pl.col("members") / groups["members"].sum())
     if not apart:
         rows = rows.drop("what sets it apart")
-    if occupied > _MOST_ROWS:
+    if count > _MOST_ROWS:
         text.append(f"These are the {_MOST_ROWS} largest.")
     groups_section = Section(
         "Groups", text, rows, "share", try_next=["export", "profiles", "--wide"]
@@ -100,13 +111,36 @@ def marks(result: FittedGroups) -> dict[str, str]:
     return found | dict.fromkeys(groups.filter("empty")["name"], "(empty: nobody's likeliest)")
 
 
+def _choice(selection: SelectionInfo) -> list[str]:
+    """What chose the number of groups, which criteria disagree, and what fewer would hold."""
+    best, last = selection.best, selection.rows[-1]
+    text = [f"The lowest {CRITERIA[selection.criterion]} is at {best.groups}."]
+    lowest = {name: min(selection.rows, key=attrgetter(name)) for name in _USUAL_CRITERIA}
+    others = [
+        f"{CRITERIA[name]} prefers {row.groups}{' or more' * (row is last)}"
+        for name, row in lowest.items()
+        if row is not best
+    ]
+    if others:
+        text.append(f"The criteria disagree: {listed(others)}.")
+    by_count = {row.groups: row.log_likelihood for row in selection.rows}
+    if best.groups > 4 and best.entropy < _CRISP and {1, 3, 4} <= by_count.keys():
+        three, four, whole = (by_count[count] - by_count[1] for count in (3, 4, best.groups))
+        if four > _MOST_OF_THE_GAIN * whole > 0:
+            text.append(
+                "More groups keep fitting a little better, as they do where people differ by "
+                f"degree. Three groups hold {three / whole:.0%} of the gain over one, and four "
+                f"hold {four / whole:.0%}."
+            )
+    return text
+
+
 def _how_many(result: FittedGroups) -> list[Section]:
     info = result.info
     if info.selection:
         criterion = info.selection.criterion
         rows = result.fit.select("groups", "log_likelihood", criterion, "entropy", "smallest")
-        best = info.selection.best.groups
-        text = [f"The lowest {CRITERIA[criterion]} is at {best}."] if len(rows) > 1 else []
+        text = _choice(info.selection) if len(rows) > 1 else []
         return [Section("Fit", text, rows, try_next=["export", "fit"])]
     if info.method != "sampling" or info.min_groups == info.max_groups:
         return []
