@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from coterie.mixture.fit import Fit
-from coterie.mixture.search import Search
+from coterie.mixture.search import PilotFit, Search
 
 # Set by hand: so many variants get a search of their own. The rest start from what those found.
 _LEADERS = 2
@@ -26,7 +26,7 @@ class Ladder:
         below = self._ranked.get(max((k for k in self._ranked if k < groups), default=0), [])
         above = self._ranked.get(min((k for k in self._ranked if k > groups), default=0), [])
         leading = [fit.structure for fit in below[:_LEADERS]] if groups > 2 else []
-        found = []
+        found: list[PilotFit] = []
         for search in sorted(self.searches, key=lambda one: one.mixture.structure not in leading):
             structure = search.mixture.structure
             near = [fit for fit in (*below, *above) if fit.structure == structure]
