@@ -127,7 +127,7 @@ class Parity(Term):
         )
 
     def explain(self, batch, weights, into):
-        into.other["feature", "parity", None] = weights[self.name] * logits(self, batch)[0, 0]
+        into.other["feature", "parity", None] = weights[self.name] * logits(self, batch)[0]
 
     def arrays(self):
         return {"table": self.table}

@@ -115,7 +115,7 @@ def test_cooperation_shows_contrasts_paths_and_people(open_report):
     assert person["rate"] == result.cooperation["rate"].max()
     last = paths.locator(".c-line").first.get_attribute("d").split()[-1]
     assert 1 - float(last) / 100 == pytest.approx(person["p"], abs=1e-3)
-    measures = [float(value) for value in search(page, who)[0][-5::2]]
+    measures = [float(value) for value in search(page, who)[0][4:9:2]]
     assert measures == pytest.approx([person[name] for name in ("p", "q", "alpha")], abs=0.006)
 
 

@@ -15,13 +15,15 @@ def test_users_text_stays_text_and_is_found(open_report):
     assert rows(page, "Each person's type")[:2] == [["", "x", MARKUP], [AWKWARD, "67%", "33%"]]
     assert AWKWARD in figure(page, "The network").locator("text").all_text_contents()
     types = ["Types", "x", "67%", MARKUP, "33%"]
-    assert search(page, "</SCRIPT>") == [[AWKWARD, *types, "Groups", "Not in this run."]]
+    [card] = search(page, "</SCRIPT>")
+    assert card[:6] + card[-2:] == [AWKWARD, *types, "Groups", "Not in this run."]
     assert page.locator("b, img").count() == 0
 
 
 def test_search_knows_names_and_follows_clicks(open_report):
     page = open_report(studies.chain())
-    assert search(page, "angstrom") == [["Zoë Ångström p2", "Types", "x", "56%", MARKUP, "44%"]]
+    [card] = search(page, "angstrom")
+    assert card[:6] == ["Zoë Ångström p2", "Types", "x", "56%", MARKUP, "44%"]
     assert search(page, "nobody") == []
     assert "Nobody has such an id or name" in page.locator("#found").inner_text()
 

@@ -102,7 +102,7 @@ def test_a_frame_becomes_a_titled_table_with_intervals(browser_page):
     )
     assert rows(browser_page, "Effects")[:3] == [
         ["person", "games", "effect"],
-        [MARKUP, "1,000", "", "−0.5 −0.75 to 0.25"],
+        [MARKUP, "1,000", "", "−0.5 (−0.75 to 0.25)"],
         [MARKUP, "1,001", ""],
     ]
     assert "first 30 of 40 rows" in browser_page.locator("figcaption").inner_text()

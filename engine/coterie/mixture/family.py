@@ -24,11 +24,16 @@ TINY = 1e-10
 
 
 class Contributions(NamedTuple):
-    """Named parts of one person's log-likelihood. `terms` is (draws or 1, groups, parts)."""
+    """Named parts of people's log-likelihoods. `terms` is (draws or 1, groups, parts).
+
+    `people`, in rising order, says whose each part is. Without it, each person has one part,
+    under the one name.
+    """
 
     kind: str
     names: list[str]
     terms: Floats
+    people: Integers | None = None
 
 
 class Profile(NamedTuple):
@@ -105,7 +110,7 @@ class Family(ABC):
 
     @abstractmethod
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        """For a family of one person: parts that add up to the log-likelihood, or the exact one."""
+        """Parts that add up to each person's log-likelihood, or to the exact one."""
 
     @abstractmethod
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
@@ -198,8 +203,8 @@ class LinearFamily(Family):
         return self.design
 
     def cell_terms(self, p: Arrays) -> Floats:
-        """For a family of one person, what each cell adds to the log-likelihood."""
-        return np.asarray(self.natural_parameters(p) * self.design.toarray()[0])
+        """What each entry of the design adds to its person's log-likelihood."""
+        return np.asarray(self.natural_parameters(p)[..., self.design.indices] * self.design.data)
 
 
 class Sampled(ABC):

@@ -27,6 +27,16 @@ class Selection:
     wide: bool = False
 
 
+@dataclass(frozen=True)
+class Status:
+    """What is known of any run. If it was not `checked`, `stale` only says that it may be."""
+
+    stale: bool
+    checked: bool
+    seed: int
+    notices: Sequence[str]
+
+
 class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
     """A finished run. It reads from its record only what is asked, and answers with data."""
 
@@ -39,6 +49,11 @@ class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
     def run(self) -> Mapping[str, Any]:
         """The properties of the Run node, under their stored names."""
         return self.record.run
+
+    @property
+    def status(self) -> Status:
+        run = self.run
+        return Status(run["stale"], run["checked"], run["seed"], run.get("notices") or ())
 
     @property
     @abstractmethod

@@ -72,12 +72,14 @@ class Bernoulli(LinearFamily, Sampled):
             for column in self.columns
             for value in column.values or [""]
         ]
-        has, (held, lacked) = self.held.indices, _log_probabilities(p)
-        parts = [Contributions("feature", [names[tag] for tag in has], held[..., has])]
-        if len(has) < len(names):
-            lacking = np.delete(lacked, has, -1).sum(-1, keepdims=True)
-            parts.append(Contributions("feature", ["the tags they lack"], lacking))
-        return parts
+        has, (held, lacked) = self.held.tocoo(), _log_probabilities(p)
+        lacking = lacked.sum(axis=-1, keepdims=True)
+        lacking = lacking - cells.sum_by(lacked[..., has.col], has.row, has.shape[0])
+        some = np.flatnonzero(np.diff(self.held.indptr) < len(names))
+        return [
+            Contributions("feature", [names[tag] for tag in has.col], held[..., has.col], has.row),
+            Contributions("feature", ["the tags they lack"] * len(some), lacking[..., some], some),
+        ]
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         rows = [(c.name, value) for c in self.columns for value in c.values or ["true"]]

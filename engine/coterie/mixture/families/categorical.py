@@ -70,9 +70,9 @@ class Categorical(LinearFamily, Sampled):
         return {"probability": self._feature_totals(s["counts"])}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        rows, given = self._rows(), self.given.indices
-        names = ["=".join(rows[level]) for level in given]
-        return [Contributions("feature", names, self.natural_parameters(p)[..., given])]
+        levels, given = ["=".join(row) for row in self._rows()], self.given.tocoo()
+        names, terms = [levels[at] for at in given.col], self.natural_parameters(p)[..., given.col]
+        return [Contributions("feature", names, terms, given.row)]
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         return Profile(self._rows(), estimates["probability"])

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from coterie.encoding.columns import Column
-from coterie.mixture.family import Contributions, Profile
-from coterie.mixture.params import Estimate
+from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile
+from coterie.mixture.params import Arrays, Estimate
 from coterie.numerics.arrays import Floats, Integers, starts_of_runs
 
 _NANOSECONDS_A_PARAMETER = 25
@@ -41,25 +41,33 @@ def sum_by(values: Floats, key: Integers, size: int) -> Floats:
     return sums
 
 
-def sum_by_option(terms: Floats, option: Integers, made: Floats) -> tuple[Integers, Floats]:
-    """One person's options, and the sum of each one's cells, which come first in `terms`.
+def sum_by_key(family: LinearFamily, p: Arrays, key: Integers) -> tuple[Integers, Integers, Floats]:
+    """Each person and key that occur together, and the sum of their cells' terms.
 
-    Any later cells belong to the person's total, and are shared out by the choices `made`.
+    `key` is that of each of the first cells. Any later cells are left out.
     """
-    options, place = np.unique(option, return_inverse=True)
-    sums = sum_by(terms[..., : len(place)], place, len(options))
-    if made.any():
-        sums += terms[..., len(place) :].sum(axis=-1, keepdims=True) * made[options] / made.sum()
-    return options, sums
+    entries, size = family.design.tocoo(), int(key.max(initial=0)) + 1
+    keyed = np.flatnonzero(entries.col < len(key))
+    pairs = entries.row[keyed].astype(np.int64) * size + key[entries.col[keyed]]
+    pairs, place = np.unique(pairs, return_inverse=True)
+    order = np.argsort(place, kind="stable")
+    sums = sum_by(family.cell_terms(p)[..., keyed[order]], place[order], len(pairs))
+    return pairs // size, pairs % size, sums
 
 
-def number_contributions(
-    columns: Sequence[Column], values: Floats, terms: Floats
-) -> list[Contributions]:
-    """From one person's `values` in the data's units, and a term for each column."""
-    known = np.flatnonzero(~np.isnan(values))
-    names = [f"{columns[place].name}={values[place]:.6g}" for place in known.tolist()]
-    return [Contributions("feature", names, terms[..., known])]
+def shared_out(totals: Floats, terms: Floats, people: Integers, weights: Floats) -> Floats:
+    """The terms, with what they lack of each person's total shared among them by weight."""
+    count = totals.shape[-1]
+    shares = weights / np.maximum(np.bincount(people, weights, count), TINY)[people]
+    return np.asarray(terms + (totals - sum_by(terms, people, count))[..., people] * shares)
+
+
+def number_contributions(family: LinearFamily, p: Arrays, values: Floats) -> list[Contributions]:
+    """For a design of three blocks, each with a cell a column. `values` are in the data's units."""
+    people, places, terms = sum_by_key(family, p, np.tile(np.arange(values.shape[1]), 3))
+    rows = zip(places.tolist(), values[people, places].tolist(), strict=True)
+    names = [f"{family.columns[place].name}={value:.6g}" for place, value in rows]
+    return [Contributions("feature", names, terms, people)]
 
 
 def number_profile(columns: Sequence[Column], **values: Floats) -> Profile:

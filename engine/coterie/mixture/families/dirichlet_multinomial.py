@@ -112,9 +112,10 @@ class DirichletMultinomial(LinearFamily, Sampled):
         return {"taste": s["fresh"].sum(axis=-1, keepdims=True)}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        made = self.counts.toarray()[0]
-        options, terms = cells.sum_by_option(self.cell_terms(p), self._cells.option, made)
-        return [Contributions("choice", self.options.gather(options).to_list(), terms)]
+        people, options, terms = cells.sum_by_key(self, p, self._cells.option)
+        made = self.counts[people, options] if len(people) else np.zeros(0)
+        terms = cells.shared_out(self.log_likelihood(p), terms, people, made)
+        return [Contributions("choice", self.options.gather(options).to_list(), terms, people)]
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
         around = (p["concentration"][0, :, None] * p["taste"][0])[labels]

@@ -81,9 +81,7 @@ class Normal(LinearFamily, Sampled):
         return np.asarray(-(~np.isnan(self.values) @ np.log(self.scales)))
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        terms = np.sum(np.split(self.cell_terms(p), 3, axis=-1), axis=0)
-        values = self.values[0] * self.scales + self.centres
-        return cells.number_contributions(self.columns, values, terms)
+        return cells.number_contributions(self, p, self.values * self.scales + self.centres)
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         mean, sd = (np.array(estimates[name]) * self.scales for name in ("mean", "sd"))

@@ -69,8 +69,7 @@ class Poisson(LinearFamily):
         return {"rate": (s["events"] + weight) / (s["people"] + weight / (self.overall + TINY))}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        terms = np.sum(np.split(self.cell_terms(p), 3, axis=-1), axis=0)
-        return cells.number_contributions(self.columns, self.counts[0], terms)
+        return cells.number_contributions(self, p, self.counts)
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         rate = np.array(estimates["rate"])

@@ -161,8 +161,8 @@ class Rewards(LinearFamily, Sampled):
         return offset
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        options, terms = cells.sum_by_option(self.cell_terms(p), self._cells.option, np.zeros(0))
-        return [Contributions("reward", self.options.gather(options).to_list(), terms)]
+        people, options, terms = cells.sum_by_key(self, p, self._cells.option)
+        return [Contributions("reward", self.options.gather(options).to_list(), terms, people)]
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
         tried = (self.hits + self.losses).toarray().astype(np.int64)

@@ -143,10 +143,15 @@ class Utility(LinearFamily, Sampled):
         return integrals.utilities(self.counts, p, memberships.T[None])
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        options, terms = cells.sum_by_option(self.cell_terms(p), self._cells.option, self.chosen[0])
-        if exact and len(options):
-            terms += (self.exact_log_likelihood(p) - self.log_likelihood(p)) / len(options)
-        return [Contributions("choice", self.options.gather(options).to_list(), terms)]
+        people, options, terms = cells.sum_by_key(self, p, self._cells.option)
+        terms = cells.shared_out(
+            self.log_likelihood(p), terms, people, self.chosen[people, options]
+        )
+        if exact:
+            terms = cells.shared_out(
+                self.exact_log_likelihood(p), terms, people, np.ones(len(people))
+            )
+        return [Contributions("choice", self.options.gather(options).to_list(), terms, people)]
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
         drawn = rng.normal(p["taste"][0, labels], p["spread"][0, labels, None])

@@ -79,6 +79,20 @@ class AlphaEvidence:
 
 
 @dataclass(frozen=True)
+class Histories:
+    """What every player's games did to their beliefs. Each frame has `person`.
+
+    paths: `game, p, q`, at evenly spaced games from 0 to the last.
+    outcomes: as those of an `Explanation`.
+    partners: `partner, games`, the most played first.
+    """
+
+    paths: pl.DataFrame
+    outcomes: pl.DataFrame
+    partners: pl.DataFrame
+
+
+@dataclass(frozen=True)
 class Explanation:
     """`outcomes` has the `games` that ended each way, and how far they moved `p` and `q` from ½.
 

@@ -12,7 +12,13 @@ from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.encoding.games import OUTCOMES, Games, games_of
 from coterie.models.cooperation import codec, explaining
-from coterie.models.cooperation.answers import AlphaEvidence, Beliefs, Explanation, RunInfo
+from coterie.models.cooperation.answers import (
+    AlphaEvidence,
+    Beliefs,
+    Explanation,
+    Histories,
+    RunInfo,
+)
 from coterie.models.cooperation.inference import HOW_TO_GIVE_PAYOFFS, people_table
 from coterie.models.cooperation.minds import advantage, beliefs
 from coterie.models.model import Fitted
@@ -59,8 +65,9 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
         Game 0 is before the first. A long history is thinned to `most` evenly spaced rows.
         """
         row, games = codec.people(self.record, [person]).row(0, named=True), self._games(person)
-        after = np.unique(np.linspace(0, len(games), most).round().astype(np.int64))
-        counts = np.pad(games.outcomes, ((0, 0), (1, 0))).cumsum(axis=1, dtype=float)[:, after]
+        _, after, counts = explaining.counts_along(games, most)
+        if not len(games):
+            after, counts = np.zeros(1, np.int64), np.zeros((len(OUTCOMES), 1))
         alpha = row.get("alpha", self.info.alpha) or 0.0
         width = row["alpha_high"] - row["alpha_low"] if self.info.fit else 0.0
         p, q = beliefs(self.info.mind, counts, alpha, width / _INTERVAL_WIDTH)
@@ -100,8 +107,29 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
             mean, sharpness = self.rivals.filter(motive="alpha").select("mean", "sharpness").row(0)
             table = explaining.situations(games, alpha, mean, sharpness / self.info.fit.payoff_span)
             evidence = AlphaEvidence(alpha, row["alpha_low"], row["alpha_high"], mean, table)
-        shifts = explaining.belief_shifts(games, self.info.mind, alpha)
+        counts = games.outcomes.sum(axis=1, keepdims=True)
+        shifts = explaining.belief_shifts(counts, self.info.mind, np.array([alpha]))
         return Explanation(person, row["p"], row["q"], shifts, evidence)
+
+    def histories(self, most: int = 25) -> Histories:
+        """Everyone's belief path, of at most so many rows, with its reasons and their partners."""
+        data, mind = self.record.data(("games",)), self.info.mind
+        games, ids = Games.of(data.games), data.ids.alias("person")
+        alpha = np.full(len(ids), self.info.alpha or 0.0)
+        if self.info.fit:
+            own = ids.replace_strict(
+                self.cooperation["person"], self.cooperation["alpha"], default=0
+            )
+            alpha = own.fill_null(0).to_numpy()
+        whose, after, counts = explaining.counts_along(games, most)
+        p, q = beliefs(mind, counts, alpha[whose])
+        paths = pl.DataFrame({"person": ids.gather(whose), "game": after, "p": p.mean, "q": q.mean})
+        shifts = explaining.belief_shifts(games.counts(len(ids)), mind, alpha)
+        shifts = shifts.insert_column(0, ids.gather(np.arange(len(shifts)) // len(OUTCOMES)))
+        met = games.rows.drop_nulls("partner").group_by("person", "partner").len("games")
+        met = met.sort("person", "games", "partner", descending=[False, True, False])
+        met = met.with_columns(ids.gather(met[end]).alias(end) for end in ("person", "partner"))
+        return Histories(paths, shifts, met)
 
     def score(self, newcomers: Dataset) -> pl.DataFrame:
         """The table `cooperation` for other people's games, under this run's population."""

@@ -56,7 +56,7 @@ class Beta:
         return Beta(mean * size, (1 - mean) * size)
 
 
-def pseudo_counts(mind: str, alpha: float) -> Floats:
+def pseudo_counts(mind: str, alpha: Floats | float) -> Floats:
     """What a game of each outcome adds to the counts. The minds not listed above have an α."""
     return PSEUDO_COUNTS.get(mind, _OBJECTIVE + alpha * PROJECTION)
 

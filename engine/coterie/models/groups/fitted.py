@@ -112,6 +112,12 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
 
         return explain(self.stored, person)
 
+    def reasons(self, people: Sequence[str] | None = None) -> pl.DataFrame:
+        """`person, group, kind, evidence, effect`: `explanation` for these people, or everyone."""
+        from coterie.models.groups.explaining import reasons
+
+        return reasons(self.stored, people)
+
     def explanation(self, person: str) -> pl.DataFrame:
         """`kind, evidence, effect`: they add up to the probability of the likeliest group."""
         return self.explain(person).effects

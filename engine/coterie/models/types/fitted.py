@@ -17,6 +17,7 @@ from coterie.models.types.learning.codec import learned_table
 from coterie.models.types.questions.explaining import Explanation, explain
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
+from coterie.models.types.questions.reasons import reasons
 from coterie.models.types.questions.suggesting import suggest
 from coterie.models.types.questions.supposing import marginals_given, relations_given
 from coterie.models.types.schema import Schema
@@ -151,6 +152,14 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
     def explain(self, person: str) -> Explanation:
         """Why the person's likeliest type beats the next one."""
         return explain(self._reader, person)
+
+    def reasons(self, people: Sequence[str] | None = None, type: str | None = None) -> pl.DataFrame:
+        """`person, type, rival, source, name, detail, effect`, for these people or for everyone.
+
+        A person's effects add up to the log odds of `type`, by default their likeliest, against
+        the likeliest other.
+        """
+        return reasons(self._reader, people, type)
 
     def suggest(self, top: int = 10) -> pl.DataFrame:
         """`ask, person, other, information`: the types and relations most worth finding out."""

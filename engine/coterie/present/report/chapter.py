@@ -42,14 +42,32 @@ class Cards:
 
 
 @dataclass(frozen=True)
+class Details:
+    """What a card holds besides its bars. Each frame has `person`, an id.
+
+    verdicts: `verdict`, a few words that follow the person's name on a neighbour's card.
+    neighbours: `other`, an id, and `degree`, which counts them all. `linked` is their heading.
+    reasons: `heading, other, text, effect`, in the order shown. `other` is an id, or null.
+    paths: `game`, then a column for each of the first labels of the cards.
+    """
+
+    verdicts: pl.DataFrame
+    linked: str
+    neighbours: pl.DataFrame
+    reasons: pl.DataFrame
+    paths: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True)
 class Chapter:
-    """`facts` are the headline figures, each with what it counts."""
+    """`facts` are the headline figures, each with what it counts. `details` take time."""
 
     result: AnyFitted
     facts: Sequence[tuple[str, str]]
     lead: Sequence[str]
     figures: Sequence[Figure]
     cards: Cards
+    details: Callable[[], Details]
 
 
 def require_somebody(people: pl.DataFrame) -> pl.DataFrame:

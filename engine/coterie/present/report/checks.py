@@ -1,18 +1,16 @@
 """Whether a run can be trusted: its calibration, and its convergence."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from coterie.models.model import AnyFitted
 from coterie.numerics.arrays import Floats
 from coterie.numerics.metrics import Reliability
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import DIAGONAL, Axis, Dot, Line, Plot, segments
 from coterie.present.report.marks import BLUE
-
-Run = Mapping[str, Any]
 
 _Z_95 = 1.96
 
@@ -51,7 +49,9 @@ def wilson_interval(rate: Floats, count: Floats) -> Floats:
     return np.asarray((rate + pull / 2 + np.outer([-1, 1], margin)) / (1 + pull)).T
 
 
-def convergence(run: Run, how: str, plots: Sequence[Plot] = ()) -> Figure:
+def convergence(result: AnyFitted, how: str, plots: Sequence[Plot] = ()) -> Figure:
     """`how` says what the method did."""
-    verdict = "" if run["converged"] else "The run did not converge, so its answers are rough. "
-    return Figure("Convergence", f"{verdict}{how} The seed was {run['seed']}.", plots)
+    verdict = (
+        "" if result.info.converged else "The run did not converge, so its answers are rough. "
+    )
+    return Figure("Convergence", f"{verdict}{how} The seed was {result.status.seed}.", plots)

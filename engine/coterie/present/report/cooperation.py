@@ -1,16 +1,18 @@
 """The chapter on cooperation."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from coterie.encoding.games import OUTCOMES
 from coterie.models.cooperation.answers import FitInfo
 from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.present import words
 from coterie.present.cooperation import sections
-from coterie.present.report import checks
-from coterie.present.report.chapter import Cards, Chapter, Figure, require_somebody
+from coterie.present.report import checks, details
+from coterie.present.report.chapter import Cards, Chapter, Details, Figure, require_somebody
 from coterie.present.report.charts import (
     DIAGONAL,
     Axis,
@@ -53,7 +55,7 @@ def chapter(result: FittedCooperation) -> Chapter:
     figures += [
         belief_paths(result, players, names),
         checks.no_calibration("`coterie evaluate cooperation` scores predictions of hidden moves."),
-        checks.convergence(result.run, how),
+        checks.convergence(result, how),
     ]
     facts = [
         (f"{info.players:,}", "players"),
@@ -64,7 +66,30 @@ def chapter(result: FittedCooperation) -> Chapter:
         facts.append((f"{players['alpha'].to_numpy().mean():.2f}", "average α"))
     mind = "an α of their own" if info.fit else f"the {info.mind} mind"
     lead = [f"What people expect of a partner, if each learns from their games with {mind}."]
-    return Chapter(result, facts, lead, figures, _cards(result))
+    return Chapter(result, facts, lead, figures, _cards(result), partial(_details, result))
+
+
+def _details(result: FittedCooperation) -> Details:
+    histories = result.histories()
+    worded = dict(zip(OUTCOMES, sections.outcomes("they", "the partner"), strict=True))
+    reasons = pl.concat(
+        histories.outcomes.filter(pl.col(belief) != 0).select(
+            "person",
+            heading=pl.lit(f"Games that moved {belief} from 0.50"),
+            other=pl.lit(None, pl.String),
+            text=pl.format("{} ({})", pl.col("outcome").replace(worded), "games"),
+            effect=belief,
+        )
+        for belief in _BELIEFS
+    )
+    verdicts = result.cooperation.select("person", verdict=_cooperated(result.cooperation))
+    partners = details.first_neighbours(histories.partners.rename({"partner": "other"}))
+    return Details(verdicts, "Partners", partners, reasons, histories.paths)
+
+
+def _cooperated(people: pl.DataFrame) -> pl.Series:
+    rates = [None if rate is None else words.percent(rate) for rate in people["rate"].to_list()]
+    return "cooperated in " + pl.Series(rates, dtype=pl.String)
 
 
 def _spread(people: pl.DataFrame, by: str, most: int) -> pl.DataFrame:
@@ -199,7 +224,7 @@ def belief_paths(result: FittedCooperation, players: pl.DataFrame, names: Names)
         ]
         x = Axis.up_to(at["game"][-1], "games played")
         y = Axis(0, 1, "", (0, 0.5, 1), words.percent)
-        title = names.label(who, f"cooperated in {rate:.0%}")
+        title = names.label(who, f"cooperated in {words.percent(rate)}")
         plots.append(Plot(x, y, lines, title=title, style="strip"))
     says = (
         "How likely each person thought a partner was to cooperate, game by game, within 90% "
@@ -213,9 +238,7 @@ def belief_paths(result: FittedCooperation, players: pl.DataFrame, names: Names)
 def _cards(result: FittedCooperation) -> Cards:
     people = result.cooperation
     measures = _BELIEFS | ({"alpha": Label("α", GREY)} if result.info.fit else {})
-    played = pl.format(
-        "Games: {}. Cooperated in {}%.", "games", (100 * pl.col("rate")).round().cast(int)
-    )
+    played = pl.format("Games: {}; {}.", "games", _cooperated(people))
     best = pl.col("move").replace({"C": " Best move: cooperate.", "D": " Best move: defect."})
     note = played.fill_null("No games.") + best.fill_null("")
     bars = [

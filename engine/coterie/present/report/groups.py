@@ -1,5 +1,6 @@
 """The chapter on groups."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,8 +10,8 @@ from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import Floats
 from coterie.present import words
 from coterie.present.groups.sections import CRITERIA, marks, summary
-from coterie.present.report import checks, classes, profiles
-from coterie.present.report.chapter import Chapter, Figure
+from coterie.present.report import checks, classes, details, profiles
+from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.marks import BLUE, ORANGE, marks_for
@@ -51,7 +52,23 @@ def chapter(result: FittedGroups) -> Chapter:
         lead.append(f"The figures also show {words.counted(empty, 'group')} with no likely member.")
     occupied, facts = len(groups.names) - empty, groups.facts()
     facts.insert(1, (str(occupied), "group" if occupied == 1 else "groups"))
-    return Chapter(result, facts, lead, figures, classes.cards(groups))
+    return Chapter(
+        result, facts, lead, figures, classes.cards(groups), partial(_details, result, network)
+    )
+
+
+def _details(result: FittedGroups, network: Sociogram) -> Details:
+    tied = pl.col("kind") == "neighbour"
+    rows = result.reasons().with_columns(
+        heading=pl.format("Why {}, in parts of its probability", "group"),
+        other=pl.when(tied).then("evidence"),
+        text=pl.when(tied)
+        .then(pl.lit(""))
+        .when(pl.col("kind").is_in(["choice", "reward"]))
+        .then(pl.format("{}: {}", "kind", "evidence"))
+        .otherwise("evidence"),
+    )
+    return details.of_classes(network, details.largest(rows))
 
 
 def _pairs(result: FittedGroups, groups: Classes) -> list[Figure]:
@@ -150,7 +167,7 @@ def _convergence(result: FittedGroups) -> Figure:
             f"(1 is ideal), the smallest effective sample is {chains.effective_size:,.0f}, "
             f"and sampling error is at most {chains.error:.3f}."
         )
-        return checks.convergence(result.run, how, [_chains(result.stored.fit_trace())])
+        return checks.convergence(result, how, [_chains(result.stored.fit_trace())])
     how = "The fit went on until it stopped improving." if info.converged else "It was cut short."
     if info.selection:
         fit = info.selection.best
@@ -158,7 +175,7 @@ def _convergence(result: FittedGroups) -> Figure:
             f" {fit.starts_at_best} of {fit.starts} starts reached the best fit; the more "
             "that do, the less likely it is that a better one was missed."
         )
-    return checks.convergence(result.run, how)
+    return checks.convergence(result, how)
 
 
 def _chains(fits: Floats) -> Plot:

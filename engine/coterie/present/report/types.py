@@ -1,6 +1,7 @@
 """The chapter on types."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +11,8 @@ from coterie.models.types import codec
 from coterie.models.types.fitted import FittedTypes
 from coterie.numerics.arrays import Floats
 from coterie.present import words
-from coterie.present.report import checks, classes, layout, learned
-from coterie.present.report.chapter import Chapter, Figure
+from coterie.present.report import checks, classes, details, layout, learned
+from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_COLUMNS, MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.names import Names
@@ -51,7 +52,25 @@ def chapter(result: FittedTypes) -> Chapter:
     facts = types.facts()
     facts.insert(1, (str(len(types.names)), "types"))
     lead = learned_words.summary(info.learning) if info.learning else [_DECLARED]
-    return Chapter(result, facts, lead, figures, classes.cards(types))
+    return Chapter(
+        result, facts, lead, figures, classes.cards(types), partial(_details, result, network)
+    )
+
+
+def _details(result: FittedTypes, network: Sociogram) -> Details:
+    source, name, detail = pl.col("source"), pl.col("name"), pl.col("detail")
+    rows = result.reasons().with_columns(
+        heading=pl.format("Why {} rather than {}, in log odds", "type", "rival"),
+        other=pl.when(source == "neighbour").then(name),
+        text=pl.when(source == "neighbour")
+        .then(detail.fill_null(""))
+        .when(source == "belief")
+        .then(pl.format("belief about {} {}", name, detail))
+        .when(source == "loops")
+        .then(pl.lit("neighbours together"))
+        .otherwise(pl.coalesce(pl.format("{}: {}", name, detail), name, source)),
+    )
+    return details.of_classes(network, details.largest(rows))
 
 
 def _sizes(types: Classes) -> Figure:
@@ -182,4 +201,4 @@ def _convergence(result: FittedTypes) -> Figure:
         )
         lines = [Line.guide(sweeps, enough), Line(sweeps, powers)]
         plots.append(Plot(Axis.up_to(len(sweeps), "sweep"), y, lines))
-    return checks.convergence(result.run, how, plots)
+    return checks.convergence(result, how, plots)

@@ -3,7 +3,7 @@
 SciPy is slow to import, so each function here imports what it needs when it is called.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,9 +80,15 @@ def contributions(record: Record, person: str) -> pl.DataFrame:
     An effect has a log weight for each type, with mean 0. The effects add up to the person's log
     evidence, but for a constant.
     """
+    [rows] = contributions_of(record, [person])
+    return rows.drop("person").cast({"effect": pl.List(pl.Float64)})
+
+
+def contributions_of(record: Record, people: Sequence[str] | None) -> Iterator[pl.DataFrame]:
+    """The same with `person`, for these people or for everyone, a batch of them at a time."""
     from coterie.models.types.learning import explaining
 
-    return explaining.contributions(record, person)
+    return explaining.contributions(record, people)
 
 
 def supposed_evidence(

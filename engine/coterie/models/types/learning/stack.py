@@ -51,7 +51,7 @@ class Stack:
         return finished(self.forward(batch))
 
     def contributions(self, batch: Batch) -> Contributions:
-        """The parts of the logits of a batch of one."""
+        """The parts of the batch's logits."""
         parts = Contributions.none(batch)
         parts.baseline += self.offset
         for term in self.terms:

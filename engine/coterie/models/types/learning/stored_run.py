@@ -45,12 +45,16 @@ class Neighbourhood:
     signals: Signals
 
     @classmethod
-    def around(cls, record: Record, stored: StoredModel, centre: Sequence[str]) -> "Neighbourhood":
+    def around(
+        cls, record: Record, stored: StoredModel, centre: Sequence[str] | None
+    ) -> "Neighbourhood":
+        """With no centre, it is the whole study."""
+        few = centre is not None
         data = record.data(("features", "ties"), around=centre)
-        believed = data_of(record, ("beliefs",), around=data.ids.to_list())
+        believed = data_of(record, ("beliefs",), around=data.ids.to_list() if few else None)
         declared = declared_logs(believed, schema_of(record))[believed.numbers(data.ids)]
         inputs = inputs_for(record, stored.model, data, record.settings, declared)
-        return cls(stored.model, data, inputs, stored.signals(record, data.ids, few=True))
+        return cls(stored.model, data, inputs, stored.signals(record, data.ids, few=few))
 
     def batch(self, person: str) -> Batch:
         return self.model.stack.batch(self.inputs, self.signals, self.data.numbers([person]))

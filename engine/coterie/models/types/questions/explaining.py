@@ -22,7 +22,7 @@ from coterie.numerics.arrays import Floats, likeliest, log, softmax
 # Chosen by hand, for time: each link that is left out costs one more exact inference.
 _MOST_LEFT_OUT = 12
 _LINKS_SEARCHED, _LEARNED_STEPS = 3_000, 3
-_LOG_MESSAGE_FLOOR = -690  # `reference_bp` adds 1e-300 to each message
+LOG_MESSAGE_FLOOR = -690  # `reference_bp` adds 1e-300 to each message
 _TEXT = dict.fromkeys(("source", "name", "detail"), pl.String())
 
 
@@ -132,7 +132,7 @@ def _neighbours(near: Surroundings, person: str) -> list[_Term]:
             without > 0, change, logs[free] - logs[free].max(axis=1, keepdims=True)
         )
     has_zero = near.marginals[own].min() == 0
-    logs[logs < _LOG_MESSAGE_FLOOR] = -np.inf if has_zero else _LOG_MESSAGE_FLOOR
+    logs[logs < LOG_MESSAGE_FLOOR] = -np.inf if has_zero else LOG_MESSAGE_FLOOR
     statements = _statements_by_neighbour(near, own)
     return [
         _Term("neighbour", near.data.ids[other], message, statements=statements[other])

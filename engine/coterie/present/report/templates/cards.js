@@ -49,7 +49,7 @@ function reasons(people, table, at) {
     element("h5", "", heading),
     ...rows.map(({ other, text, length, effect }) => {
       const label = other === null ? [text] : [link(people, other), " ", element("small", "", text)];
-      const bar = stretch("c-bar", 50, 50 + length, length < 0 ? "#e69f00" : "#0072b2");
+      const bar = stretch("c-bar", 50, 50 + length, length < 0 ? "#a9b0bc" : "#3c4657");
       return row(label, [bar, stretch("c-zero", 50, 50)], effect);
     }),
   ]);

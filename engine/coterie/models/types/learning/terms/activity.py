@@ -36,4 +36,4 @@ class Activity(Term):
 
     def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
         [column] = self.columns(batch)
-        into.activity += weights[self.name] * column.logits[0]
+        into.activity += weights[self.name] * column.logits

@@ -8,7 +8,7 @@ import numpy as np
 
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import DEGREE, Batch, Contributions
+from coterie.models.types.learning.terms.batch import DEGREE, Batch, Contributions, owners
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats
@@ -35,20 +35,23 @@ class Aggregate:
     floor: float | None = None
 
     def logits(self, batch: Batch) -> Floats:
-        incoming = np.asarray(sum(batch.ties[at] @ sent for at, sent in self.outgoing.items()))
-        incoming *= self.scale[batch.people, None]
+        incoming = self._incoming(batch)
         return incoming if self.floor is None else np.log1p(incoming / self.floor)
 
     def by_tie(self, batch: Batch) -> dict[int, Floats]:
-        """By channel, (ties, K): the share of each tie in the logits of a batch of one."""
-        scale, parts = self.scale[batch.people], {}
+        """By channel, (ties, K): the share of each tie in its person's logits."""
+        slope, parts = self.scale[batch.people, None], {}
+        if self.floor is not None:
+            slope = slope * self.logits(batch) / np.maximum(self._incoming(batch), 1e-30)
         for at, sent in self.outgoing.items():
-            parts[at] = scale * batch.ties[at].data[:, None] * sent[batch.ties[at].indices]
-        if self.floor is None:
-            return parts
-        total = sum(part.sum(axis=0) for part in parts.values())
-        slope = self.logits(batch) / np.maximum(total, 1e-30)
-        return {at: part * slope for at, part in parts.items()}
+            ties = batch.ties[at]
+            parts[at] = slope[owners(ties)] * ties.data[:, None] * sent[ties.indices]
+        return parts
+
+    def _incoming(self, batch: Batch) -> Floats:
+        incoming = np.asarray(sum(batch.ties[at] @ sent for at, sent in self.outgoing.items()))
+        incoming *= self.scale[batch.people, None]
+        return incoming
 
 
 class NeighbourTerm(Term):

@@ -78,14 +78,19 @@ class Batch:
         return matrix if isinstance(self.people, slice) else matrix[self.people]
 
 
+def owners(matrix: Sparse) -> Integers:
+    """The row of each entry."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
 @dataclass
 class Contributions:
-    """One person's logits, split by cause. Terms add to it; each last axis is over the types.
+    """A batch's logits, split by cause. Terms add to it; each last axis is over the types.
 
-    features: a row for each entry of the person's row of the design matrix.
-    neighbours: by channel, a row for each of the person's ties.
-    activity: for the number and weight of ties.
-    other: further rows of an explanation, by their source, name and detail.
+    features: a row for each entry of the batch's design matrix.
+    neighbours: by channel, a row for each of the batch's ties.
+    baseline, activity: a row for each person; the second for the number and weight of ties.
+    other: further causes, by their source, name and detail, with a row for each person.
     """
 
     design: Sparse
@@ -100,7 +105,7 @@ class Contributions:
         types, design = batch.shape[1], batch.design
         neighbours: list[Floats] = [np.zeros((ties.nnz, types)) for ties in batch.ties]
         features = np.zeros((design.nnz, types))
-        return cls(design, np.zeros(types), features, neighbours, np.zeros(types))
+        return cls(design, np.zeros(batch.shape), features, neighbours, np.zeros(batch.shape))
 
     def by_feature(self, coef: Floats) -> Floats:
         """The summands of `design @ coef`, in the order of `features`."""

@@ -20,12 +20,18 @@ from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.slices import in_slices
 from coterie.models.types.learning.stacking import MIN_GAIN, Column, fit_weights, out_of_fold
 from coterie.models.types.learning.terms.aggregation import FLOOR
-from coterie.models.types.learning.terms.batch import UNLABELLED, Batch, Contributions, Signals
+from coterie.models.types.learning.terms.batch import (
+    UNLABELLED,
+    Batch,
+    Contributions,
+    Signals,
+    owners,
+)
 from coterie.models.types.learning.terms.features import own_coef
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
 from coterie.models.types.learning.unlabelled import in_unlabelled_component
 from coterie.models.types.learning.weight_priors import Role
-from coterie.numerics.arrays import Floats, softmax
+from coterie.numerics.arrays import Floats, Integers, softmax
 
 LOG_STATES = "log_states"
 """(people, S): the block model's log evidence for each of its states."""
@@ -92,25 +98,37 @@ class BlockModel(Term):
         def logits(log_states: Floats) -> Floats:
             return weights[self.name] * _column(log_states, self.blocks, self.prior).logits
 
-        start, [end] = np.log(self.blocks.shares), batch.signals[LOG_STATES][batch.people]
-        along = (np.arange(_PATH_POINTS)[:, None, None] + 0.5) / _PATH_POINTS
-        points, step = start + along * (end - start), 1e-3 * np.eye(len(start))
-        gradient = ((logits(points + step) - logits(points - step)) / 2e-3).mean(axis=0)
+        start, end = np.log(self.blocks.shares), batch.signals[LOG_STATES][batch.people]
+        gradient = weights[self.name] * self._mean_gradient(start, end)
+        explained = np.zeros(batch.shape)
+
+        def through(log_states: Floats, people: Integers) -> Floats:
+            effects: Floats = np.einsum("es,esk->ek", log_states, gradient[people])
+            np.add.at(explained, people, effects)
+            return effects
 
         features = into.by_feature(self.feature_coef)[:, self.blocks.owner]
         degrees = self.blocks.degree_log_likelihood(batch.inputs.graph.degrees[:, batch.people]).T
         messages = self._messages(batch, np.zeros_like(batch.inputs.declared))
         into.baseline += logits(start)
-        into.features += features @ gradient
-        into.activity += degrees[0] @ gradient
-        for neighbours, logs in zip(into.neighbours, messages, strict=True):
-            neighbours += logs @ gradient
+        into.features += through(features, owners(batch.design))
+        into.activity += through(degrees, np.arange(len(end)))
+        for neighbours, ties, logs in zip(into.neighbours, batch.ties, messages, strict=True):
+            neighbours += through(logs, owners(ties))
         # Something is left over, since propagation may not have converged when the run ended.
-        explained = (np.concatenate([features, degrees, *messages]) @ gradient).sum(axis=0)
         into.other["ties", "the wider network", None] = logits(end) - logits(start) - explained
 
+    def _mean_gradient(self, start: Floats, end: Floats) -> Floats:
+        """(batch, S, K): of the column by the log states, along the way from `start` to `end`."""
+        lifts = self.blocks.state_to_type / self.prior
+        along = (np.arange(_PATH_POINTS)[:, None] + 0.5) / _PATH_POINTS
+        states = softmax(start + along * (end - start)[:, None])
+        lift, by_state = states @ lifts, states.swapaxes(1, 2) / _PATH_POINTS
+        slope = 1 / (FLOOR + lift)
+        return np.asarray(lifts * (by_state @ slope) - by_state @ (lift * slope))
+
     def _messages(self, batch: Batch, log_weights: Floats) -> list[Floats]:
-        """By channel, (ties, S): the log messages to one person, were beliefs so multiplied.
+        """By channel, (ties, S): the log messages to the batch, were beliefs so multiplied.
 
         Messages are not stored, but those of a tie follow from the beliefs at its two ends.
         """
@@ -119,7 +137,7 @@ class BlockModel(Term):
         tables = graph.by_channel(affinities(graph, self.blocks.counts))
         for ties, table in zip(batch.ties, tables, strict=True):
             others, strengths = ties.indices, ties.data
-            own, theirs = beliefs[:, batch.people], beliefs[:, others]
+            own, theirs = beliefs[:, batch.people][:, owners(ties)], beliefs[:, others]
             messages = np.ones((2, *theirs.shape), np.float32)
             for _ in range(_MESSAGE_ITERATIONS):
                 _, cavity = update_messages(own, theirs, table, messages)

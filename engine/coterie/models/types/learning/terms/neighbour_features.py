@@ -14,7 +14,7 @@ from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm
-from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals
+from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals, owners
 from coterie.models.types.learning.terms.term import ByFold, TermFit, Weights
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats
@@ -76,7 +76,7 @@ class NeighbourFeatures(NeighbourTerm):
     def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
         super().explain(batch, weights, into)
         scale = weights[self.name] * batch.signals[FEATURE_SCALE][batch.people]
-        into.features += scale * into.by_feature(self.coef[0])
+        into.features += scale[owners(batch.design), None] * into.by_feature(self.coef[0])
 
 
 def _mixing(channels: int) -> Floats:

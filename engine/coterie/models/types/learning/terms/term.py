@@ -68,7 +68,7 @@ class Term(ABC):
 
     @abstractmethod
     def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
-        """For a batch of one, add parts whose sum is the weighted sum of the columns."""
+        """Add parts whose sum, for each person, is the weighted sum of the columns."""
 
     def signals(self, inputs: Inputs, job: Job) -> Signals:
         """Those of its signals that can be found anew for a changed study, without refitting."""
