@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from coterie.encoding.ties import TieGraph, Ties, Weighting
+from coterie.encoding.ties import TieGraph, Ties
 from coterie.mixture.couplings.block_model import BlockModel
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.couplings.coupled import Schedule, fit_coupled
@@ -24,11 +24,11 @@ def edges(rows, directed):
 @pytest.mark.kernels
 def test_messages_on_a_tree_agree_with_enumeration():
     kinds = {
-        "friend": edges([(0, 1, 1.0), (1, 2, 2.5)], directed=False),
-        "paid": edges([(1, 3, 0.5), (4, 3, 1.0)], directed=True),
+        "friend": edges([(0, 1, 1.0), (1, 2, 1.0)], directed=False),
+        "paid": edges([(1, 3, 1.0), (4, 3, 1.0)], directed=True),
     }
     tables = np.array([[[1.3, 0.6], [0.6, 1.1]], [[0.5, 1.7], [0.8, 1.2]]])
-    graph = TieGraph.from_ties(5, kinds).weighted(dict.fromkeys(kinds, Weighting(1.0)))
+    graph = TieGraph.from_ties(5, kinds)
     ties, outside = Channels(graph.channels), np.random.default_rng(0).normal(size=(5, 2))
     model = BlockModel(ties, np.full((5, 2), 0.5), guided=1_000)
     model.affinity = np.array(graph.by_channel(tables))
@@ -41,7 +41,7 @@ def test_messages_on_a_tree_agree_with_enumeration():
     exact = np.zeros((5, 2))
     for labels in map(np.array, product(range(2), repeat=5)):
         factors = [
-            table[labels[kind.source], labels[kind.target]] ** kind.weight
+            table[labels[kind.source], labels[kind.target]]
             for kind, table in zip(kinds.values(), tables, strict=True)
         ]
         exact[range(5), labels] += np.exp(own[range(5), labels].sum()) * np.prod(factors)

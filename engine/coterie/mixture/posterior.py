@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.params import Estimate, Params, ParamSpecs
 from coterie.numerics.arrays import Floats
 
@@ -102,6 +103,7 @@ class Posterior:
     aligned: False if the draws are separate runs, of which only the first has these groups.
     personal: what the families infer of each person, with people first.
     approximated: the blocks whose likelihood the method approximated.
+    ties: those that were used, if the method chose how to layer them.
     slowest, usual_groups: what mixed worst, and the numbers of groups that the chains preferred.
     traces, parameter_traces: (chains, draws, ...), for ArviZ.
     """
@@ -123,6 +125,7 @@ class Posterior:
     selection: SelectionInfo | None = None
     catalogue: CatalogueInfo | None = None
     tie_gain: TieGain | None = None
+    ties: Channels | None = None
     slowest: str = ""
     usual_groups: Sequence[int] = ()
     traces: Mapping[str, NDArray[Any]] = field(default_factory=dict)

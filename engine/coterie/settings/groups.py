@@ -8,6 +8,7 @@ from coterie.core.limits import MOST_GROUPS
 from coterie.settings.section import Section
 
 Taste = Literal["utility", "shares"]
+Form = Literal["auto", "planted", "full"]
 Source = Literal["features", "choices", "ties"]
 
 USUAL_TOLERANCE = 0.0036
@@ -23,6 +24,9 @@ class GroupsSettings(Section):
     sizes: Literal["free", "equal"] = "free"
     spread: float = Field(default=0.1, gt=0, le=1)
     options: tuple[str, ...] = ()
+    directed: tuple[str, ...] = ()
+    ties: Literal["layered", "alike"] = "layered"
+    affinities: Form = "auto"
     method: Literal["auto", "sampling", "em", "variational"] = "auto"
     chains: int = Field(default=4, ge=2, le=64)
     tolerance: float = Field(default=USUAL_TOLERANCE, ge=0.001, le=0.05)
@@ -33,4 +37,12 @@ class GroupsSettings(Section):
     def _range_is_not_empty(self) -> Self:
         if self.max is not None and self.max < self.min:
             raise ValueError(f"max is {self.max}, which is less than min, {self.min}")
+        return self
+
+    @model_validator(mode="after")
+    def _ties_can_be_read_so(self) -> Self:
+        if self.directed and (self.ties == "alike" or self.method == "sampling"):
+            raise ValueError('directed has no effect if ties is "alike" or method is "sampling"')
+        if self.affinities == "planted" and self.method == "sampling":
+            raise ValueError('the method "sampling" has a full table of affinities')
         return self

@@ -1,87 +1,129 @@
-"""Fit the block model from several starts: spectral, random, and the last fit with a group split.
+"""Fit the block model together with all other evidence, from a partition or from several starts.
 
 The schedules and the numbers of starts were tuned by hand.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.core.limits import require_memory
 from coterie.core.words import counted
-from coterie.mixture.couplings.block_model import BlockModel
+from coterie.mixture.couplings.affinities import log_prior
+from coterie.mixture.couplings.block_model import MOST_BLOCKS, BlockModel, HardBlocks
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.couplings.coupled import CoupledFit, Schedule, fit_coupled
+from coterie.mixture.couplings.partition import Partition
+from coterie.mixture.couplings.spectral import softened, spectral_labels
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import TIES
+from coterie.mixture.params import SIZES, TIES
 from coterie.numerics.arrays import Floats
+from coterie.settings.groups import Form
 
 _ROUGH = Schedule(cycles=30, sweeps=2, tolerance=2e-4)
 _FINE = Schedule(cycles=100, sweeps=2, tolerance=1e-5)
+_HARD = Schedule(cycles=100, sweeps=2, tolerance=1e-3)
 _GUIDED_SWEEPS = 10
 _SMALL = 3_000
-_POWER_STEPS = 40
+# Among more than a few groups, messages hold at most so many numbers. A full table multiplies their
+# cost by a sixth of its groups.
+_FEW, _MESSAGE_NUMBERS, _TABLE_COST = 12, 40_000_000, 1 / 6
+# A fit holds about so many tables of people by groups at once.
+_TABLES = 10
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
+class BlockFit(CoupledFit):
+    """Its BIC has `occam`, from integrating over them, in the place of `integrated` parameters."""
+
+    planted: bool
+    occam: float
+    integrated: int
+
+    def criterion(self, name: str, n: float) -> float:
+        usual = super().criterion(name, n)
+        return float(usual + (name == "bic") * (2 * self.occam - self.integrated * np.log(n)))
+
+
+def occam_of_sizes(mixture: Mixture, members: Floats) -> tuple[float, int]:
+    """What integrating over free shares takes from the log-likelihood, and how many they are."""
+    if (free := mixture.families[SIZES].n_free(len(members))) != len(members) - 1:
+        return 0.0, 0
+    shares = (members + 1) / (members + 1).sum()
+    return float(members @ np.log(shares) - log_prior(members)), free
+
+
+@dataclass(frozen=True)
 class BlockSearch:
+    """`n` is the number of people with any evidence."""
+
     mixture: Mixture
     ties: Channels
     prior: bool
+    n: float
     job: Job
-    _last: CoupledFit | None = field(default=None, init=False)
 
-    def fit(self, groups: int, known: Sequence[Floats]) -> CoupledFit:
-        """The best of several starts, among them the `known` memberships of this many groups."""
-        people, rng = len(self.ties.degree), self.job.rng(groups)
-        starts = [(start, 0) for start in known if start.shape[1] == groups]
+    def refined(self, partition: Partition) -> BlockFit:
+        # The search has done its work, and more doubt would only blur the first affinities.
+        start = softened(partition.labels, self._room_for(partition.groups), doubt=0.01)
+        fit = self._finished(partition.planted, start)
+        # Messages treat absent ties as a mean field, which dissolves groups of two or three.
+        if len(np.unique(fit.memberships.argmax(axis=1))) < partition.groups:
+            return self._from(partition.planted, _HARD, (start, 0))
+        return fit
+
+    def fit(
+        self, groups: int, form: Form, known: Sequence[Floats], fewer: BlockFit | None
+    ) -> BlockFit:
+        """The best of the `known` memberships, spectral and random ones, and `fewer` split."""
+        people, rng = len(self.ties.degree), self.job.rng(self._room_for(groups))
         if groups == 1:
-            starts = [(np.ones((people, 1)), 0)]
-        else:
-            starts.append((self._spectral(groups, rng), 0))
-            if self._last and self._last.groups == groups - 1:
-                starts.append((_split(self._last.memberships, rng), _GUIDED_SWEEPS // 2))
-            for _ in range(4 if self.ties.adjacency.nnz < _SMALL else len(starts) < 3):
-                starts.append((rng.dirichlet(np.full(groups, 5.0), people), _GUIDED_SWEEPS))
-        work = partial(_fit, self.mixture, self.ties, self.prior)
-        found = self.job.map(
-            partial(work, _ROUGH), starts, f"Fitting {counted(groups, 'group')} with ties"
-        )
-        best = max(found, key=lambda fit: fit.log_likelihood)
+            return self._finished(False, np.ones((people, 1)))
+        planted = form == "planted" or (form == "auto" and groups > MOST_BLOCKS)
+        starts = [(start, 0) for start in known if start.shape[1] == groups]
+        starts.append((softened(spectral_labels(self.ties, groups, rng), groups), 0))
+        if fewer and fewer.groups == groups - 1:
+            guided = _GUIDED_SWEEPS // 2 * (fewer.groups == 1 or form != "full")
+            starts.append((_split(fewer.memberships, rng), guided))
+        for _ in range(4 if self.ties.adjacency.nnz < _SMALL else len(starts) < 2):
+            starts.append((rng.dirichlet(np.full(groups, 5.0), people), _GUIDED_SWEEPS))
+        work = partial(replace(self, job=Job(self.job.seed))._from, planted, _ROUGH)
+        found = self.job.map(work, starts, f"Fitting {counted(groups, 'group')} with ties")
+        best = min(found, key=self._bic)
         agreeing = sum(fit.log_likelihood > best.log_likelihood - 1e-3 * people for fit in found)
-        best = work(_FINE, (best.memberships, 0))
-        self._last = replace(best, starts=len(starts), starts_at_best=agreeing)
-        return self._last
+        if form == "auto" and not planted and groups > 2:
+            best = min(best, self._from(True, _ROUGH, (best.memberships, 0)), key=self._bic)
+        best = self._finished(best.planted, best.memberships)
+        return replace(best, starts=len(starts), starts_at_best=agreeing)
 
-    def _spectral(self, groups: int, rng: np.random.Generator) -> Floats:
-        """Cluster people by the leading eigenvectors of the regularised, normalised ties.
+    def _bic(self, fit: BlockFit) -> float:
+        return fit.criterion("bic", self.n)
 
-        See Qin and Rohe (NeurIPS 2013). Negative eigenvalues count too, for opposites that link.
-        """
-        scale = (self.ties.degree + self.ties.degree.mean())[:, None] ** -0.5
-        vectors = rng.normal(size=(len(scale), groups))
-        for step in range(1, _POWER_STEPS + 1):
-            vectors = scale * (self.ties.adjacency @ (scale * vectors))
-            if step % 5 == 0:
-                vectors = np.linalg.qr(vectors)[0]
-        return clustered(vectors, self.ties.degree, groups, rng)
+    def _room_for(self, groups: int) -> int:
+        require_memory(8.0 * _TABLES * len(self.mixture) * groups, counted(groups, "group"))
+        return groups
 
+    def _finished(self, planted: bool, memberships: Floats) -> BlockFit:
+        """Messages may circle for ever on short loops. Labels cannot."""
+        fit = self._from(planted, _FINE, (memberships, 0))
+        return fit if fit.converged else self._from(planted, _HARD, (fit.memberships, 0))
 
-def clustered(vectors: Floats, degree: Floats, groups: int, rng: np.random.Generator) -> Floats:
-    """Soft memberships, by k-means on the directions of people's vectors."""
-    points = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
-    # Each centre is the point least like the earlier ones, and then the mean of its cluster.
-    linked = points[degree >= np.median(degree[degree > 0])]
-    centres = linked[rng.integers(len(linked), size=1)]
-    while len(centres) < groups:
-        centres = np.vstack([centres, linked[(linked @ centres.T).max(axis=1).argmin()]])
-    for _ in range(10):
-        members = np.eye(groups)[(points @ centres.T).argmax(axis=1)]
-        centres = members.T @ points
-        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
-    return np.asarray(0.9 * members + 0.1 / groups)
+    def _from(self, planted: bool, schedule: Schedule, start: tuple[Floats, int]) -> BlockFit:
+        memberships, guided = np.ascontiguousarray(start[0]), start[1]
+        groups = memberships.shape[1]
+        work = len(self.ties.far_ends) * groups * (1 if planted else max(groups * _TABLE_COST, 1))
+        model: BlockModel | HardBlocks
+        if schedule is _HARD or (work > _MESSAGE_NUMBERS and groups > _FEW):
+            model, schedule = HardBlocks(self.ties, memberships, planted), _HARD
+        else:
+            model = BlockModel(self.ties, memberships, guided, planted)
+        fit = fit_coupled(self.mixture, {TIES: model}, memberships, schedule, prior=self.prior)
+        of_sizes, sizes = occam_of_sizes(self.mixture, fit.members)
+        occam, integrated = model.tally.occam + of_sizes, model.n_free + sizes
+        return BlockFit(**vars(fit), planted=planted, occam=occam, integrated=integrated)
 
 
 def _split(memberships: Floats, rng: np.random.Generator) -> Floats:
@@ -91,11 +133,3 @@ def _split(memberships: Floats, rng: np.random.Generator) -> Floats:
     wider = np.column_stack([memberships, moved])
     wider[:, largest] -= moved
     return wider
-
-
-def _fit(
-    mixture: Mixture, ties: Channels, prior: bool, schedule: Schedule, start: tuple[Floats, int]
-) -> CoupledFit:
-    memberships, guided = np.ascontiguousarray(start[0]), start[1]
-    couplings = {TIES: BlockModel(ties, memberships, guided)}
-    return fit_coupled(mixture, couplings, memberships, schedule, prior=prior)

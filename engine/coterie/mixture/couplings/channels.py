@@ -1,49 +1,87 @@
 """The channels of a `TieGraph`, laid out for the block model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from coterie.encoding.ties import Channel, Direction, Sparse, TieGraph
-from coterie.mixture.params import TIES, Param, ParamSpecs
-from coterie.numerics.arrays import Floats, Integers, offsets
-
-ANY_TIE = "any"
-"""The kind of the one channel in which all ties count alike."""
+from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
+from coterie.core.spelling import matched
+from coterie.core.words import listed
+from coterie.encoding.layers import ANY_TIE, Layer, Nominations
+from coterie.encoding.ties import Channel, Direction, Sparse
+from coterie.mixture.params import TIES, Arrays, Param, ParamSpecs
+from coterie.numerics.arrays import Floats, Integers, Mask, offsets
+from coterie.settings.groups import GroupsSettings
 
 _OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
 
 
 @dataclass(frozen=True, eq=False)
 class Channels:
-    """A directed kind must have both of its channels. Entries are numbered through all of them."""
+    """A directed layer has both of its channels. Entries are numbered through all of them.
+
+    Every tie counts once. Where the `layers` were made from `nominations`, `readings` has the other
+    ways in which each kind might be layered.
+    """
 
     channels: Sequence[Channel]
+    layers: Sequence[Layer] = (Layer(),)
+    nominations: Nominations | None = None
+    readings: Sequence[Sequence[Sequence[Layer]]] = ()
+
+    @classmethod
+    def of(cls, data: Dataset, settings: GroupsSettings) -> "Channels | None":
+        """In the finest layers that the rows and the settings allow; None without ties."""
+        nominations = Nominations.of(data, settings.directed)
+        if not (kinds := list(nominations.graph.ties)):
+            return None
+        if settings.ties == "alike" or settings.method == "sampling":
+            return cls(nominations.channels([Layer()]))
+        if unknown := [kind for kind in settings.directed if not matched(kind, kinds)]:
+            raise InputError(
+                f"groups.directed names {unknown[0]!r}, but the ties' kinds are: {listed(kinds)}."
+            )
+        readings = [nominations.readings(kind, kind in settings.directed) for kind in kinds]
+        return cls.layered(nominations, readings)
 
     @classmethod
     def of_adjacency(cls, adjacency: Sparse) -> "Channels":
         return cls([Channel(ANY_TIE, "both", adjacency, None)])
 
     @classmethod
-    def collapsed(cls, graph: TieGraph) -> "Channels | None":
-        """Who is tied to whom, whatever the kind, direction or weight; None without ties."""
-        return cls.of_adjacency(graph.adjacency()) if graph else None
+    def layered(
+        cls, nominations: Nominations, readings: Sequence[Sequence[Sequence[Layer]]]
+    ) -> "Channels":
+        """By the last of each kind's readings."""
+        layers = [layer for of_kind in readings for layer in of_kind[-1]]
+        if layers == [Layer(layers[0].kind)]:
+            layers = [Layer()]
+        return cls(nominations.channels(layers), layers, nominations, readings)
+
+    def among(self, people: Integers) -> "Channels":
+        return Channels([replace(c, matrix=c.matrix[people][:, people]) for c in self.channels])
+
+    def by_channel(self, parameters: Arrays) -> Floats:
+        """(channels, groups, groups), with each channel's own groups in rows, from one draw."""
+        tables = ((parameters[c.kind][0], c.direction == "in") for c in self.channels)
+        return np.array([table.T if turned else table for table, turned in tables], np.float64)
 
     @property
     def params(self) -> ParamSpecs:
-        """A table of affinities for each kind, with the senders' groups in rows."""
+        """A table of affinities for each layer, with the senders' groups in rows."""
         return {TIES: {channel.kind: Param("positive", group_axes=2) for channel in self.channels}}
 
     @property
     def simple(self) -> bool:
-        """Whether there is one undirected channel, in which every tie has strength 1."""
-        return len(self.channels) == 1 and self.strengths is None
+        """Whether there is one undirected channel, which is all that the sampler can use."""
+        return len(self.channels) == 1
 
     @cached_property
     def adjacency(self) -> Sparse:
-        """(people, people), symmetric: the total strength of each pair's ties."""
+        """(people, people), symmetric: how many ties each pair has."""
         first, *others = (channel.matrix for channel in self.channels)
         return sum(others, first)
 
@@ -68,6 +106,19 @@ class Channels:
         return np.array([place[c.kind, _OPPOSITE[c.direction]] for c in self.channels])
 
     @cached_property
+    def undirected(self) -> Mask:
+        return np.asarray(self.mirror == np.arange(len(self.channels)))
+
+    @cached_property
+    def firsts(self) -> Integers:
+        """One channel for each layer: its only one, or that of the ties sent."""
+        return np.flatnonzero([channel.direction != "in" for channel in self.channels])
+
+    @cached_property
+    def layer_of(self) -> Integers:
+        return np.searchsorted(self.firsts, np.arange(len(self.channels)), "right") - 1
+
+    @cached_property
     def starts(self) -> Integers:
         """(channels, people + 1): where each person's entries begin."""
         firsts = offsets(np.array([channel.matrix.nnz for channel in self.channels]))
@@ -80,13 +131,7 @@ class Channels:
 
     @cached_property
     def far_ends(self) -> Integers:
-        return np.concatenate([channel.matrix.indices for channel in self.channels])
-
-    @cached_property
-    def strengths(self) -> Floats | None:
-        """Of each entry; None if all are 1."""
-        strengths = np.concatenate([c.matrix.data for c in self.channels], dtype=np.float32)
-        return strengths if (strengths != 1).any() else None
+        return np.concatenate([c.matrix.indices for c in self.channels], dtype=np.int64)
 
     @cached_property
     def reverse(self) -> Integers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from coterie.encoding.codebook import usable
 from coterie.encoding.columns import Column
 from coterie.encoding.features import encode
 from coterie.models.groups.evaluating_choices import choice_tables, scores_of
+from coterie.models.groups.evaluating_ties import split_ties, tie_table
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.inference import infer_whole, prepare
 from coterie.numerics.arrays import Floats, Integers, log, softmax_and_logsumexp
@@ -25,23 +27,22 @@ _MOST_CASES = 200_000
 
 
 def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
-    """All is hidden at once. Each method is then fitted to what is left."""
+    """All is hidden at once, but ties only if nothing else can be. Methods fit what is left."""
     data, rng = usable(data, settings.groups), job.rng(0)
     kept_choices, hidden = _split_choices(data.choices, hide, rng)
     columns = _hideable(data, settings)
     kept = replace(data, choices=kept_choices, features=_kept_features(data, columns, hide, rng))
     if hidden.is_empty() and len(kept.features) == len(data.features):
+        if (table := _tie_scores(data, settings, job, hide)) is not None:
+            return table
         raise InputError(
-            "Evaluating groups hides choices, answers or counts, and none could be hidden. "
+            "Evaluating groups hides choices, answers, counts or ties, and none could be hidden. "
             "Ingest more of them, or hide a larger share."
         )
     options = sorted({*data.choices["option"].unique(), *settings.groups.options})
     settings = settings.overridden("groups", {"options": options})
 
-    def fit(rows: Dataset, settings: Settings) -> FittedGroups:
-        found = infer_whole(rows, settings, job, None)
-        return FittedGroups(MemoryRecord("groups", found, rows, settings, job.seed))
-
+    fit = partial(_fit, job=job)
     fits = {"groups": fit(kept, settings)}
     untied = replace(kept, ties=kept.ties.clear())
     if len(kept.ties):
@@ -54,6 +55,18 @@ def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataF
         tables += choice_tables(beside_one, kept, hidden, options)
     tables += _answer_tables(fits, data, kept, settings)
     return pl.concat([*tables, *_number_tables(beside_one, data, kept)])
+
+
+def _fit(data: Dataset, settings: Settings, job: Job) -> FittedGroups:
+    found = infer_whole(data, settings, job, None)
+    return FittedGroups(MemoryRecord("groups", found, data, settings, job.seed))
+
+
+def _tie_scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame | None:
+    kept, hidden = split_ties(data, hide, job.rng(0))
+    if hidden.ties.is_empty():
+        return None
+    return tie_table(_fit(kept, settings, job).stored, kept, hidden)
 
 
 def _hideable(data: Dataset, settings: Settings) -> list[Column]:

@@ -51,7 +51,7 @@ def reasons(groups: StoredGroups, people: Sequence[str] | None) -> pl.DataFrame:
     for start in range(0, len(numbers), size):
         some = numbers[start : start + size]
         pieces = _own(groups, mixture.take(some), draws, believed[some])
-        pieces += [_neighbours(ties, data, some, believed)] if ties else []
+        pieces += [_neighbours(layer, data, some, believed) for layer in ties]
         rows = _effects(pieces, shares_of(draws), believed[some])
         own = some[rows["person"].to_numpy()]
         group = pl.Series(groups.names).gather(believed[own].argmax(axis=1))
@@ -132,4 +132,5 @@ def _neighbours(
     in_run = ~np.isnan(believed[other, 0])
     own, other = own[in_run], other[in_run]
     logs = ties.log_messages(ties.cavity(believed[people[own]], believed[other]))
-    return Contributions("neighbour", data.ids.gather(other).to_list(), logs.T[None], own)
+    names = [*map(ties.named, data.ids.gather(other))]
+    return Contributions("neighbour", names, logs.T[None], own)

@@ -11,7 +11,6 @@ from coterie.core.findings import Findings, Notice, Record
 from coterie.core.job import Job
 from coterie.core.limits import MOST_GROUPS
 from coterie.encoding.codebook import Codebook, Encoded, Totals, features_of, usable
-from coterie.encoding.ties import TieGraph
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.mcmc.cost import worth_sampling
@@ -57,7 +56,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Encoded, Mixture, Channe
     codebook = Codebook.of(features.columns, [Totals.of(data, features)], settings.groups)
     source = Encoded(data, settings, codebook, features)
     source = replace(source, codebook=with_totals(codebook, [family_totals(source)]))
-    ties = Channels.collapsed(TieGraph.of(data))
+    ties = Channels.of(data, settings.groups)
     if ties and (features.weights != 1).any():
         raise InputError(
             "Frequency weights cannot be combined with ties, which join single people. "
@@ -105,7 +104,8 @@ def _solve(
     if settings.method == "sampling":
         return *_sampled(mixture, ties, settings, job, warm, np.inf), []
     options = _catalogue_options(mixture)
-    if settings.method == "auto" and not options and worth_sampling(mixture, ties):
+    samplable = not options and not (ties and settings.affinities == "planted")
+    if settings.method == "auto" and samplable and worth_sampling(mixture, ties):
         prior, posterior = _sampled(mixture, ties, settings, job, warm, _PATIENCE)
         if posterior.converged:
             return prior, posterior, []

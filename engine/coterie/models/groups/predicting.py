@@ -86,11 +86,11 @@ def place(groups: StoredGroups, newcomers: Dataset) -> tuple[pl.Series, Floats]:
             f"The newcomers have nothing that the run used, which is: {listed(used, 20)}."
         )
     memberships = mixture.memberships(groups.draws_for(len(newcomers)), exact=groups.sampled)
-    if ties is None:
+    if not ties:
         return newcomers.ids, memberships
     beliefs, (known, settled) = memberships.copy(), groups.known(newcomers.ids)
     beliefs[known] = settled
-    field = ties.adjacency @ ties.log_messages(beliefs)
+    field = sum(own.adjacency @ own.log_messages(beliefs) for own in ties)
     memberships = softmax(np.log(memberships + 1e-300) + field)
     new = np.setdiff1d(np.arange(len(newcomers)), known)
     return newcomers.ids.gather(new), memberships[new]

@@ -83,9 +83,10 @@ def suppose(groups: StoredGroups, shown: Sequence[str], given: Sequence[str]) ->
         anchor = np.log(believed.T + _FAINTEST) - np.log(recomputed + 1e-300)
         before, after = before + anchor, after + anchor
     resp = _reweighted(before, after + ruled_out)
-    if ties := Neighbours.of(groups, data):
+    change = resp.sum(axis=0).T / (believed + _FAINTEST)
+    for ties in Neighbours.of(groups, data):
         linked = ties.adjacency[numbers][:, numbers].toarray() > 0
-        resp = _passed_on(ties, believed, resp, linked)
+        resp = _passed_on(ties, believed, change, resp, linked)
 
     own = [resp[..., ids.index(person)] for person in shown]
     together = None
@@ -109,9 +110,10 @@ def _reweighted(before: Floats, after: Floats) -> Floats:
     return resp
 
 
-def _passed_on(ties: Neighbours, believed: Floats, resp: Floats, linked: Mask) -> Floats:
+def _passed_on(
+    ties: Neighbours, believed: Floats, change: Floats, resp: Floats, linked: Mask
+) -> Floats:
     """Let each changed belief reach the neighbours among the people concerned."""
-    change = resp.sum(axis=0).T / (believed + _FAINTEST)
     passed = resp.copy()
     for person in np.flatnonzero(linked.any(axis=1)):
         old = ties.cavity(believed[person], believed[linked[person]] + _FAINTEST)

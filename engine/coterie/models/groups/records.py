@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from coterie.encoding.columns import Column
+from coterie.encoding.layers import Layer
 from coterie.mixture.posterior import CatalogueInfo, ChainInfo, Method, SelectionInfo, TieGain
 from coterie.numerics.arrays import Floats
 from coterie.settings.groups import Taste
@@ -17,6 +18,7 @@ class GroupsInfo:
 
     columns, left: the features that were used, and why each other one was not.
     group_count, occupied: the probability of 1, 2, ... groups, and of so many with a member.
+    tie_layers: the sorts of tie that have affinities of their own.
     approximated: the blocks of evidence whose likelihood the method approximated.
     """
 
@@ -32,6 +34,7 @@ class GroupsInfo:
     taste: Taste | None
     options: int
     ties_used: bool
+    tie_layers: Sequence[Layer]
     approximated: Sequence[str]
     tie_gain: TieGain | None
     chains: ChainInfo | None

@@ -7,6 +7,7 @@ import polars as pl
 
 from coterie.core.words import counted, listed, people
 from coterie.mixture.posterior import SelectionInfo
+from coterie.models.groups.codec.ties import affinity_variable
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.records import GroupsInfo
 from coterie.present.sections import Section
@@ -75,6 +76,10 @@ def _evidence(info: GroupsInfo) -> list[str]:
         text.append(f"The ties {verdict} to predict features and choices ({nats}).")
     elif info.ties_used:
         text.append("The groups rest on ties alone.")
+    if any(layer.kind for layer in info.tie_layers):
+        text.append(f"Ties told apart: {listed(f'“{one.label}”' for one in info.tie_layers)}.")
+    elif info.ties_used and info.method == "sampling":
+        text.append("All ties count alike, without kind, direction or weight.")
     return text
 
 
@@ -83,7 +88,7 @@ def marks(result: FittedGroups) -> dict[str, str]:
     info, groups = result.info, result.groups
     numeric = pl.col("variable").is_in([column.name for column in info.columns if column.numeric])
     rows = result.profiles.drop_nulls("value").filter(
-        ~pl.col("variable").is_in(["affinity", "reward"])
+        ~pl.col("variable").is_in(["reward", *map(affinity_variable, info.tie_layers)])
     )
     rows = rows.join(groups.select(group="name", size="size"), on="group", maintain_order="left")
     gap = pl.col("mean") - (pl.col("mean") * pl.col("size")).sum().over("variable", "value")

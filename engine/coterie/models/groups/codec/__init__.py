@@ -1,7 +1,7 @@
 """How a run of groups is stored. No other code knows these names, and format 1 fixes them.
 
 `writing` turns a posterior into findings, `reading` turns a record back into arrays and typed
-records, and `profiles` does both for the groups' profiles. What format 1 has no name for is kept
+records, and `profiles` and `ties` do both for their parts. What format 1 has no name for is kept
 under `block.name`, so a new family is stored with no change here.
 """
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from coterie.core.findings import Links, Record
 from coterie.mixture.params import Estimate
 from coterie.mixture.posterior import Estimates
+from coterie.models.groups.codec.ties import affinity_rows
 
 if TYPE_CHECKING:
     from coterie.encoding.codebook import Codebook
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 ENDS = ("mean", "low", "high")
 _OF_GROUP = ("size", "spread", "concentration")
 # Set by hand, to keep the relationships few.
-_ALL_OPTIONS_UP_TO, _TOP_OPTIONS, _ALL_PAIRS_UP_TO = 60, 15, 24
+_ALL_OPTIONS_UP_TO, _TOP_OPTIONS = 60, 15
 _SCHEMA = pl.Schema(
     {"group": pl.String, "variable": pl.String, "value": pl.String}
     | dict.fromkeys(ENDS, pl.Float64)
@@ -100,15 +101,6 @@ def option_links(
     return Links("Group", "Option", rows.fill_nan(None))
 
 
-def affinity_links(names: Sequence[str], affinity: Estimate) -> Links:
-    """Among many groups, only each one's affinity with itself."""
-    every_pair = len(names) <= _ALL_PAIRS_UP_TO
-    first, second = np.triu_indices(len(names)) if every_pair else np.diag_indices(len(names))
-    ends = {"start": pl.Series(names).gather(first), "end": pl.Series(names).gather(second)}
-    numbers = {end: values[first, second] for end, values in zip(ENDS, affinity, strict=True)}
-    return Links("Group", "Group", pl.DataFrame(ends | numbers))
-
-
 def profile_table(record: Record) -> pl.DataFrame:
     """`group, variable, value, mean, low, high`, by group and then in the order of a report."""
     run, groups = record.run, record.nodes("Group")
@@ -138,12 +130,6 @@ def profile_table(record: Record) -> pl.DataFrame:
         options = options.sort("end")
         parts += [rows(options, "taste", ENDS), rows(options, "reward", _property_names("reward"))]
     parts += own[1:]
-    if "affinity" in run["parameterNames"]:
-        pairs = record.links("HAS_AFFINITY")
-        mirrored = pairs.filter(pl.col("start") != pl.col("end")).with_columns(
-            start="end", end="start"
-        )
-        pairs = pl.concat([pairs, mirrored]).sort(pl.col("end").cast(pl.Enum(groups["name"])))
-        parts.append(rows(pairs, "affinity", ENDS))
+    parts += [rows(pairs, name, ENDS) for name, pairs in affinity_rows(record, groups["name"])]
     table = pl.concat([part.cast(_SCHEMA) for part in parts]).fill_nan(None)
     return table.sort(pl.col("group").cast(pl.Enum(groups["name"])), maintain_order=True)

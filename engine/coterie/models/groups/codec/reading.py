@@ -18,6 +18,7 @@ from coterie.encoding.columns import from_lists
 from coterie.mixture.params import Estimate, Param, Params, select_draws, shares_of, take_groups
 from coterie.mixture.posterior import CatalogueInfo, ChainInfo, FitRow, SelectionInfo, TieGain
 from coterie.models.groups import codec
+from coterie.models.groups.codec import ties
 from coterie.models.groups.records import GroupsInfo
 from coterie.numerics.arrays import Floats, Integers
 
@@ -64,6 +65,7 @@ class StoredGroups:
             taste=run.get("taste"),
             options=run["options"],
             ties_used=run["tiesUsed"],
+            tie_layers=ties.layers_of(run),
             approximated=run.get("approximated", ()),
             tie_gain=TieGain(run["tiesGain"], run["tiesGainError"]) if "tiesGain" in run else None,
             chains=chains,
@@ -153,9 +155,9 @@ class StoredGroups:
         """(chains, draws): the log-likelihood, but for a constant."""
         return self.record.array("trace.fit")
 
-    def affinity(self) -> tuple[Floats, Floats]:
+    def affinity(self, layer: str, incoming: bool) -> tuple[Floats, Floats]:
         """The groups' affinities, and the ties that each expects for each unit of degree."""
-        return self.record.array("affinity"), self.record.array("pull")
+        return ties.affinity_of(self.record, layer, incoming)
 
     def membership_lists(self, ids: Sequence[str] | None = None) -> pl.DataFrame:
         """`id`, and a list of each person's probabilities."""

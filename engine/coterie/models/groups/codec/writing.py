@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from coterie.core.findings import Findings, Links, Notice
 from coterie.encoding.columns import to_lists
-from coterie.mixture.couplings.channels import ANY_TIE
 from coterie.mixture.params import TIES, Estimate
 from coterie.mixture.posterior import Posterior
 from coterie.models.groups import codec
-from coterie.models.groups.codec import profiles
+from coterie.models.groups.codec import profiles, ties
 from coterie.models.groups.outcome import Outcome
 
 # Set by hand: a person is linked to their likeliest group, and to any other this probable.
@@ -46,8 +45,11 @@ def findings(outcome: Outcome, notices: Sequence[Notice]) -> Findings:
     if codebook.taste:
         links["FAVOURS"] = profiles.option_links(names, estimates, codebook)
         links["HAS_TASTE"] = _taste_links(outcome)
-    if "affinity" in estimates:
-        links["HAS_AFFINITY"] = profiles.affinity_links(names, estimates["affinity"])
+    if (affinities := outcome.posterior.estimates.get(TIES)) and outcome.ties:
+        used = outcome.posterior.ties or outcome.ties
+        run |= ties.layer_properties(used.layers)
+        links["HAS_AFFINITY"] = ties.affinity_links(names, used.layers, affinities)
+        arrays |= ties.affinity_arrays(used, affinities, outcome.posterior.memberships)
     nodes = {"Group": groups.with_columns(profiles.group_columns(estimates))}
     return Findings(run, _people(outcome), nodes, links, arrays, tolerance=1e-4, notices=notices)
 
@@ -96,10 +98,6 @@ def _arrays(outcome: Outcome, estimates: dict[str, Estimate]) -> dict[str, NDArr
         arrays |= {f"total.{block}.{name}": np.asarray(own) for name, own in totals.items()}
     if posterior.draw_of_label is not None:
         arrays["draw_of_label"] = posterior.draw_of_label
-    if outcome.ties and ANY_TIE in posterior.estimates.get(TIES, {}):
-        affinity, degree = np.nan_to_num(estimates["affinity"].mean, nan=1), outcome.ties.degree
-        share = degree @ posterior.memberships / degree.sum()
-        arrays |= {"affinity": affinity, "pull": affinity @ share}
     return arrays
 
 
