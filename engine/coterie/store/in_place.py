@@ -1,7 +1,7 @@
 """A study whose people are the user's own nodes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,7 +13,9 @@ from coterie.settings.graph import GraphSettings
 from coterie.store import erase
 from coterie.store.forgotten import without_forgotten
 from coterie.store.layout import ROW_TYPES
+from coterie.store.own_graph import OwnGraph
 from coterie.store.own_rows import OwnRows
+from coterie.store.own_ties import popular_name
 from coterie.store.population import Population
 from coterie.store.state import State
 from coterie.store.statements import quoted, statement
@@ -88,15 +90,13 @@ class InPlace(Population):
 
     def _tables(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> list[Table]:
         roster = self.roster() if around is None else self.require(around)
-        rows = OwnRows(self, self.graph, roster, whole=around is None)
+        rows = OwnRows(OwnGraph(self, self.graph, roster, whole=around is None))
         return [without_forgotten(table, self.state, self.tell) for table in rows.tables(kinds)]
 
     @property
     def reads_results(self) -> bool:
         """Whether writing results might change the inputs."""
-        graph = self.graph
-        sources = [*graph.features, graph.type or "", *graph.cypher.values()]
-        return any(graph.prefix in source for source in sources)
+        return self.graph.prefix in self.graph.model_dump_json(exclude={"prefix"})
 
     def taken(self, properties: Sequence[str]) -> list[str]:
         """A property is Coterie's only if a current run wrote it and the node bears the mark."""
@@ -150,13 +150,21 @@ class InPlace(Population):
         properties = map(self.property_for, [*self._results, "study"])
         erase.clear(writer, nodes, properties, self.wrote("p"))
 
+    def _tests_of_choosing(self) -> Iterator[str]:
+        """Ways in which the person `p` may have chosen the option `o`."""
+        for source in self.graph.choices:
+            names = source.model_dump(
+                include={"type", "through", "to", "option"}, exclude_none=True
+            )
+            slots = {slot: quoted(name) for slot, name in names.items()}
+            yield statement("own-chose-through" if source.to else "own-chose", **slots)
+        for tie in self.graph.popular:
+            slots = {"type": quoted(tie.type), "through": quoted(str(tie.shared))}
+            yield statement("own-chose-popular", name=popular_name(tie), **slots)
+
     def adapted(self, cypher: str) -> str:
         """Saved queries find people by a few fixed patterns, which are swapped here."""
-        if self.graph.choices:
-            chosen = " OR ".join(
-                statement("own-chose", type=quoted(source.type), option=quoted(source.option))
-                for source in self.graph.choices
-            )
+        if chosen := " OR ".join(self._tests_of_choosing()):
             cypher = cypher.replace("EXISTS { (p)-[:CHOSE]->(o) }", f"({chosen})")
         if re.search(rf":({'|'.join(ROW_TYPES)})\b", cypher):
             raise InputError(

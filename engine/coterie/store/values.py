@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 from neo4j import graph, time
+from neo4j.spatial import Point
+from neo4j.vector import Vector
 
 
 def plain(value: Any) -> Any:
@@ -26,6 +28,13 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()
     return None if value is None else str(value).strip() or None
+
+
+def as_vector(value: Any) -> str | None:
+    """A vector, a point or a list of real numbers as a file would hold it; else None."""
+    items = value.to_native() if isinstance(value, Vector) else value
+    reals = isinstance(value, list) and value and all(isinstance(item, float) for item in value)
+    return json.dumps(list(items)) if reals or isinstance(value, Vector | Point) else None
 
 
 def column_of(name: str, values: list[Any]) -> pl.Series:
