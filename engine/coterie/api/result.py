@@ -87,9 +87,15 @@ class Result:
         people = [str(person)] if other is None else [str(person), str(other)]
         return presenter(self.model).show(self.fitted, people, given)
 
-    def explain(self, person: str | int) -> list[Section]:
-        """How much each piece of evidence moved the answer for a person."""
-        return presenter(self.model).explain(self.fitted, str(person))
+    def explain(self, person: str | int, other: str | int | None = None) -> list[Section]:
+        """How much each piece of evidence moved the answer for a person, or for a missing tie."""
+        if other is None:
+            return presenter(self.model).explain(self.fitted, str(person))
+        if self.model != "ties":
+            raise InputError(f"A run of {self.model} explains one person, and not a pair.")
+        from coterie.present.ties import explained
+
+        return explained(self.explain_pair(str(person), str(other)), self.fitted.info)
 
     def contributions(self, person: str | int) -> pl.DataFrame:
         """For a run of types, every row of `explain`: `source, name, detail, effect`."""

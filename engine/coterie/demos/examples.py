@@ -14,7 +14,7 @@ from coterie.core.errors import InputError, did_you_mean
 from coterie.core.job import Progress, silent
 from coterie.present.sections import Section
 
-ONE_PER_MODEL = ("socionics", "several-groups", "prisoners")
+ONE_PER_MODEL = ("socionics", "several-groups", "prisoners", "miserables")
 _HOME = Path(__file__).parent
 
 

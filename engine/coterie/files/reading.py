@@ -35,7 +35,12 @@ Check = Callable[[Table, "Settings | None"], list[tuple[int, str]]]
 """Finds further bad rows, as lines and problems."""
 
 _DEFAULTS = ReadOptions()
-_QUESTIONS: dict[str, Kind] = {"choices": "choices", "rewards": "choices", "moves": "games"}
+_QUESTIONS: dict[str, Kind] = {
+    "choices": "choices",
+    "rewards": "choices",
+    "moves": "games",
+    "ties": "ties",
+}
 
 
 def read(
@@ -78,7 +83,7 @@ def read_cells(source: Source, options: ReadOptions = _DEFAULTS) -> Sheet:
 def read_questions(
     source: Source, what: str, options: ReadOptions = _DEFAULTS
 ) -> tuple[pl.DataFrame, Table]:
-    """The rows to predict `choices`, `rewards` or `moves` for: as given, and as a table."""
+    """The rows to predict `choices`, `rewards`, `moves` or `ties` for: as given, and as a table."""
     if what not in _QUESTIONS:
         raise InputError(f"Coterie cannot predict {what!r}.{did_you_mean(what, _QUESTIONS)}")
     kind, report = _QUESTIONS[what], Report()
@@ -89,6 +94,9 @@ def read_questions(
         require_columns(kind, sheet.header, found, required)
         table, _ = rows.table_of(sheet, kind, found, required, options, report)
     report.raise_faults()
+    if kind == "ties":  # A question without a kind is about any kind, and not the default one.
+        stated = sheet.cells[found["kind"]].is_not_null() if "kind" in found else False
+        table = replace(table, rows=table.rows.with_columns(pl.when(stated).then("kind")))
     if isinstance(source, pl.DataFrame):
         return source[sheet.cells["line"] - 1], table
     return sheet.cells.drop("line"), table

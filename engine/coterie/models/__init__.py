@@ -73,6 +73,7 @@ MODELS = {
             tables=("cooperation", "contrasts", "rivals"),
             predicts=("moves",),
         ),
+        Model("ties", reads=("features", "ties"), tables=("likely-ties",), predicts=("ties",)),
     )
 }
 

@@ -15,6 +15,7 @@ from coterie.settings.features import FeatureSettings
 from coterie.settings.graph import GraphSettings
 from coterie.settings.groups import GroupsSettings
 from coterie.settings.section import Section
+from coterie.settings.ties import TiesSettings
 from coterie.settings.types import TypesSettings
 
 
@@ -25,6 +26,7 @@ class Settings(Section):
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     groups: GroupsSettings = Field(default_factory=GroupsSettings)
     cooperation: CooperationSettings = Field(default_factory=CooperationSettings)
+    ties: TiesSettings = Field(default_factory=TiesSettings)
     graph: GraphSettings | None = None
 
     @classmethod

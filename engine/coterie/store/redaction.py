@@ -27,7 +27,16 @@ from coterie.store.written import Written
 _ANSWERS: dict[Kind, tuple[str, ...]] = {"features": ("feature", "value"), "choices": ("option",)}
 _NAMED_BY_ANSWERS = ("Feature", "Option")
 # A run's own vocabulary, which an answer may happen to share.
-_NO_ANSWERS = ("types", "relations", "methods", "featureKinds", "parameterNames", "traceNames")
+_NO_ANSWERS = (
+    "types",
+    "relations",
+    "methods",
+    "featureKinds",
+    "parameterNames",
+    "traceNames",
+    "tieKinds",
+    "effectSources",
+)
 
 
 @dataclass(frozen=True)
