@@ -36,7 +36,7 @@ class Labelled:
     def knowing(self, people: np.ndarray) -> "Labelled":
         values = pl.Series(self.names).gather(self.truth[people])
         beliefs = {"person": people, "variable": "type", "value": values}
-        frame = pl.DataFrame(beliefs | {"weight": None, "time": None}).cast(
+        frame = pl.DataFrame(beliefs | {"weight": None, "time": None, "picked": None}).cast(
             self.data.beliefs.schema
         )
         return replace(self, data=replace(self.data, beliefs=frame))

@@ -104,16 +104,21 @@ SET r.status = 'unfinished', r.current = false
 // name: verdicts
 MATCH (v:Coterie:Verdict {study: $study}) WHERE v.person IS NOT NULL AND v.superseded IS NULL
 RETURN v.person AS person, v.type AS value, v.enteredAt.epochMillis / 1000.0 AS time,
-       v.overruled AS overruled
+       v.overruled AS overruled, v.picked AS picked
 
 // name: verdict-of
-MATCH (v:Coterie:Verdict {study: $study, person: $person}) RETURN v.type
+MATCH (v:Coterie:Verdict {study: $study, person: $person}) RETURN properties(v) AS verdict
 
 // name: set-verdict
 MERGE (v:Coterie:Verdict {study: $study, person: $person})
 SET v.type = $value, v.name = $person + ': ' + coalesce($value, 'unknown'), v.enteredAt = datetime(),
-    v.overruled = $overruled, v.superseded = null
-WITH v MATCH (s:Coterie:Study {study: $study})
+    v.overruled = $overruled, v.picked = $picked, v.superseded = null
+
+// name: restore-verdict
+MERGE (v:Coterie:Verdict {study: $study, person: $person}) SET v = $verdict
+
+// name: verdicts-changed
+MATCH (s:Coterie:Study {study: $study})
 SET s.dataVersion = s.dataVersion + 1, s.changedAt = datetime(), s.revision = randomUUID()
 WITH s MATCH (r:Coterie:Run {study: $study}) WHERE r.number IS NOT NULL AND r.model IN $models
 SET r.stale = true

@@ -32,7 +32,7 @@ def test_the_fraud_ring_walk_through_finds_the_ring_and_leaves_nothing(connectio
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    ranking = done.stdout.partition("person,probability\n")[2].splitlines()[:10]
+    ranking = done.stdout.partition("person,probability,reasons\n")[2].splitlines()[:10]
     assert [int(row.split(",")[0]) % 15 for row in ranking] == [0] * 10
     left = "MATCH (n) WHERE n:Account OR n.study = $study RETURN n"
     assert coterie.Study("payments").query(left).is_empty()

@@ -83,7 +83,7 @@ def test_a_workbook_has_a_table_on_each_sheet(tmp_path):
     inputs = files.read(tmp_path / "study.xlsx")
     beliefs, choices = inputs.tables
     assert (beliefs.name, choices.name) == ("study.xlsx (Beliefs)", "study.xlsx (Lunch)")
-    assert beliefs.rows.drop("time").rows() == [
+    assert beliefs.rows.drop("time", "picked").rows() == [
         (5, "007", "type", "x", 1e-12),
         (6, "7", "type", "x", 1.5),
     ]

@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from coterie.api.changes import with_changes
 from coterie.api.cluster import Cluster
 from coterie.api.jobs import Stopwatch, require_room
 from coterie.api.labels import require_labels
 from coterie.core.dataset import Dataset
-from coterie.core.errors import CoterieError, ModelError
+from coterie.core.errors import CoterieError, InputError, ModelError
 from coterie.core.findings import MemoryRecord, Record
 from coterie.core.job import Job
 from coterie.models import model_named
@@ -38,6 +39,20 @@ class Run:
     overrides: Mapping[str, Any]
     job: Job
 
+    @classmethod
+    def again(cls, store: Store, model: str) -> "Run":
+        """With the seed of the current run, and its settings unless the study's have changed."""
+        state = store.existing()
+        if (stored := store.record(state, model, check=False)) is None:
+            raise InputError(f"The study {store.study!r} has no run of {model}.")
+        settings, job = (
+            stored.settings_today(state),
+            Job(stored.run["seed"], progress=store.progress),
+        )
+        # Settings with a [graph] would become the study's, with what was meant for one run.
+        given = None if settings.graph else settings
+        return cls(store, model, given, settings.declared().get(model, {}), job)
+
     def dry(self) -> Record:
         """Only read. With a [graph] in the given settings, the study need not exist."""
         if not (self.given and self.given.graph):
@@ -50,14 +65,14 @@ class Run:
 
         return self.store.consistently(run)
 
-    def renewed(self, stored: StoredRecord) -> Record:
+    def renewed(self, stored: StoredRecord) -> MemoryRecord:
         """What the stored run would be if it were made today. Nothing is written."""
         log.warning(
             "That needs the run's inputs, so the answer comes from a new run on today's data. "
             f"It is not stored; `coterie infer {self.model}` stores one."
         )
 
-        def run(state: State) -> Record:
+        def run(state: State) -> MemoryRecord:
             people, settings = self.store.population(state), stored.settings_today(state)
             previous = self.store.record(state, self.model, check=False)
             return self._infer(people, settings, previous, Stopwatch())
@@ -87,6 +102,7 @@ class Run:
             record = self._infer_sharded(shards, settings, previous)
         else:
             record = self._infer(people, settings, previous, watch)
+        record = with_changes(record, previous)
         write_run(writer, people, record, previous, adopted, read_at)
         # After a sharded run the rows are in Neo4j alone, so questions must go there.
         return (self.store.record(writer.state(), self.model) if shards else None) or record

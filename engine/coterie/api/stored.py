@@ -10,6 +10,7 @@ import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.job import Progress, silent
+from coterie.core.picks import PICKS, Picked
 from coterie.core.tables import Table
 from coterie.server import locate
 from coterie.settings import Settings
@@ -70,11 +71,16 @@ class StoredStudy:
 
         return store.consistently(read)
 
-    def label(self, person: str | int, value: str | None) -> None:
-        """Enter a person's type as certain, or with None as unknown, whatever the files say."""
+    def label(self, person: str | int, value: str | None, *, picked: Picked | None = None) -> None:
+        """Enter a person's type as certain, or with None as unknown, whatever the files say.
+
+        `picked` says how they came to be looked at: for their "risk", by "suggest" or at "random".
+        """
         from coterie.models.types.labels import labelled
         from coterie.models.types.schema import Schema
 
+        if picked not in (None, *PICKS):
+            raise InputError(f"Nobody is picked by {picked!r}.{did_you_mean(str(picked), PICKS)}")
         store = self._store()
         if value is not None:
             state = store.existing()
@@ -85,7 +91,7 @@ class StoredStudy:
             data = people.reread(["beliefs", "features"] if types.labels else ["beliefs"])
             schema = Schema.of(types, labelled(data, types)[0].beliefs)
             value = schema.names[schema.number(str(value))]
-        store.set_verdict(str(person), value)
+        store.set_verdict(str(person), value, picked)
 
     def forget(self, person: str | int) -> None:
         """Erase a person from the study and its runs, and leave them out of every later ingest."""

@@ -119,17 +119,35 @@ class Study(IngestingStudy):
         type: str | None = None,
         top: int | None = None,
         wide: bool = False,
+        reasons: bool = True,
+        of: str | None = None,
     ) -> pl.DataFrame:
         """A result table, read from Neo4j. Each model's page lists its tables.
 
         `pairs` is for `relations` and `together`, `type` and `top` are for `ranking`, and `wide`
-        gives `profiles` a column for each group.
+        gives `profiles` a column for each group. The `top` of a ranking comes with its reasons,
+        unless `reasons` is false. `changes` takes `type` and `top` too, and is of the model that
+        ran last unless `of` names another.
 
         >>> study.export("ranking", type="fraudster", top=50)
         """
+        if table == "changes":
+            from coterie.api.changes import changes
+
+            runs = self._store().existing().runs
+            latest = max(runs, key=lambda model: runs[model]["number"], default="types")
+            result = self.result(of or ("types" if type else latest))
+            return changes(result.as_written.fitted, type, top)
+        if table == "ranking" and top and reasons:
+            from coterie.present.types.ranking import with_reasons
+
+            def explained(result: Any) -> pl.DataFrame:
+                return with_reasons(result.fitted, result.ranking(type, top), type)
+
+            return self.result("types").ask(explained)
         models = {name: model.name for model in MODELS.values() for name in model.tables}
         if table not in models:
-            hint = did_you_mean(table, [*models, "inputs", "graph"])
+            hint = did_you_mean(table, [*models, "changes", "inputs", "graph"])
             raise InputError(f"There is no result table {table!r}.{hint}")
         return self.result(models[table]).table(table, pairs=pairs, type=type, top=top, wide=wide)
 
@@ -202,6 +220,33 @@ class Study(IngestingStudy):
         as_given, table = read_questions(rows, what, options or ReadOptions())
         chances = self.result(_PREDICTS[what]).probabilities(what, table, new=new)
         return as_given.with_columns(probability=chances)
+
+    def score(
+        self,
+        *sources: Any,
+        person: str | int | Sequence[str | int] = (),
+        of: str | None = None,
+        options: "ReadOptions | None" = None,
+        **frames: Any,
+    ) -> pl.DataFrame:
+        """Answers for new people under the current runs. Nothing is fitted again, or stored.
+
+        Their rows come from files and frames, as for `ingest`. Or `person` names one or more who
+        have come to the study, or to your own graph, since the run. Each run that can use the
+        rows answers, unless `of` names one. If several do, the column `model` tells them apart.
+
+        >>> study.score(ties=pl.DataFrame({"source": ["new"], "target": ["Ann"]}))
+        """
+        from coterie.api import scoring
+
+        people = [str(one) for one in ([person] if isinstance(person, str | int) else person)]
+        if bool(people) == bool(sources or frames):
+            raise InputError("Give either the newcomers' files or a person's id.")
+        store = self._store()
+        results = scoring.current_runs(store, of and model_named(of).name)
+        if people:
+            return scoring.as_one_table(scoring.score_people(results, store, people))
+        return scoring.as_one_table(scoring.score_tables(results, sources, frames, options))
 
     def place(
         self, *sources: Any, options: "ReadOptions | None" = None, **frames: Any

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from coterie.api.study import Study
     from coterie.files import ReadOptions
 
-_of_option = click.option("--of", type=click.Choice(list(MODELS)), help="Ask this model alone.")
 _PRINTERS: dict[str, Callable[[Any], None]] = {"text": print_answer, "json": print_json}
-_EXPORTS = [*(name for model in MODELS.values() for name in model.tables), "inputs", "graph"]
+_TABLES = [name for model in MODELS.values() for name in model.tables]
+_EXPORTS = [*_TABLES, "changes", "inputs", "graph"]
 
 
 @click.command()
@@ -30,7 +30,7 @@ _EXPORTS = [*(name for model in MODELS.values() for name in model.tables), "inpu
 @click.option(
     "--given", multiple=True, metavar="FACT", help="Suppose PERSON:VARIABLE=VALUE. Repeatable."
 )
-@_of_option
+@shared.of_option
 @shared.format_option
 @with_study
 def show(study: Study, **question: Any) -> None:
@@ -45,7 +45,7 @@ def show(study: Study, **question: Any) -> None:
 
 @click.command()
 @click.argument("person", type=person_id)
-@_of_option
+@shared.of_option
 @shared.format_option
 @with_study
 def explain(study: Study, **question: Any) -> None:
@@ -120,8 +120,20 @@ def place(study: Study, paths: tuple[Path, ...], options: ReadOptions, **destina
     metavar="A B",
     help="relations, together: this pair. Repeatable.",
 )
-@click.option("--type", metavar="TYPE", help="ranking: by the probability of this type.")
-@click.option("--top", type=click.IntRange(min=1), help="ranking: only so many.")
+@click.option("--type", metavar="TYPE", help="ranking, changes: by the probability of this type.")
+@click.option("--top", type=click.IntRange(min=1), help="ranking, changes: only so many.")
+@click.option(
+    "--no-reasons",
+    "reasons",
+    flag_value=False,
+    default=True,
+    help="ranking: leave out the reasons that --top adds.",
+)
+@click.option(
+    "--of",
+    type=click.Choice(list(MODELS)),
+    help="changes: of this model. By default, of the latest run.",
+)
 @click.option("--wide", is_flag=True, help="profiles: a column for each group.")
 @shared.output_options
 @with_study

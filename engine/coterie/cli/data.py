@@ -10,6 +10,7 @@ import click
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
 from coterie.cli.options import person_id, print_table, with_study
+from coterie.core.picks import PICKS, Picked
 
 if TYPE_CHECKING:
     from coterie.api.study import Study
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 @click.argument("person", type=person_id)
 @click.argument("value", required=False)
 @click.option("--clear", is_flag=True, help="Make the person's type unknown again.")
+@click.option("--picked", type=click.Choice(PICKS), help="How they came to be looked at.")
 @with_study
-def label(study: Study, person: str, value: str | None, clear: bool) -> None:
+def label(study: Study, person: str, value: str | None, clear: bool, picked: Picked | None) -> None:
     """Enter or correct a person's known type.
 
     \b
@@ -29,7 +31,7 @@ def label(study: Study, person: str, value: str | None, clear: bool) -> None:
     """
     if (value is None) != clear:
         raise click.UsageError("Give either a type or --clear.")
-    study.label(person, value)
+    study.label(person, value, picked=picked)
     notice(f"{person} is now {value or 'unknown'}. `coterie infer types` takes that in.")
 
 

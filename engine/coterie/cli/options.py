@@ -14,6 +14,7 @@ import click
 
 from coterie.cli.display import display
 from coterie.core.literals import literal
+from coterie.models import MODELS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -70,6 +71,7 @@ change_options = _together(
         help="As --replace, and this stored file or folder goes too. Repeatable.",
     ),
 )
+of_option = click.option("--of", type=click.Choice(list(MODELS)), help="Ask this model alone.")
 format_option = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="json is for programs."
 )

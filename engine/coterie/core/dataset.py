@@ -1,7 +1,8 @@
 """All that a study knows, with people numbered: what a model is given."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -97,19 +98,61 @@ class Dataset:
         """Only the rows that name one of these people, and the people whom those rows name."""
         centre = self.numbers(ids)
         inside = pl.repeat(False, len(self), eager=True).scatter(centre, True)
-        kept, named = {}, [pl.Series(centre)]
-        for kind in ROW_KINDS:
-            if len(rows := getattr(self, kind)):
-                touching = (inside.gather(rows[column]) for column in PERSON_COLUMNS[kind])
-                kept[kind] = rows.filter(pl.any_horizontal(touching))
-                named += [kept[kind][column].drop_nulls() for column in PERSON_COLUMNS[kind]]
-        old = pl.concat(named).unique().sort()
-        new = pl.int_range(len(old), dtype=pl.Int32, eager=True)
+        kept = {}
+        for kind, rows in self.frames.items():
+            touching = (inside.gather(rows[column]) for column in PERSON_COLUMNS[kind])
+            kept[kind] = rows.filter(pl.any_horizontal(touching))
+        return self.part(centre, kept)
+
+    def part(self, people: NDArray[np.int32], frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
+        """Some of this dataset's rows, with these people and those whom the rows name."""
+        named = (rows[c].drop_nulls() for k, rows in frames.items() for c in PERSON_COLUMNS[k])
+        old = pl.concat([pl.Series(people), *named]).unique().sort()
+
+        def renumbered(numbers: pl.Series) -> pl.Series:
+            new = old.search_sorted(numbers).cast(pl.Int32)
+            return new.set(numbers.is_null(), None) if numbers.has_nulls() else new
+
+        return Dataset.of(self.ids.gather(old), _with_people(frames, renumbered))
+
+    def among(self, inside: pl.Series) -> "Dataset":
+        """Without the people for whom `inside` is false, and without the rows that name them."""
+        if inside.all():
+            return self
         frames = {
-            kind: rows.with_columns(pl.col(PERSON_COLUMNS[kind]).replace(old, new))
-            for kind, rows in kept.items()
+            kind: rows.filter(
+                *(inside.gather(rows[c]).fill_null(True) for c in PERSON_COLUMNS[kind])
+            )
+            for kind, rows in self.frames.items()
         }
-        return Dataset.of(self.ids.gather(old), frames)
+        return self.part(inside.arg_true().cast(pl.Int32).to_numpy(), frames)
+
+    def only(self, *kinds: Kind) -> "Dataset":
+        return Dataset.of(self.ids, {kind: getattr(self, kind) for kind in kinds})
+
+    def joined(self, other: "Dataset") -> "Dataset":
+        """The people and the rows of both."""
+        ids = pl.concat([self.ids, other.ids]).unique().sort()
+        parts: dict[Kind, list[pl.DataFrame]] = {}
+        for data in (self, other):
+            new = ids.search_sorted(data.ids).cast(pl.Int32)
+            for kind, rows in _with_people(data.frames, new.gather).items():
+                parts.setdefault(kind, []).append(rows)
+        return Dataset.of(ids, {k: pl.concat(rows, how="diagonal") for k, rows in parts.items()})
+
+    @property
+    def frames(self) -> dict[Kind, pl.DataFrame]:
+        """Those that have rows."""
+        return {kind: rows for kind in ROW_KINDS if len(rows := getattr(self, kind))}
+
+
+def _with_people(
+    frames: Mapping[Kind, pl.DataFrame], number: Callable[[pl.Series], pl.Series]
+) -> dict[Kind, pl.DataFrame]:
+    return {
+        kind: rows.with_columns(number(rows[c]).alias(c) for c in PERSON_COLUMNS[kind])
+        for kind, rows in frames.items()
+    }
 
 
 def places_in(ids: pl.Series, wanted: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -128,5 +171,6 @@ def cells(people: Table) -> pl.DataFrame:
     return long.select("line", "person", feature, pl.col("value").cast(pl.String))
 
 
+@cache
 def _no_rows(kind: Kind) -> pl.DataFrame:
     return pl.DataFrame(schema=COLUMNS[kind] | dict.fromkeys(PERSON_COLUMNS[kind], pl.Int32()))

@@ -16,7 +16,14 @@ PAYOFFS = ("reward", "sucker", "temptation", "punishment")
 COLUMNS: dict[Kind, dict[str, pl.DataType]] = {
     "people": {"person": _TEXT},
     "features": {"person": _TEXT, "feature": _TEXT, "value": _TEXT},
-    "beliefs": {"person": _TEXT, "variable": _TEXT, "value": _TEXT, "weight": _REAL, "time": _REAL},
+    "beliefs": {
+        "person": _TEXT,
+        "variable": _TEXT,
+        "value": _TEXT,
+        "weight": _REAL,
+        "time": _REAL,
+        "picked": _TEXT,
+    },
     "relations": {"source": _TEXT, "target": _TEXT, "relation": _TEXT, "weight": _REAL},
     "ties": {"source": _TEXT, "target": _TEXT, "kind": _TEXT, "weight": _REAL, "time": _REAL},
     "choices": {

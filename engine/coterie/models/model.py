@@ -42,6 +42,9 @@ class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
 
     model: ClassVar[str]
 
+    variable: ClassVar[str | None] = None
+    """What each person has exactly one of, if `names` are its values: a type, or a group."""
+
     def __init__(self, record: Record) -> None:
         self.record = record
 
@@ -59,6 +62,15 @@ class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
     @abstractmethod
     def info(self) -> Info:
         """The model's typed record of how the run went."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """What the numbers of a person's answer are of. A model of pairs has none."""
+        return ()
+
+    def standings(self, ids: Sequence[str] | None = None) -> pl.DataFrame:
+        """`id, values, known`: a number for each of `names`, and whether the answer was given."""
+        raise InputError(f"A run of {self.model} has no answer for one person alone.")
 
     def table(self, name: str, selection: Selection) -> pl.DataFrame:
         """One of the model's tables. Each that needs no selection is also an attribute."""

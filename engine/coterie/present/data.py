@@ -29,7 +29,7 @@ def of_explanation(fitted: AnyFitted, person: str) -> Data:
 
 
 def _answer(fitted: AnyFitted, **parts: Any) -> Data:
-    answer: Data = plain({"stale": fitted.run["stale"], **parts})
+    answer: Data = plain({"stale": fitted.run["stale"], "names": fitted.names, **parts})
     return answer
 
 

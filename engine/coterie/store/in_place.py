@@ -67,9 +67,13 @@ class InPlace(Population):
 
     def roster(self, ids: pl.Series | None = None) -> pl.DataFrame:
         if ids is not None and len(ids) > _MOST_LOOKUPS:
-            # The key may have no index, and then each look-up would be a scan.
-            return super().roster().filter(pl.col("id").is_in(ids.implode()))
-        roster, graph = super().roster(ids), self.graph
+            # The key may have no index, and then each look-up would be a scan. This is one at most.
+            keys = [*ids, *ids.cast(pl.Int64, strict=False).drop_nulls()]
+            found = self._roster_where(f"{self._key('p')} IN $keys AND NOT p:Coterie", keys=keys)
+            roster = found.filter(pl.col("id").is_in(ids.implode()))
+        else:
+            roster = super().roster(ids)
+        graph = self.graph
         if ids is None and roster.is_empty():
             raise InputError(
                 f"No node has the label {graph.label!r} and the property {graph.key!r}. "

@@ -116,7 +116,7 @@ class Population(ABC):
             return self._shown(found)
         return self._roster_where(self.includes("p")) if self._everyone is None else self._everyone
 
-    def _roster_where(self, condition: str, **values: str) -> pl.DataFrame:
+    def _roster_where(self, condition: str, **values: object) -> pl.DataFrame:
         cypher = self._matching("roster", everyone=condition)
         found = self.database.read(cypher, study=self.study, **values)[0]
         return self._shown(frame_of(found, _ROSTER))

@@ -15,6 +15,7 @@ from coterie.core.limits import longest_wait
 from coterie.models import MODELS
 from coterie.settings import Settings
 from coterie.store import journal, recovery, schema
+from coterie.store.batches import Step
 from coterie.store.database import database_at
 from coterie.store.forgetting import begin_forgetting
 from coterie.store.in_place import InPlace
@@ -193,13 +194,22 @@ class Store:
             begin_forgetting(writer, self.population(writer.state()), person)
             self._complete(writer)
 
-    def set_verdict(self, person: str, value: str | None) -> None:
+    def set_verdict(
+        self, person: str, value: str | None, picked: str | None = None
+    ) -> Mapping[str, Any] | None:
+        """Gives the verdict that this one replaces, for `restore_verdict`."""
         with self.writing() as writer:
-            verdict = {
-                "overruled": self.population(writer.state()).given_types(person),
-                "models": [name for name, model in MODELS.items() if "beliefs" in model.reads],
-            }
-            writer.commit(step("set-verdict", person=person, value=value, **verdict))
+            overruled = self.population(writer.state()).given_types(person)
+            before = [row["verdict"] for row in writer.read("verdict-of", person=person)]
+            verdict = {"person": person, "value": value, "overruled": overruled, "picked": picked}
+            writer.commit(step("set-verdict", **verdict), _verdicts_changed())
+        return before[0] if before else None
+
+    def restore_verdict(self, person: str, verdict: Mapping[str, Any] | None) -> None:
+        with self.writing() as writer:
+            self.population(writer.state()).require([person])
+            name = "restore-verdict" if verdict else "delete-verdict"
+            writer.commit(step(name, person=person, verdict=verdict), _verdicts_changed())
 
     def runs(self) -> list[dict[str, Any]]:
         state = self.existing()
@@ -226,6 +236,11 @@ class Store:
             return self.consistently(lambda state: run(None))
         with self._writer() as writer:
             return run(writer)
+
+
+def _verdicts_changed() -> Step:
+    models = [name for name, model in MODELS.items() if "beliefs" in model.reads]
+    return step("verdicts-changed", models=models)
 
 
 def finish_jobs(connection: Connection, progress: Progress) -> None:

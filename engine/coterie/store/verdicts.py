@@ -16,6 +16,7 @@ _SCHEMA = {
     "value": pl.String(),
     "time": pl.Float64(),
     "overruled": pl.List(pl.String()),
+    "picked": pl.String(),
 }
 _IS_CERTAIN_TYPE = (pl.col("variable").str.to_lowercase() == "type") & pl.col("weight").is_null()
 

@@ -36,6 +36,14 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
     def info(self) -> RunInfo:
         return codec.info(self.record)
 
+    @property
+    def names(self) -> Sequence[str]:
+        return ("p", "q", "alpha") if self.info.fit else ("p", "q")
+
+    def standings(self, ids: Sequence[str] | None = None) -> pl.DataFrame:
+        values = pl.concat_list(pl.col(self.names).fill_null(np.nan))
+        return codec.people(self.record, ids).select(id="person", values=values, known=False)
+
     @cached_property
     def cooperation(self) -> pl.DataFrame:
         """Each person's beliefs and best move, and when fitted their α and its rivals."""

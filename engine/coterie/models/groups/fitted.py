@@ -19,7 +19,7 @@ from coterie.numerics.arrays import Floats
 
 
 class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
-    model = "groups"
+    model, variable = "groups", "group"
 
     @cached_property
     def stored(self) -> StoredGroups:
@@ -28,6 +28,14 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
     @property
     def info(self) -> GroupsInfo:
         return self.stored.info
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.stored.names
+
+    def standings(self, ids: Sequence[str] | None = None) -> pl.DataFrame:
+        people, lists = self.stored.membership_lists(ids)
+        return pl.select(people, values=lists, known=pl.repeat(False, len(people)))
 
     @property
     def groups(self) -> pl.DataFrame:

@@ -30,7 +30,9 @@ def _clash_among(people: Integers, data: Dataset, schema: Schema) -> ModelError:
     absolute = pl.col("weight").is_null() | (pl.col("weight") == 0)
     among = pl.all_horizontal(pl.col("source", "target").is_in(people.tolist()))
     ids = data.ids
-    beliefs = data.beliefs.filter(absolute, pl.col("person").is_in(people.tolist())).drop("time")
+    beliefs = data.beliefs.filter(absolute, pl.col("person").is_in(people.tolist())).drop(
+        "time", "picked"
+    )
     facts = [
         f"the {variable} of {ids[person]} is {'not ' * (weight == 0)}{value}"
         for person, variable, value, weight in _distinct(beliefs)

@@ -3,6 +3,7 @@
 What was learned from labels has a codec of its own, `learning.codec`.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -34,6 +35,8 @@ _PERSON: dict[Field, str] = {
     "assigned": "typeInAssignment",
 }
 _TYPE_NODE, _RELATION_LINK = "Type", "RELATES_TO"
+# A budget: each plain number is one more property to write on every person.
+_MOST_PLAIN = 20
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ def _people(posterior: Posterior) -> pl.DataFrame:
         pl.Series(_PERSON["method"], METHODS).gather(posterior.solved.methods),
         pl.Series(_PERSON["neighbours"], posterior.network.degrees()),
     ]
+    columns += map(pl.Series, _plain_names(schema.names), marginals.T)
     for attribute in schema.attributes:
         # With a prefix, so that no attribute can take the place of `id`, `name` or `group`.
         name = f"likely{attribute[0].upper()}{attribute[1:]}"
@@ -121,6 +125,17 @@ def _people(posterior: Posterior) -> pl.DataFrame:
         assigned = posterior.joint.marginals.argmax(axis=1)
         columns.append(pl.Series(_PERSON["assigned"], schema.names).gather(assigned))
     return pl.DataFrame(columns)
+
+
+def _plain_names(types: Sequence[str]) -> list[str]:
+    """`chanceOfFraud` for the type fraud, so that Cypher can order by it and index it."""
+    if len(types) > _MOST_PLAIN:
+        return []
+    words = [re.findall(r"[^\W_]+", name) for name in types]
+    tidy = ["".join(word[0].upper() + word[1:] for word in own) for own in words]
+    # Types such as -1 and 1, or A+ and A-, differ only in what was left out.
+    apart = all(tidy) and len(set(tidy)) == len(tidy)
+    return [f"chanceOf{name}" for name in (tidy if apart else types)]
 
 
 def _relation_links(posterior: Posterior) -> Links:

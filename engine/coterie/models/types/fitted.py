@@ -55,7 +55,7 @@ class Beliefs:
 class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
     """Probabilities are in the order of `info.types`, or of `info.relations`."""
 
-    model = "types"
+    model, variable = "types", "type"
 
     @cached_property
     def _reader(self) -> Reader:
@@ -65,6 +65,15 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
     def info(self) -> TypesInfo:
         """The run's size, its methods, and how they fared."""
         return self._reader.info
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.info.types
+
+    def standings(self, ids: Sequence[str] | None = None) -> pl.DataFrame:
+        return codec.people(self.record, ["marginals", "known"], ids).rename(
+            {"marginals": "values"}
+        )
 
     @property
     def schema(self) -> Schema:
@@ -102,10 +111,7 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
 
         With two types and a background, the type to rank by default is the other one.
         """
-        schema = self.schema
-        if type is None and not (len(schema) == 2 and schema.background is not None):
-            raise InputError(f"Say which `type` to rank by, such as {schema.names[-1]!r}.")
-        number = int(schema.background == 0) if type is None else schema.number(type)
+        schema, number = self.schema, self.number_to_rank(type)
         people = codec.people(self.record, ["marginals", "known"]).filter(known=False)
         marginals = matrix(people["marginals"], len(schema))
         # Probabilities that round to 1 are told apart by what is left for the other types.
@@ -113,6 +119,12 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
         ranked = people.with_columns(probability=marginals[:, number], left=left)
         ranked = ranked.sort("probability", "left", "id", descending=[True, False, False])
         return ranked.select(person="id", probability="probability")[:top]
+
+    def number_to_rank(self, type: str | None) -> int:
+        schema = self.schema
+        if type is None and not (len(schema) == 2 and schema.background is not None):
+            raise InputError(f"Say which `type` to rank by, such as {schema.names[-1]!r}.")
+        return int(schema.background == 0) if type is None else schema.number(type)
 
     def table(self, name: str, selection: Selection) -> pl.DataFrame:
         if name == "ranking":

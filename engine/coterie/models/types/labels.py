@@ -53,7 +53,7 @@ def labelled(data: Dataset, settings: TypesSettings) -> tuple[Dataset, list[Noti
             hint = did_you_mean(settings.labels, features)
             raise InputError(f"types.labels names {settings.labels!r}, but nobody has that.{hint}")
     notices = list(_notices(data, settings))
-    data = _relabelled(data, settings)
+    data = relabelled(data, settings)
     if not declared_names(settings) and len(data.beliefs.filter(_IS_TYPE, _WORD == "-1")):
         types = data.beliefs.filter(_IS_TYPE)["value"].unique().sort().head(20)
         names = ", ".join(f'"{name}"' for name in types)
@@ -68,7 +68,7 @@ def data_of(record: Record, kinds: Sequence[Kind], around: Sequence[str] | None 
     """As `Record.data`, with the labels as the run had them."""
     settings = record.settings.types
     wanted: list[Kind] = [*kinds, "features"] if settings.labels else list(kinds)
-    return _relabelled(record.data(list(dict.fromkeys(wanted)), around), settings)
+    return relabelled(record.data(list(dict.fromkeys(wanted)), around), settings)
 
 
 def likely_columns(data: Dataset, settings: TypesSettings) -> list[str]:
@@ -99,7 +99,7 @@ def _certain(data: Dataset, settings: TypesSettings) -> pl.DataFrame:
     return data.beliefs.filter(_IS_TYPE, pl.col("weight").is_null(), ~is_unknown(settings))
 
 
-def _relabelled(data: Dataset, settings: TypesSettings) -> Dataset:
+def relabelled(data: Dataset, settings: TypesSettings) -> Dataset:
     if settings.labels:
         cells = _cells(data, settings).join(_certain(data, settings), on="person", how="anti")
         beliefs = pl.concat([data.beliefs, cells], how="diagonal")

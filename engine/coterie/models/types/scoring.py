@@ -1,42 +1,65 @@
-"""The types of people outside a run, from what the run stored. Nothing is fitted again."""
+"""The types of people outside a run, from their surroundings in it. Nothing is fitted again."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from coterie.core.dataset import Dataset, places_in
+from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, ModelError
 from coterie.core.findings import matrix
+from coterie.core.members import among_members
 from coterie.core.tables import PERSON_COLUMNS, Kind
 from coterie.core.words import listed
 from coterie.models.types import codec, learning
 from coterie.models.types.evidence import declared_logs, tie_kinds
-from coterie.models.types.labels import data_of
+from coterie.models.types.labels import relabelled
 from coterie.models.types.potentials import declared_network
 from coterie.models.types.questions.reader import Reader
 from coterie.mrf.constraints import ClashError
+from coterie.mrf.options import Options
 from coterie.mrf.solve import solve
-from coterie.numerics.arrays import Floats, Mask, log
+from coterie.numerics.arrays import Floats, Mask, log, softmax
 
 _KINDS: tuple[Kind, ...] = ("features", "beliefs", "relations", "ties")
 
 
 def score(reader: Reader, rows: Dataset) -> tuple[pl.Series, Floats]:
-    """The ids of the newcomers in these rows, and their marginals.
-
-    A member of the run whom a newcomer is linked to enters with their stored marginal as their
-    potential. That is exact unless two such members depend on each other in the run.
-    """
-    schema, members = reader.schema, codec.people(reader.record, ["marginals"])
-    places, found = places_in(members["id"], rows.ids)
-    is_member = found.to_numpy()
+    """The ids of the newcomers in these rows, and their marginals."""
+    record, schema = among_members(reader.record), reader.schema
+    rows, is_member = relabelled(rows, record.settings.types), record.knows(rows.ids).to_numpy()
     _require_only_news(rows, is_member)
-    log_potentials = declared_logs(rows, schema) + _log_evidence(reader, rows, members["id"])
-    stored = members["marginals"].gather(places.filter(found))
-    log_potentials[is_member] = log(matrix(stored, len(schema)))
+    declared_kinds = _declared_kinds(reader, rows)
+    new, old = rows.ids.filter(~is_member), rows.ids.filter(is_member)
+    evidence = np.tile(log(schema.prior), (len(rows), 1))
+    if reader.info.learning:
+        evidence = learning.score(record, rows, is_member)
+    own = (declared_logs(rows, schema) + evidence)[~is_member]
+    if not (declared_kinds or len(rows.relations)) and np.isfinite(own.max(axis=1)).all():
+        return new, softmax(own)
+
+    data, options = rows.only("relations", "ties"), reader.options
+    near = Reader(record).near(old.to_list()) if len(old) else None
+    data = data.joined(near.data.only("relations", "ties")) if near else data
+    logs = np.zeros((len(data), len(schema)))
+    logs[data.numbers(new)] = own
+    if near:
+        logs[data.numbers(near.data.ids)] = near.cut_off_potentials
+        if reader.info.learning:
+            before = matrix(codec.learned_evidence(record, old.to_list())["values"], len(schema))
+            possible = np.isfinite(before)
+            change = np.where(possible, evidence[is_member], 0) - np.where(possible, before, 0)
+            logs[data.numbers(old)] += change
+        if near.options is None and (near.people["method"] == "propagation").any():
+            options = replace(options, method="propagation")
+    return new, _solved(reader, data, logs, options)[data.numbers(new)]
+
+
+def _solved(reader: Reader, data: Dataset, logs: Floats, options: Options) -> Floats:
     try:
-        solved = solve(declared_network(log_potentials, rows, schema), reader.options, reader.job)
+        solved = solve(declared_network(logs, data, reader.schema), options, reader.job)
     except ClashError as clash:
-        names = listed(rows.ids.gather(clash.nodes))
+        names = listed(data.ids.gather(clash.nodes))
         raise ModelError(
             f"The certain facts about {names} cannot all hold, given what the run knows. "
             "Correct one of them, or give it a weight to make it a belief."
@@ -45,7 +68,7 @@ def score(reader: Reader, rows: Dataset) -> tuple[pl.Series, Floats]:
         raise ModelError(
             "Inference among the newcomers did not converge. Add them to the study and infer again."
         )
-    return rows.ids.filter(~found), solved.marginals[~is_member]
+    return solved.marginals
 
 
 def _require_only_news(rows: Dataset, is_member: Mask) -> None:
@@ -61,33 +84,14 @@ def _require_only_news(rows: Dataset, is_member: Mask) -> None:
             )
 
 
-def _log_evidence(reader: Reader, rows: Dataset, members: pl.Series) -> Floats:
-    """The log prior, or what the run learned in its place."""
+def _declared_kinds(reader: Reader, rows: Dataset) -> list[str]:
+    """The rows' kinds of tie that have a table. Each other one must have been learned."""
     schema, learned = reader.schema, reader.info.learning
+    kinds = list(tie_kinds(rows.ties, schema))
     used = {kind.casefold() for kind in (*schema.ties, *(learned.kinds if learned else ()))}
-    if unused := [kind for kind in tie_kinds(rows.ties, schema) if kind.casefold() not in used]:
+    if unused := [kind for kind in kinds if kind.casefold() not in used]:
         raise InputError(
             f"The run has no table, declared or learned, for ties of the kind {unused[0]!r}. "
             "Leave them out, or add them to the study and infer again."
         )
-    if learned is None:
-        return log(schema.prior)
-    ids = pl.concat([members, rows.ids]).unique().sort()
-    study = data_of(reader.record, _KINDS)
-    frames = {
-        kind: pl.concat(
-            [_renumbered(study, kind, members, ids), _renumbered(rows, kind, rows.ids, ids)]
-        )
-        for kind in _KINDS
-    }
-    return np.asarray(
-        learning.score(reader.record, Dataset.of(ids, frames))[ids.search_sorted(rows.ids)]
-    )
-
-
-def _renumbered(data: Dataset, kind: Kind, kept: pl.Series, ids: pl.Series) -> pl.DataFrame:
-    """The rows among the kept people, with each person numbered by their place in `ids`."""
-    inside, number = data.ids.is_in(kept.implode()), ids.search_sorted(data.ids).cast(pl.Int32)
-    rows: pl.DataFrame = getattr(data, kind)
-    rows = rows.filter(*(inside.gather(rows[end]) for end in PERSON_COLUMNS[kind]))
-    return rows.with_columns(number.gather(rows[end]).alias(end) for end in PERSON_COLUMNS[kind])
+    return [kind for kind in kinds if kind in schema.ties]

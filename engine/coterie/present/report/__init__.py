@@ -11,7 +11,7 @@ from coterie.models.model import AnyFitted
 from coterie.present.report import directory, page
 from coterie.present.report.chapter import Chapter
 
-__all__ = ["notebook_view", "write_report"]
+__all__ = ["chapter_of", "notebook_view", "write_report"]
 
 
 def write_report(
@@ -22,7 +22,7 @@ def write_report(
     chapters = []
     for result in results:
         progress(f"Drawing {result.model}", None)
-        chapters.append(_chapter(result))
+        chapters.append(chapter_of(result))
     progress("Writing the report", None)
     people = directory.packed(chapters, results[0].record.names())
     write_text(page.whole_page(study_name, chapters, people), target)
@@ -30,9 +30,9 @@ def write_report(
 
 def notebook_view(result: AnyFitted) -> str:
     """The result's chapter, with no script, and with styles that reach nothing outside it."""
-    return page.fragment(_chapter(result))
+    return page.fragment(chapter_of(result))
 
 
-def _chapter(result: AnyFitted) -> Chapter:
+def chapter_of(result: AnyFitted) -> Chapter:
     chapter: Chapter = import_module(f"coterie.present.report.{result.model}").chapter(result)
     return chapter

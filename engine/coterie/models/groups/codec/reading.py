@@ -167,10 +167,9 @@ class StoredGroups:
         return matrix(self.membership_lists(ids)[:, 1], len(self))
 
     def known(self, ids: pl.Series) -> tuple[Integers, Floats]:
-        """The places of those ids that are in the run, and their memberships. Reads everyone."""
-        people = self.membership_lists()
-        found = ids.to_frame("id").with_row_index().join(people, on="id", maintain_order="left")
-        return found["index"].to_numpy(), matrix(found["groupProbabilities"], len(self))
+        """The places of those ids that are in the run, and their memberships."""
+        places = self.record.knows(ids).arg_true()
+        return places.to_numpy(), self.memberships(ids.gather(places).to_list())
 
     def labels(self, ids: Sequence[str]) -> NDArray[np.uint8] | None:
         """(people, samples): these people's groups in joint samples, if the run kept any."""

@@ -16,7 +16,7 @@ from coterie.encoding.features import encode
 from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
 from coterie.models.types.learning import codec, labels
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Floats, log
+from coterie.numerics.arrays import Floats, Mask, log
 from coterie.settings import Settings
 
 
@@ -67,11 +67,11 @@ def learn(
     return Learned(np.where(schema.prior > 0, fit.log_evidence, -np.inf), findings)
 
 
-def score(record: Record, data: Dataset) -> Floats:
-    """(people, types): log evidence under the run's model, for its own people and newcomers."""
-    from coterie.models.types.learning import scoring
+def score(record: Record, rows: Dataset, is_member: Mask) -> Floats:
+    """(people, types): the log evidence of those in these rows, were the rows added to the run."""
+    from coterie.models.types.learning import newcomers
 
-    return scoring.score(record, data, Job())
+    return newcomers.score(record, rows, is_member, Job(threads=1))
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:

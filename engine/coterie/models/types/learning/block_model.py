@@ -223,6 +223,25 @@ def _chunks(graph: TieGraph, states: int) -> list[_Chunk]:
     return chunks
 
 
+class Resumed:
+    """The messages on part of a network, found again from the beliefs that a run left."""
+
+    def __init__(self, graph: TieGraph, blocks: Blocks) -> None:
+        self._tables, self._states = affinities(graph, blocks.counts), len(blocks.owner)
+        self._chunks = _chunks(graph, self._states)
+
+    def add(self, graph: TieGraph) -> None:
+        self._chunks += _chunks(graph, self._states)
+
+    def incoming(self, log_beliefs: Floats) -> Floats:
+        """Renew each message once. (people, S): the sum of the logs of those to each person."""
+        beliefs, unused = state_beliefs(log_beliefs.T), np.zeros(self._tables.shape[1:])
+        total = np.zeros(beliefs.shape, np.float32)
+        for chunk in self._chunks:
+            chunk.update(beliefs, self._tables[chunk.kind], total, unused)
+        return total.T
+
+
 def _log_mean_messages(graph: TieGraph, beliefs: Floats, tables: Floats) -> Floats:
     """(channels, S). An average neighbour is no news; were it, one state could flood the graph."""
     ends = graph.degrees @ beliefs.T + np.float32(1e-6)

@@ -15,7 +15,14 @@ from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stack import ROUNDS, LearnedModel
 from coterie.models.types.learning.stack_codec import StoredModel, aligned
 from coterie.models.types.learning.stored_run import inputs_for, schema_of
-from coterie.models.types.learning.terms.batch import DEGREE, OUTGOING, UNLABELLED, Signals
+from coterie.models.types.learning.terms.batch import (
+    DEGREE,
+    EVERYONE,
+    OUTGOING,
+    UNLABELLED,
+    People,
+    Signals,
+)
 from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
@@ -55,23 +62,27 @@ def _applied(
         signals.update(term.signals(inputs, job))
     if inputs.has_ties:
         before = aligned(types_codec.learned_evidence(record), data.ids, len(schema))
-        signals[OUTGOING] = _outgoing(model, inputs, signals, before.clip(_IMPOSSIBLE))
+        signals[OUTGOING] = last_messages(model, inputs, signals, before)
     logits = model.stack.logits(model.stack.batch(inputs, signals))
     return np.where(schema.prior > 0, model.log_evidence(logits), -np.inf), signals
 
 
-def _outgoing(model: LearnedModel, inputs: Inputs, signals: Signals, before: Floats) -> Floats:
-    """The messages of the last round. `before` is the stored log evidence, 0 for a newcomer.
+def last_messages(
+    model: LearnedModel, inputs: Inputs, signals: Signals, before: Floats, people: People = EVERYONE
+) -> Floats:
+    """`OUTGOING`, with these people's renewed. `before` is the stored evidence, 0 for a newcomer.
 
     Each round passes on the change in people's evidence, so an unchanged study stays as it was.
     """
     log_prior, unlabelled = np.log(model.prior), signals[UNLABELLED][:, None]
     new = ~before.any(axis=1, keepdims=True)
-    lag = signals[OUTGOING] - before
+    lag = signals[OUTGOING] - before.clip(_IMPOSSIBLE)
 
     def after_a_round(outgoing: Floats) -> Floats:
-        batch = model.stack.batch(inputs, {**signals, OUTGOING: outgoing})
-        return np.where(unlabelled, log_prior, lag + model.log_evidence(model.stack.logits(batch)))
+        batch = model.stack.batch(inputs, {**signals, OUTGOING: outgoing}, people)
+        renewed = outgoing.copy()
+        renewed[people] = lag[people] + model.log_evidence(model.stack.logits(batch))
+        return np.where(unlabelled, log_prior, renewed)
 
     outgoing = np.where(new | (unlabelled > 0), log_prior, signals[OUTGOING])
     if new.any():

@@ -137,10 +137,11 @@ class StoredModel:
         return people.with_columns(pl.Series(_PROPERTY, np.hstack(rows, dtype=np.float32)))
 
     def signals(self, record: Record, ids: pl.Series, *, few: bool = False) -> Signals:
-        """With zeros for newcomers. With `few`, only these are read, and none may be new."""
+        """With zeros for newcomers. With `few`, only these are read."""
         if not self._shapes:
             return {}
-        stored = record.people(ids.to_list() if few else None, [_PROPERTY])
+        members = ids.filter(record.knows(ids)).to_list() if few else None
+        stored = record.people(members, [_PROPERTY])
         ends = np.cumsum([_size(shape) for shape in self._shapes.values()])
         parts = np.split(aligned(stored, ids, int(ends[-1])), ends[:-1], axis=1)
         return {

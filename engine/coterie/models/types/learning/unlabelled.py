@@ -14,12 +14,15 @@ from coterie.numerics.arrays import Mask
 _CLEARLY_MORE_TIES = 1.5
 
 
-def in_unlabelled_component(inputs: Inputs, blocks: Blocks) -> Mask:
-    """Nobody, if features or distinct roles can tell types apart without a label nearby."""
+def in_unlabelled_component(inputs: Inputs, blocks: Blocks, informed: Mask | bool = False) -> Mask:
+    """Nobody, if features or distinct roles can tell types apart without a label nearby.
+
+    In a neighbourhood, the `informed` are known to reach a label by ties that were not read.
+    """
     if inputs.has_features or _roles_show(blocks):
         return np.zeros(inputs.graph.people, np.bool_)
     components = inputs.graph.components
-    believed = np.bincount(components, inputs.declared.any(axis=1))
+    believed = np.bincount(components, inputs.declared.any(axis=1) | informed)
     return np.asarray(believed[components] == 0)
 
 

@@ -58,6 +58,14 @@ class Surroundings:
     def messages(self) -> Messages:
         return messages_of(self.network, self.marginals, self.rim)
 
+    @cached_property
+    def cut_off_potentials(self) -> Floats:
+        """`log_potentials`, which on the rim also hold what everyone further away says."""
+        if not self.rim.any():
+            return self.log_potentials
+        beyond = log(self.marginals) - self.messages.incoming
+        return np.where(self.rim[:, None], beyond, self.log_potentials)
+
     def among(self, inside: Mask) -> "Surroundings":
         data, people = restricted(self.data, inside), self.people.filter(inside)
         return replace(
@@ -87,10 +95,7 @@ class Surroundings:
 
     def _side_by_side(self, cases: Sequence[Facts]) -> Floats:
         """Solve one network that holds a copy of these people for each case."""
-        size, own = len(self.data), self.log_potentials
-        if self.rim.any():
-            own = np.where(self.rim[:, None], log(self.marginals) - self.messages.incoming, own)
-        logs = np.tile(own, (len(cases), 1))
+        size, logs = len(self.data), np.tile(self.cut_off_potentials, (len(cases), 1))
         named = sorted({person for case in cases for person in case.people()})
         number = dict(zip(named, self.data.numbers(named).tolist(), strict=True))
         supposed, unlinked = [], []

@@ -15,7 +15,7 @@ Signals = Mapping[str, Floats]
 """Arrays with a row for each person, which took the whole network to compute.
 
 They are stored with the people, so that a question about one person needs only their neighbours.
-Terms name their own, beside the three below.
+Terms name their own, beside those below.
 """
 
 OUTGOING = "outgoing"
@@ -26,6 +26,9 @@ DEGREE = "degree"
 
 UNLABELLED = "unlabelled"
 """(people,): 1 for those who pass on no beliefs; see `unlabelled.py`. It is not stored."""
+
+NEWCOMER = "newcomer"
+"""(people,): 1 for those whom `Term.local_signals` finds outside the run. It is not stored."""
 
 People = Integers | slice
 EVERYONE = slice(None)

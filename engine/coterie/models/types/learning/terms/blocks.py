@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning.block_fitting import fit_plain, fit_split, sweep_count
 from coterie.models.types.learning.block_model import (
     BlockFit,
     Blocks,
     Propagation,
+    Resumed,
     affinities,
     state_beliefs,
     tempered,
@@ -21,6 +23,7 @@ from coterie.models.types.learning.slices import in_slices
 from coterie.models.types.learning.stacking import MIN_GAIN, Column, fit_weights, out_of_fold
 from coterie.models.types.learning.terms.aggregation import FLOOR
 from coterie.models.types.learning.terms.batch import (
+    NEWCOMER,
     UNLABELLED,
     Batch,
     Contributions,
@@ -31,7 +34,7 @@ from coterie.models.types.learning.terms.features import own_coef
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
 from coterie.models.types.learning.unlabelled import in_unlabelled_component
 from coterie.models.types.learning.weight_priors import Role
-from coterie.numerics.arrays import Floats, Integers, softmax
+from coterie.numerics.arrays import Floats, Integers, Mask, softmax
 
 LOG_STATES = "log_states"
 """(people, S): the block model's log evidence for each of its states."""
@@ -79,6 +82,30 @@ class BlockModel(Term):
         sweeps = sweep_count(graph, self.blocks.owner)
         steps = Propagation(graph, self.blocks, features, inputs.declared, None, sweeps).steps()
         return _signals(in_slices([steps], job, "Applying what was learned")[0], inputs)
+
+    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
+        blocks, inputs, stored = self.blocks, batch.inputs, batch.signals[LOG_STATES]
+        log_shares = np.log(blocks.shares, dtype=np.float32)
+        # Nothing is stored of newcomers, nor of those in whose component nothing was known.
+        blank = (batch.signals[NEWCOMER] > 0) | np.isclose(stored, log_shares).all(axis=1)
+        by_degree = blocks.degree_log_likelihood
+        alone = log_shares + by_degree(inputs.graph.degrees).T
+        alone += (inputs.design @ self.feature_coef)[:, blocks.owner]
+        more_ties = (by_degree(added.degrees) - by_degree(0 * added.degrees)).T
+        declared, sweeps = inputs.declared[:, blocks.owner], sweep_count(old, blocks.owner)
+        passing = Resumed(old, blocks)
+        for _ in range(sweeps):
+            heard = passing.incoming(stored + declared)
+        # All that is not heard from these neighbours stays as it is.
+        rest = np.where(blank[:, None], alone, stored + more_ties - heard)
+        # Each tie also discounts the network's mean message, which the members' signals reveal.
+        whole = np.arange(len(blank))[batch.people][~blank[batch.people]]
+        discount = np.linalg.lstsq(old.degrees.T[whole], (rest - alone)[whole])[0]
+        rest += added.degrees.T @ discount
+        passing.add(added)
+        for _ in range(sweeps):
+            heard = passing.incoming(rest + heard + declared)
+        return _signals(BlockFit(blocks, rest + heard, 0.0), inputs, ~blank)
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         yield _column(batch.signals[LOG_STATES][batch.people], self.blocks, self.prior)
@@ -153,8 +180,8 @@ def _column(log_states: Floats, blocks: Blocks, prior: Floats) -> Column:
     return Column(BlockModel.name, Role.BLOCK_MODEL, logits)
 
 
-def _signals(fit: BlockFit, inputs: Inputs) -> Signals:
-    unlabelled = in_unlabelled_component(inputs, fit.blocks)
+def _signals(fit: BlockFit, inputs: Inputs, informed: Mask | bool = False) -> Signals:
+    unlabelled = in_unlabelled_component(inputs, fit.blocks, informed)
     log_shares = np.log(fit.blocks.shares, dtype=np.float32)
     return {
         LOG_STATES: np.where(unlabelled[:, None], log_shares, fit.log_states),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.encoding.ties import Sparse, TieGraph
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.slices import Steps, in_slices
@@ -50,6 +51,20 @@ class LabelSpreading(NeighbourTerm):
 
     def signals(self, inputs: Inputs, job: Job) -> Signals:
         return {SPREAD: in_slices([_spread(inputs)], job, _STAGE)[0]}
+
+    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
+        """Only the change is spread, so that where nothing changed the stored signal stays."""
+        seeds, spread = _seeds(batch.known, len(self.mean)), batch.signals[SPREAD].copy()
+
+        def received(ties: Sparse, scale: Floats) -> Floats:
+            return np.asarray(scale[batch.people, None] * (ties @ _passed_on(seeds, spread, scale)))
+
+        ties, degree = sum(batch.ties), batch.signals[DEGREE]
+        before = sum(channel.matrix[batch.people] for channel in old.channels)
+        lag = spread[batch.people] - received(before, degree_scale(degree - added.degree))
+        for _ in range(_STEPS):
+            spread[batch.people] = np.maximum(lag + received(ties, degree_scale(degree)), 0)
+        return {SPREAD: spread}
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         scale, seeds = degree_scale(batch.signals[DEGREE]), _seeds(batch.known, len(self.mean))

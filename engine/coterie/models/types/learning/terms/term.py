@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from numpy.typing import NDArray
 
 from coterie.core.job import Job
+from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals
@@ -73,6 +74,18 @@ class Term(ABC):
     def signals(self, inputs: Inputs, job: Job) -> Signals:
         """Those of its signals that can be found anew for a changed study, without refitting."""
         return {}
+
+    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
+        """The same, from a neighbourhood that had the ties `old` before newcomers `added` theirs.
+
+        Only the batch's people have all their ties, and their neighbours' features. A term whose
+        signals reach further than one tie must start from the stored ones instead.
+        """
+        renewed = {}
+        for name, found in self.signals(batch.inputs, job).items():
+            renewed[name] = own = batch.signals.get(name, found).copy()
+            own[batch.people] = found[batch.people]
+        return renewed
 
     def supposed_signals(self, batch: Batch, log_weights: Floats) -> Signals:
         """For a batch of one, the signals that change if everyone's beliefs are so multiplied."""

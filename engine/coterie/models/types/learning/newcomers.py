@@ -1,0 +1,85 @@
+"""The learned evidence of newcomers, from their surroundings alone.
+
+The newcomers and the members near them are worked out anew. The members around those keep the
+signals that the run stored, which stand in for the rest of the network.
+"""
+
+import numpy as np
+import polars as pl
+
+from coterie.core.dataset import Dataset
+from coterie.core.findings import Record
+from coterie.core.job import Job
+from coterie.core.tables import Kind
+from coterie.models.types import codec as types_codec
+from coterie.models.types.evidence import declared_logs
+from coterie.models.types.labels import data_of
+from coterie.models.types.learning import scoring
+from coterie.models.types.learning.inputs import learned_graph
+from coterie.models.types.learning.stack_codec import StoredModel, aligned
+from coterie.models.types.learning.stored_run import inputs_for, schema_of
+from coterie.models.types.learning.terms.batch import DEGREE, NEWCOMER, OUTGOING
+from coterie.numerics.arrays import Floats, Mask
+
+# Budgets: the ties that are read for each member whom the newcomers' rows name, and how far out.
+_TIES_A_MEMBER, _FEWEST_TIES, _MOST_STEPS = 40, 600, 3
+# In a smaller run, or where the rows name a larger share of it, newcomers shift the whole
+# network's mean message enough to matter. One pass over everyone then costs little more.
+_FEWEST_PEOPLE, _LARGEST_SHARE = 5_000, 0.01
+_KINDS: tuple[Kind, ...] = ("features", "beliefs", "ties")
+
+
+def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
+    stored, schema = StoredModel.of(record), schema_of(record)
+    model, named = stored.model, rows.ids.filter(is_member)
+    size = types_codec.info(record).people
+    if model.weightings and (size < _FEWEST_PEOPLE or len(named) > _LARGEST_SHARE * size):
+        data = data_of(record, _KINDS).joined(rows)
+        return np.asarray(scoring.score(record, data, job)[data.numbers(rows.ids)])
+
+    near, inner = _surroundings(record, stored, named)
+    data = near.joined(rows.only(*_KINDS))
+    new, people = data.numbers(rows.ids.filter(~is_member)), data.numbers(inner)
+    people = np.union1d(new, people)
+    inputs = inputs_for(record, model, data, record.settings, declared_logs(data, schema))
+    evidence = aligned(
+        types_codec.learned_evidence(record, near.ids.to_list()), data.ids, len(schema)
+    )
+    signals = dict(stored.signals(record, data.ids, few=True))
+    signals[NEWCOMER] = np.isin(np.arange(len(data)), new).astype(np.float32)
+    old, added = (
+        learned_graph(data.only().joined(part.only("ties")), schema, model.weightings)
+        for part in (near, rows)
+    )
+    if inputs.has_ties:
+        signals[DEGREE] = signals[DEGREE] + added.degree
+    for term in model.stack.terms:
+        batch = model.stack.batch(inputs, signals, people)
+        signals.update(term.local_signals(batch, old, added, job))
+    if inputs.has_ties:
+        signals[OUTGOING] = scoring.last_messages(model, inputs, signals, evidence, people)
+    logits = model.stack.logits(model.stack.batch(inputs, signals, people))
+    evidence[people] = np.where(schema.prior > 0, model.log_evidence(logits), -np.inf)
+    return np.asarray(evidence[data.numbers(rows.ids)])
+
+
+def _surroundings(
+    record: Record, stored: StoredModel, named: pl.Series
+) -> tuple[Dataset, pl.Series]:
+    """Some members' features and beliefs, and the inner ones among them, with all their ties.
+
+    Those with the fewest ties are taken first, since one more tie hardly moves a hub.
+    """
+    ties, inner, rim = Dataset.of(named, {}), named.clear(), named
+    budget = max(_TIES_A_MEMBER * len(named), _FEWEST_TIES)
+    for _ in range(_MOST_STEPS if stored.model.weightings else 0):
+        degree = stored.signals(record, rim, few=True)[DEGREE]
+        order = np.argsort(degree, kind="stable")
+        taken = order[np.cumsum(degree[order] + 1) <= budget - len(ties.ties)]
+        if not len(taken):
+            break
+        inner = pl.concat([inner, rim.gather(taken)])
+        ties = Dataset.of(named, {}).joined(record.data(("ties",), inner.to_list()).only("ties"))
+        rim = ties.ids.filter(~ties.ids.is_in(inner.implode()))
+    own = data_of(record, ("features", "beliefs"), ties.ids.to_list()).only("features", "beliefs")
+    return ties.joined(own), inner

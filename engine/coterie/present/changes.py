@@ -1,0 +1,15 @@
+"""Why someone's answer moved between two runs."""
+
+from collections.abc import Sequence
+
+from coterie.core.tables import Kind
+
+
+def why(changed: Sequence[Kind], neighbour: str | None, is_labelled: bool) -> str:
+    """From the kinds of their own rows that differ, and a neighbour who moved too."""
+    kinds = ["label or beliefs" if kind == "beliefs" else kind for kind in changed]
+    causes = [f"their {' and '.join(kinds)} changed"] if kinds else []
+    if neighbour is not None:
+        what = "has a new label or belief" if is_labelled else "moved further"
+        causes.append(f"their neighbour {neighbour} {what}")
+    return "; ".join(causes) or "the fit changed, or people further away did"
