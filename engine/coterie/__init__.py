@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from coterie.demos.examples import demo
     from coterie.files import ReadOptions
     from coterie.settings import Settings
+    from coterie.web import serve
 
 __all__ = [
     "CoterieError",
@@ -32,6 +33,7 @@ __all__ = [
     "infer",
     "place",
     "queries",
+    "serve",
     "simulate",
     "studies",
     "theory",
@@ -49,6 +51,7 @@ _HOMES = {
     "infer": "api.offline",
     "place": "api.offline",
     "queries": "api.stored",
+    "serve": "web",
     "simulate": "api.experiments",
     "studies": "api.stored",
 }

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from coterie.cli import answers, cooperation, data, db, inference, ingesting
+from coterie.cli import answers, cooperation, daily, data, db, inference, ingesting
 from coterie.cli.display import display, write_notices
 from coterie.cli.options import study_choice
 from coterie.core.errors import CoterieError
@@ -28,10 +28,12 @@ _CHAPTERS: dict[str, list[click.Command]] = {
         answers.explain,
         answers.suggest,
         answers.predict,
+        daily.score,
         answers.place,
         answers.export,
         answers.query,
         answers.report,
+        daily.serve,
         inference.evaluate,
         cooperation.simulate,
     ],
