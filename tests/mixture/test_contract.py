@@ -34,6 +34,8 @@ def _studies():
     table = pl.DataFrame(people | {f"x{n}": values[:, n] for n in range(COLUMNS)}).fill_nan(None)
     for key in KINDS:
         yield {"people": table}, {"features": {key: "x*"}}
+    ages = table.with_columns(age=rng.normal(40 + 5 * LABELS, 10))
+    yield {"people": ages}, {"groups": {"covariates": "age"}}
     person, tag = np.nonzero(rng.random((PEOPLE, 3 * COLUMNS)) < np.tile(rates, 3))
     yield {"people": people, "features": {"person": ids(person), "feature": tag.astype(str)}}, {}
     person, option = np.nonzero(np.ones_like(rates))
@@ -180,7 +182,8 @@ def test_a_stored_run_describes_explains_and_places(kind, family):
     chosen = {"method": "variational", "min": 2, "max": 2, **settings.get("groups", {})}
     result = fit(dataset(**frames), features=settings.get("features"), **chosen)
     assert result.stored.draws[family.block].keys() == family.params.keys()
-    assert {column.name for column in family.columns} <= {*result.profiles["variable"]}
+    described = result.covariates if family.block == SIZES and family.columns else result.profiles
+    assert {column.name for column in family.columns} <= {*described["variable"]}
     placed = result.place(dataset(**frames))["probability"]
     assert placed.to_list() == pytest.approx(result.memberships["probability"].to_list())
     effects = result.explanation("p00003")

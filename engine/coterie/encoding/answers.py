@@ -18,7 +18,7 @@ from coterie.core.limits import require_at_most
 from coterie.core.spelling import loosely
 from coterie.encoding.columns import Column, classify, natural, ordered, summarise
 from coterie.encoding.sampling_weights import sampling_weights
-from coterie.settings.features import KINDS, FeatureSettings
+from coterie.settings.features import DESIGN, KINDS, FeatureSettings
 
 NOT_AVAILABLE = pl.col("answer").str.contains(r"^(n/?a|#n/a|nan|null|#.+!|#name\?|[.-]?)$")
 
@@ -60,9 +60,9 @@ def tally(data: Dataset, settings: FeatureSettings) -> tuple[pl.DataFrame, pl.Da
         answers = pl.select(
             meaning(pl.lit(pl.Series(codes, dtype=pl.String)))["answer"]
         ).to_series()
-        keys = _matching([pattern], set(spellings["key"].unique())) if codes else set()
-        if pattern == "*" and settings.weight:
-            keys.discard(settings.weight.lower())
+        keys = matching([pattern], set(spellings["key"].unique())) if codes else set()
+        if pattern == "*":
+            keys -= {name.lower() for name in settings.design().values()}
         missing |= pl.col("key").is_in(list(keys)) & pl.col("answer").is_in(answers.implode())
     on = ["feature", "value"]
     cells = data.features.join(spellings.select(*on, "spelling"), on=on, nulls_equal=True)
@@ -101,17 +101,16 @@ def choose(
 
     left = dict.fromkeys(valued - summaries.keys(), "no values")
     if settings.use is not None:
-        left |= dict.fromkeys(names.keys() - _matching(settings.use, names), "not in features.use")
-    left |= dict.fromkeys(_matching(settings.ignore, names), "in features.ignore")
-    left |= dict.fromkeys(_matching(["name"], valued), "people's names")
-    if settings.weight:
-        left[settings.weight.lower()] = "the frequency weights"
+        left |= dict.fromkeys(names.keys() - matching(settings.use, names), "not in features.use")
+    left |= dict.fromkeys(matching(settings.ignore, names), "in features.ignore")
+    left |= dict.fromkeys(matching(["name"], valued), "people's names")
+    left |= {name.lower(): DESIGN[key] for key, name in settings.design().items()}
     declared = {
         key: KINDS[setting].name
         for setting, patterns in settings.declared().items()
-        for key in _matching(patterns, names)
+        for key in matching(patterns, names)
     }
-    drawn = set(sampling_weights(answers)) - declared.keys() - _matching(settings.use or (), names)
+    drawn = set(sampling_weights(answers)) - declared.keys() - matching(settings.use or (), names)
     left |= dict.fromkeys(drawn - left.keys(), "sampling weights")
     kinds = {}
     for key in summaries.keys() - left.keys():
@@ -161,7 +160,7 @@ def _usual(spellings: pl.DataFrame, same: list[str], spelling: str) -> pl.DataFr
     )
 
 
-def _matching(patterns: Sequence[str], keys: Collection[str]) -> set[str]:
+def matching(patterns: Sequence[str], keys: Collection[str]) -> set[str]:
     exact = {pattern.strip().lower() for pattern in patterns}
     wild = [translate(pattern) for pattern in exact if "*" in pattern or "?" in pattern]
     found = {key for key in exact if key in keys}
@@ -174,15 +173,15 @@ def _require_known(settings: FeatureSettings, names: dict[str, str]) -> None:
         "ignore": settings.ignore,
         **settings.declared(),
         "missing": tuple(settings.missing) if isinstance(settings.missing, dict) else (),
-        "weight": (settings.weight,) if settings.weight else (),
+        **{key: (name,) for key, name in settings.design().items()},
     }
     for setting, patterns in named.items():
         for pattern in patterns:
-            if not _matching([pattern], names):
+            if not matching([pattern], names):
                 raise InputError(
                     f"features.{setting} names {pattern!r}, but the study has no such feature."
                     + did_you_mean(pattern, sorted(names.values()))
                 )
     for (one, first), (other, second) in combinations(settings.declared().items(), 2):
-        if both := _matching(first, names) & _matching(second, names):
+        if both := matching(first, names) & matching(second, names):
             raise InputError(f"{names[min(both)]!r} is in features.{one} and features.{other}.")

@@ -12,6 +12,9 @@ import polars as pl
 MOST_WHOLE_CATEGORIES = 10
 MOST_CATEGORIES = 1_000
 
+COVARIATE = "covariate"
+"""The kind of a column that predicts the groups, whether it holds values or numbers."""
+
 _TWO_VALUES = (("false", "true"), ("no", "yes"), ("0", "1"))
 _SCALES = (
     (

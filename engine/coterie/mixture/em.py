@@ -112,7 +112,7 @@ class _Layout:
             self.places[block] = {}
             for name, values in arrays.items():
                 first, end = end, end + values[0].size
-                self.places[block][name] = slice(first, end), (-1, *values.shape[1:])
+                self.places[block][name] = slice(first, end), values.shape[1:]
 
     def flat(self, stats: Stats) -> Floats:
         parts = (stats[block][name] for block, names in self.places.items() for name in names)
@@ -120,6 +120,9 @@ class _Layout:
 
     def named(self, rows: Floats) -> Stats:
         return {
-            block: {name: rows[:, span].reshape(shape) for name, (span, shape) in places.items()}
+            block: {
+                name: rows[:, span].reshape(len(rows), *shape)
+                for name, (span, shape) in places.items()
+            }
             for block, places in self.places.items()
         }

@@ -10,6 +10,7 @@ from coterie.encoding.codebook import Codebook, Encoded
 from coterie.mixture.families.bernoulli import Bernoulli
 from coterie.mixture.families.categorical import Categorical
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
+from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.families.normal import Normal
 from coterie.mixture.families.poisson import Poisson
 from coterie.mixture.families.rewards import Rewards
@@ -21,6 +22,7 @@ from coterie.mixture.params import Stats, combine
 
 FAMILIES: list[type[Family]] = [
     Sizes,
+    LogitSizes,
     Categorical,
     Bernoulli,
     Normal,

@@ -32,6 +32,13 @@ KINDS = {
 }
 """The keys that declare the kind of a column."""
 
+DESIGN = {
+    "weight": "the frequency weights",
+    "survey_weight": "the survey weights",
+    "cluster": "the clusters",
+}
+"""The keys that name a column which says how people were drawn, and what that column is."""
+
 
 class FeatureSettings(Section):
     """Columns are named in any letter case, and `*` and `?` are wildcards."""
@@ -43,6 +50,17 @@ class FeatureSettings(Section):
     counts: Texts = ()
     missing: Texts | dict[str, Texts] = ()
     weight: str | None = None
+    survey_weight: str | None = None
+    cluster: str | None = None
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether people were drawn with unequal chances, or in clusters."""
+        return bool(self.survey_weight or self.cluster)
+
+    def design(self) -> dict[str, str]:
+        """For each key of `DESIGN` that is set, the column that it names."""
+        return {key: name for key in DESIGN if (name := getattr(self, key))}
 
     def declared(self) -> dict[str, tuple[str, ...]]:
         """For each key of `KINDS`, the columns that it names."""

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from coterie.core.limits import MOST_GROUPS
+from coterie.settings.features import Texts
 from coterie.settings.section import Section
 
 Taste = Literal["utility", "shares"]
@@ -32,6 +33,26 @@ class GroupsSettings(Section):
     tolerance: float = Field(default=USUAL_TOLERANCE, ge=0.001, le=0.05)
     starts: int | None = Field(default=None, ge=1, le=10_000)
     criterion: Literal["bic", "adjusted_bic", "aic"] = "bic"
+    covariates: Texts = ()
+    steps: Literal[1, 3] = 1
+    outcomes: Texts = ()
+    bootstrap: int = Field(default=0, ge=0, le=10_000)
+
+    @property
+    def one_step(self) -> bool:
+        """Whether there are covariates that are fitted together with the groups."""
+        return bool(self.covariates) and self.steps == 1
+
+    @model_validator(mode="after")
+    def _method_can_do_it(self) -> Self:
+        if self.bootstrap and self.method not in ("auto", "em"):
+            raise ValueError('bootstrap compares maximum likelihoods, so it needs the method "em"')
+        if self.one_step and (self.method == "sampling" or self.sizes == "equal"):
+            raise ValueError(
+                'covariates cannot be fitted with the method "sampling" or with equal sizes. '
+                "Change that, or set steps = 3"
+            )
+        return self
 
     @model_validator(mode="after")
     def _range_is_not_empty(self) -> Self:

@@ -40,7 +40,7 @@ def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataF
             "Ingest more of them, or hide a larger share."
         )
     options = sorted({*data.choices["option"].unique(), *settings.groups.options})
-    settings = settings.overridden("groups", {"options": options})
+    settings = settings.overridden("groups", {"options": options, "bootstrap": 0})
 
     fit = partial(_fit, job=job)
     fits = {"groups": fit(kept, settings)}

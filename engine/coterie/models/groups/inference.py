@@ -10,7 +10,8 @@ from coterie.core.errors import InputError
 from coterie.core.findings import Findings, Notice, Record
 from coterie.core.job import Job
 from coterie.core.limits import MOST_GROUPS
-from coterie.encoding.codebook import Codebook, Encoded, Totals, features_of, usable
+from coterie.encoding.codebook import Codebook, Encoded, Totals, usable
+from coterie.encoding.roles import features_with_roles
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.mcmc.cost import worth_sampling
@@ -18,6 +19,8 @@ from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
 from coterie.mixture.posterior import Posterior
 from coterie.mixture.registry import family_totals, mixture_of, with_totals
+from coterie.models.groups.analyses.analysis import Analysis
+from coterie.models.groups.analyses.preparing import settled_method, weighted
 from coterie.models.groups.codec.writing import findings
 from coterie.models.groups.naming import Earlier, named
 from coterie.models.groups.notices import NotSampled, at_the_top, notices_of
@@ -42,17 +45,18 @@ def infer_whole(data: Dataset, settings: Settings, job: Job, previous: Record | 
     require_evidence(ties is not None or bool(mixture.weights @ mixture.observed()), left)
     earlier = Earlier.of(previous, data) if previous else None
     warm = earlier.memberships if earlier else None
-    prior, posterior, notices = _solve(mixture, ties, settings.groups, job, warm)
+    prior, posterior, notices = _solve(mixture, ties, settled_method(settings), job, warm)
     tastes = taste_rows(mixture, posterior, job)
-    posterior, names = named(posterior, prior, earlier)
-    study = data.ids, mixture.weights, mixture.families, ties, source.codebook, left
-    outcome = Outcome(*study, prior, posterior, names, tastes)
-    return findings(outcome, [*notices, *notices_of(outcome, settings.groups)])
+    posterior, names = named(posterior, prior, earlier, mixture.weights)
+    analysis = Analysis.of(source, mixture, posterior, job)
+    study = data.ids, source.features.weights, mixture.families, ties, source.codebook, left
+    outcome = Outcome(*study, prior, analysis.posterior, names, tastes, analysis.tables)
+    return findings(outcome, [*notices, *notices_of(outcome, settings.groups), *analysis.notices()])
 
 
 def prepare(data: Dataset, settings: Settings) -> tuple[Encoded, Mixture, Channels | None]:
     data = usable(data, settings.groups)
-    features = features_of(data, settings)
+    features = features_with_roles(data, settings)
     codebook = Codebook.of(features.columns, [Totals.of(data, features)], settings.groups)
     source = Encoded(data, settings, codebook, features)
     source = replace(source, codebook=with_totals(codebook, [family_totals(source)]))
@@ -62,7 +66,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Encoded, Mixture, Channe
             "Frequency weights cannot be combined with ties, which join single people. "
             'Remove features.weight, or set groups.use = ["features", "choices"].'
         )
-    return source, mixture_of(source), ties
+    return source, weighted(source, mixture_of(source), ties is not None), ties
 
 
 def require_evidence(found: bool, left: Mapping[str, str]) -> None:

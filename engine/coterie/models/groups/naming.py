@@ -47,7 +47,7 @@ class Earlier:
 
 
 def named(
-    posterior: Posterior, prior: GroupPrior, earlier: Earlier | None
+    posterior: Posterior, prior: GroupPrior, earlier: Earlier | None, weights: Floats
 ) -> tuple[Posterior, list[str]]:
     """Put the groups in order. Those that only some draws have, and nobody is in, get no name.
 
@@ -57,7 +57,7 @@ def named(
     occupied = np.bincount(posterior.memberships.argmax(axis=1), minlength=len(pull)) > 0
     ranked = np.lexsort((-pull, ~occupied))
     wanted = len(pull) if posterior.selection else max(int(occupied.sum()), prior.fewest)
-    order, names = _arranged(posterior.memberships[:, ranked[:wanted]], earlier)
+    order, names = _arranged(posterior.memberships[:, ranked[:wanted]], weights, earlier)
     kept = ranked[order]
     every = np.r_[kept, np.setdiff1d(range(shares_of(posterior.draws).shape[1]), kept)]
     memberships, labels, params = posterior.memberships[:, kept], posterior.labels, posterior.params
@@ -78,7 +78,9 @@ def named(
     ), names
 
 
-def _arranged(members: Floats, earlier: Earlier | None) -> tuple[list[int], list[str]]:
+def _arranged(
+    members: Floats, weights: Floats, earlier: Earlier | None
+) -> tuple[list[int], list[str]]:
     """An order for the columns of `members`, and their names in that order.
 
     Groups that resemble earlier ones come first, as they were. The rest follow by size, under
@@ -94,7 +96,7 @@ def _arranged(members: Floats, earlier: Earlier | None) -> tuple[list[int], list
                 chosen[int(new)] = earlier.names[old]
     taken = {name.casefold() for name in earlier.names} if earlier else set()
     fresh = (f"G{number}" for number in count(1) if f"g{number}" not in taken)
-    for group in np.argsort(-members.sum(axis=0), kind="stable").tolist():
+    for group in np.argsort(-weights @ members, kind="stable").tolist():
         if group not in chosen:
             chosen[group] = next(fresh)
     return list(chosen), list(chosen.values())

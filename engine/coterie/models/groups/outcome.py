@@ -1,7 +1,7 @@
 """All that a run has worked out, before it is stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,7 @@ class Outcome:
     """The posterior's groups are those of `names`. `families` may hold only some of the people.
 
     `ties` are those that the study offered. `tastes` has `person, option, mean, sd`, by number.
+    `tables` hold estimates and tests, with groups given by their places.
     """
 
     ids: pl.Series
@@ -35,6 +36,7 @@ class Outcome:
     posterior: Posterior
     names: Sequence[str]
     tastes: pl.DataFrame
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
     @cached_property
     def members(self) -> Floats:

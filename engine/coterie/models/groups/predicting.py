@@ -8,6 +8,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import Table
 from coterie.core.words import listed
+from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.forecast import Forecast, GroupBeliefs
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.neighbours import Neighbours
@@ -78,8 +79,9 @@ def _counts(groups: StoredGroups, ids: pl.Series) -> csr_array:
 
 def place(groups: StoredGroups, newcomers: Dataset) -> tuple[pl.Series, Floats]:
     mixture, ties = groups.mixture(newcomers), Neighbours.of(groups, newcomers)
-    if not (ties or mixture.observed().any()):
-        used = [column.name for column in groups.info.columns]
+    sizes = mixture.find(LogitSizes)
+    if not (ties or mixture.observed().any() or (sizes and sizes.complete.any())):
+        used = [column.name for column in groups.codebook.columns]
         used += ["choices of known options"] * bool(groups.info.taste)
         used += ["ties"] * groups.info.ties_used
         raise InputError(

@@ -27,6 +27,7 @@ from coterie.mixture.posterior import Posterior
 from coterie.mixture.registry import family_totals, mixture_of, with_totals
 from coterie.mixture.search import Population, pilot_of
 from coterie.mixture.selection import ModelSelection, with_people
+from coterie.models.groups.analyses import analysed
 from coterie.models.groups.codec.writing import findings
 from coterie.models.groups.inference import group_prior, require_evidence
 from coterie.models.groups.naming import Earlier, named
@@ -114,6 +115,8 @@ def infer_shards(
 ) -> Findings:
     if "ties" in (settings.groups.use or ()) or settings.groups.method != "em":
         raise InputError('Only the method "em" without ties can be divided into shards of people.')
+    if analysed(settings):
+        raise InputError("Covariates, outcomes, tests and survey designs cannot be sharded.")
     work = _Work(settings)
     rosters, surveys = zip(*job.map(work.survey, shards, "Reading shards"), strict=True)
     columns, left = (
@@ -156,7 +159,7 @@ def infer_shards(
         memberships=np.concatenate(memberships),
         personal=combine(np.concatenate, personal),
     )
-    posterior, names = named(posterior, prior, earlier)
+    posterior, names = named(posterior, prior, earlier, np.concatenate(weights))
     rows = pl.concat(
         part.with_columns(pl.col("person") + first)
         for part, first in zip(tastes, firsts, strict=False)

@@ -2,6 +2,8 @@
 
 from coterie.core.findings import Notice
 from coterie.models.groups import notices
+from coterie.models.groups.analyses.notices import AnalysisNotice
+from coterie.present.groups.analyses import analysis_sentence
 
 _WATCHED = {"groups": "the number of groups", "pairs": "who is with whom", "fit": "the fit"}
 
@@ -38,6 +40,8 @@ def sentence(notice: Notice) -> str:
                 "The ties did not help to predict features and choices, so the run left them out. "
                 'To use them anyway, list "ties" in groups.use.'
             )
+        case AnalysisNotice():
+            return analysis_sentence(notice)
     raise TypeError(notice)
 
 

@@ -10,6 +10,7 @@ from coterie.mixture.posterior import SelectionInfo
 from coterie.models.groups.codec.ties import affinity_variable
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.records import GroupsInfo
+from coterie.present.groups.analyses import analysis_sections
 from coterie.present.sections import Section
 
 _MOST_ROWS = 12
@@ -55,7 +56,7 @@ def summary(result: FittedGroups) -> list[Section]:
     groups_section = Section(
         "Groups", text, rows, "share", try_next=["export", "profiles", "--wide"]
     )
-    return [groups_section, *_how_many(result)]
+    return [groups_section, *_how_many(result), *analysis_sections(result)]
 
 
 def _evidence(info: GroupsInfo) -> list[str]:

@@ -10,7 +10,7 @@ from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import Floats
 from coterie.present import words
 from coterie.present.groups.sections import CRITERIA, marks, summary
-from coterie.present.report import checks, classes, details, profiles
+from coterie.present.report import analyses, checks, classes, details, profiles
 from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_PAIRED, MOST_ROWS, Classes
@@ -45,6 +45,7 @@ def chapter(result: FittedGroups) -> Chapter:
         figures = [*network.figures(), _sizes(result, groups), classes.sureness(groups)]
         figures += [*described, how_many, *classes.most_in_doubt(groups), marginals]
         figures += [network.mixing()] if network.pairs else []
+    figures += analyses.figures(result, groups)
     figures += [checks.no_calibration(_NO_CALIBRATION), _convergence(result)]
 
     empty, lead = int(result.groups["empty"].sum()), [*summary(result)[0].text]

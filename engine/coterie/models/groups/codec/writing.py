@@ -14,6 +14,7 @@ from coterie.mixture.params import TIES, Estimate
 from coterie.mixture.posterior import Posterior
 from coterie.models.groups import codec
 from coterie.models.groups.codec import profiles, ties
+from coterie.models.groups.codec.tables import table_properties
 from coterie.models.groups.outcome import Outcome
 
 # Set by hand: a person is linked to their likeliest group, and to any other this probable.
@@ -121,6 +122,7 @@ def _run(outcome: Outcome) -> dict[str, Any]:
     return {
         **_diagnostics(posterior),
         **to_lists(codebook.columns),
+        **table_properties(outcome.tables),
         **{name: values for name, values in later.items() if values},
         "taste": codebook.taste,
         "options": len(codebook.options),

@@ -1,0 +1,53 @@
+"""Whether a latent class model reproduces the table of answers, whole and in pairs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from coterie.numerics.arrays import Floats, Integers, offsets
+
+
+class Discrepancy(NamedTuple):
+    """Between the counts of patterns of answers and the model's, among `n` people."""
+
+    g_squared: float
+    chi_squared: float
+    n: float
+
+
+def discrepancy(codes: Integers, weights: Floats, log_likelihood: Floats) -> Discrepancy:
+    """Among the people who answered every item. `codes` has a row for each, with -1 for missing."""
+    whole = (codes >= 0).all(axis=1) & (weights > 0)
+    keys = codes[whole] @ np.random.default_rng(0).normal(size=codes.shape[1])
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    observed = np.bincount(pattern, weights[whole])
+    n = float(observed.sum())
+    log_ratios = np.log(observed / n) - log_likelihood[whole][first]
+    with np.errstate(over="ignore"):
+        # The patterns that nobody gave add their expected counts, which is what the - n does.
+        pearson = observed @ np.exp(log_ratios) - n
+    return Discrepancy(float(2 * observed @ log_ratios), float(pearson), n)
+
+
+def bivariate_residuals(
+    codes: Integers, probabilities: Sequence[Floats], members: Floats
+) -> tuple[Floats, Integers]:
+    """Pearson's X² of each pair's two-way table, and its degrees of freedom: (items, items).
+
+    `probabilities` has each item's, shape (groups, levels), and `members` the weighted memberships.
+    A pair's table counts the people who answered both items.
+    """
+    levels = np.array([own.shape[1] for own in probabilities])
+    first, answered = offsets(levels), codes >= 0
+    entries = np.ones(answered.sum()), (codes + first[:-1])[answered], offsets(answered.sum(axis=1))
+    given = csr_array(entries, (len(codes), first[-1]))
+    observed = (given.T @ (given * members.sum(axis=1)[:, None])).toarray()
+    item, expected = np.repeat(np.arange(len(levels)), levels), np.zeros_like(observed)
+    for weights, chances in zip(members.T, np.hstack(probabilities), strict=True):
+        both = (answered.T * weights) @ answered
+        expected += both[np.ix_(item, item)] * np.outer(chances, chances)
+    cells = (observed - expected) ** 2 / np.maximum(expected, 1e-9)
+    pearson = np.add.reduceat(np.add.reduceat(cells, first[:-1], axis=0), first[:-1], axis=1)
+    return pearson, np.outer(levels - 1, levels - 1)
