@@ -12,6 +12,8 @@ NAMES = [
     "classic_groups",
     "utility_sampling",
     "latent_classes",
+    "covariates",
+    "coverage",
     "learning",
     "store",
     "scale",

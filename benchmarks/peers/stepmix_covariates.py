@@ -1,4 +1,4 @@
-"""StepMix with covariates, or its bootstrap test. Arguments: a .npz file, classes, starts, samples."""
+"""StepMix's covariates or bootstrap test. Arguments: a .npz file, classes, starts, samples."""
 
 import json
 import sys

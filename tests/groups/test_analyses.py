@@ -5,13 +5,13 @@ import uuid
 import numpy as np
 import polars as pl
 import pytest
+from benchmarks import coverage
 from groups.planted import dataset, fit, ids, notices, survey, ties, truth_of
 from polars.testing import assert_frame_equal
 from scipy.special import softmax
 from scipy.stats import chi2_contingency
 
 import coterie
-from benchmarks import coverage
 from coterie.core.errors import InputError
 
 ROWS = coverage.survey(0, people=600).with_columns(person=pl.Series(ids(range(600))))

@@ -78,6 +78,9 @@ class Stopwatch:
         self._seconds[f"{stage}Seconds"], self._last = round(now - self._last, 3), now
 
     def stamped(self, model: str, findings: Findings) -> Findings:
-        """The findings as they are kept: with their times, and their notices in words."""
+        """The findings as they are kept: with their times, version, and notices in words."""
+        from importlib.metadata import version
+
         said = [*map(presenter(model).sentence, findings.notices)]
-        return replace(findings, run={**findings.run, **self._seconds, "notices": said})
+        stamps = {**self._seconds, "coterieVersion": version("coterie"), "notices": said}
+        return replace(findings, run={**findings.run, **stamps})

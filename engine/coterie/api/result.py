@@ -72,6 +72,12 @@ class Result:
         """The few things about the run that matter most, apart from its notices."""
         return presenter(self.model).summary(self.fitted)
 
+    def methods(self) -> str:
+        """A paragraph for a paper: the model, how it was fitted, the data, the seed and version."""
+        from coterie.present.methods import paragraph
+
+        return paragraph(self.fitted)
+
     def as_json(self) -> data.Data:
         """`info` and the notices as plain dicts and lists, under the name of the model."""
         return {self.model: data.of_run(self.fitted)}

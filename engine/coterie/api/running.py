@@ -16,6 +16,7 @@ from coterie.core.errors import CoterieError, InputError, ModelError
 from coterie.core.findings import MemoryRecord, Record
 from coterie.core.job import Job
 from coterie.models import model_named
+from coterie.models.groups.analyses import analysed
 from coterie.settings import Settings
 from coterie.store.commits import last_commit
 from coterie.store.ingested import Ingested
@@ -143,7 +144,7 @@ class Run:
         cluster, groups = self.job.cluster, settings.groups
         if not (isinstance(cluster, Cluster) and isinstance(people, Ingested)):
             return []
-        if self.model != "groups" or groups.method != "em":
+        if self.model != "groups" or groups.method != "em" or analysed(settings):
             return []
         if "ties" in (groups.use or ["ties"]) and people.has("ties"):
             return []

@@ -127,10 +127,14 @@ class Study(IngestingStudy):
         `pairs` is for `relations` and `together`, `type` and `top` are for `ranking`, and `wide`
         gives `profiles` a column for each group. The `top` of a ranking comes with its reasons,
         unless `reasons` is false. `changes` takes `type` and `top` too, and is of the model that
-        ran last unless `of` names another.
+        ran last unless `of` names another. `methods` has a paragraph for each run, or for `of`.
 
         >>> study.export("ranking", type="fraudster", top=50)
         """
+        if table == "methods":
+            results = [self.result(of)] if of else self.results()
+            rows = [(result.model, result.methods()) for result in results]
+            return pl.DataFrame(rows, ["model", "paragraph"], orient="row")
         if table == "changes":
             from coterie.api.changes import changes
 
@@ -147,7 +151,7 @@ class Study(IngestingStudy):
             return self.result("types").ask(explained)
         models = {name: model.name for model in MODELS.values() for name in model.tables}
         if table not in models:
-            hint = did_you_mean(table, [*models, "changes", "inputs", "graph"])
+            hint = did_you_mean(table, [*models, "changes", "methods", "inputs", "graph"])
             raise InputError(f"There is no result table {table!r}.{hint}")
         return self.result(models[table]).table(table, pairs=pairs, type=type, top=top, wide=wide)
 

@@ -10,7 +10,14 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import notice
-from coterie.cli.options import person_id, print_answer, print_json, print_table, with_study
+from coterie.cli.options import (
+    person_id,
+    print_answer,
+    print_json,
+    print_paragraphs,
+    print_table,
+    with_study,
+)
 from coterie.cli.reading import reading_options
 from coterie.core.literals import literal
 from coterie.models import MODELS
@@ -21,7 +28,8 @@ if TYPE_CHECKING:
 
 _PRINTERS: dict[str, Callable[[Any], None]] = {"text": print_answer, "json": print_json}
 _TABLES = [name for model in MODELS.values() for name in model.tables]
-_EXPORTS = [*_TABLES, "changes", "inputs", "graph"]
+_PROSE = (".txt", ".md")
+_EXPORTS = [*_TABLES, "changes", "methods", "inputs", "graph"]
 
 
 @click.command()
@@ -143,12 +151,15 @@ def export(
     """A result table as CSV, read from Neo4j.
 
     `inputs` writes the study's own tables into the folder -o, and `graph` writes GraphML.
+    `methods` writes a paragraph for a paper about each run, as plain text.
 
     \b
     Example:
       coterie export ranking --type fraudster --top 50 -o morning.xlsx
     """
-    if table not in ("inputs", "graph"):
+    if table == "methods" and format is None and (output is None or output.suffix in _PROSE):
+        print_paragraphs(study.export(table, **selection)["paragraph"], output)
+    elif table not in ("inputs", "graph"):
         print_table(study.export(table, **selection), format or (None if output else "csv"), output)
     elif output is None:
         raise click.UsageError(f"Say where to write the {table}, with -o.")

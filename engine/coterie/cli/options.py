@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
@@ -165,6 +165,18 @@ def print_table(frame: pl.DataFrame, format: str | None = None, output: Path | N
         from coterie.files import write_table
 
         write_table(frame, output, format)
+
+
+def print_paragraphs(paragraphs: Iterable[str], output: Path | None) -> None:
+    from coterie.core.printable import printable
+    from coterie.files import write_text
+
+    display.close()
+    text = "\n\n".join(map(printable, paragraphs))
+    if output:
+        write_text(text + "\n", output)
+    else:
+        click.echo(text)
 
 
 def print_sections(sections: Sequence[Section]) -> None:

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from coterie.core.errors import InputError, did_you_mean
+from coterie.models.groups.analyses import TABLES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,7 +64,7 @@ MODELS = {
         Model(
             "groups",
             reads=("features", "choices", "ties"),
-            tables=("memberships", "together", "tastes", "group-count", "profiles", "fit"),
+            tables=("memberships", "together", "tastes", "group-count", "profiles", "fit", *TABLES),
             predicts=("choices", "rewards"),
         ),
         Model(

@@ -36,6 +36,8 @@ _NO_ANSWERS = (
     "traceNames",
     "tieKinds",
     "effectSources",
+    "tableColumns",
+    "adequacyTest",
 )
 
 

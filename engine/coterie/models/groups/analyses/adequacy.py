@@ -10,8 +10,8 @@ from scipy.special import chdtrc
 
 from coterie.core.job import Job
 from coterie.encoding.codebook import Encoded
-from coterie.encoding.columns import COVARIATE
 from coterie.mixture.adequacy import bivariate_residuals, discrepancy
+from coterie.mixture.families.categorical import Categorical
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import SIZES
 from coterie.mixture.posterior import Posterior, SelectionInfo
@@ -37,11 +37,18 @@ class Test(NamedTuple):
     n: float
 
 
+def _items(source: Encoded, mixture: Mixture) -> list[int]:
+    """The places of the coded columns that are independent of each other within a group."""
+    plain = answers.columns if (answers := mixture.find(Categorical)) else ()
+    coded = enumerate(source.features.categorical)
+    return [place for place, column in coded if column in plain or column.kind == "ordinal"]
+
+
 def free_cells(source: Encoded, mixture: Mixture) -> int | None:
     """Of the table of answers, if that is all that the model describes."""
     columns = source.features.columns
     explained = [f.columns for block, f in mixture.families.items() if block != SIZES]
-    if not all(explained) or not all(one.coded and one.kind != COVARIATE for one in columns):
+    if not all(explained) or len(_items(source, mixture)) < len(columns):
         return None
     return math.prod(len(column.values) for column in columns) - 1
 
@@ -85,8 +92,7 @@ def residual_table(
     source: Encoded, mixture: Mixture, posterior: Posterior, design: SurveyDesign
 ) -> pl.DataFrame | None:
     """Each pair's X² over its degrees of freedom, the largest first."""
-    coded = source.features.categorical
-    items = [place for place, column in enumerate(coded) if column.kind != COVARIATE]
+    coded, items = source.features.categorical, _items(source, mixture)
     columns = [coded[place] for place in items]
     if not 1 < len(items) <= _MOST_ITEMS or sum(len(c.values) for c in columns) > _MOST_LEVELS:
         return None
