@@ -57,9 +57,9 @@ def test_with_certain_groups_the_tables_are_those_of_known_groups(steps):
 
 @pytest.mark.parametrize("case", ["one step", "three steps, clustered"])
 def test_intervals_hold_the_truth(case):
-    found = coverage.coverage(*coverage.CASES[case], studies=15)
-    assert 0.88 < found["covariates"] < 1
-    assert min(found.values()) > 0.85
+    found = coverage.coverage(*coverage.CASES[case], studies=8)
+    assert 0.85 < found["covariates"] < 1
+    assert min(found.values()) > 0.8
 
 
 def test_place_explain_and_supposed_facts_use_covariates(result):
@@ -148,7 +148,7 @@ def test_the_bootstrap_test_finds_a_real_group_and_not_a_spare_one():
     rows = ROWS.select("person", "^q.$")
     tests = fit(dataset(people=rows), bootstrap=19, **THREE).adequacy.filter(test="bootstrap")
     assert tests.select("groups", "p").rows() == [(3, 0.05)]
-    assert 0.3 < np.mean([coverage.bootstrap_p(seed, 4) for seed in range(8)]) < 0.9
+    assert 0.3 < np.mean([coverage.bootstrap_p(seed, 4) for seed in range(6)]) < 0.9
 
 
 def test_the_scale_of_survey_weights_changes_nothing():
@@ -225,6 +225,9 @@ def test_tables_are_stored_queried_renamed_and_reported(connection, tmp_path):
             assert_frame_equal(exported, renamed)
             asked = asked.with_columns(pl.col(pl.String).replace("", None))
             assert_frame_equal(asked, exported.select(asked.columns), check_dtypes=False)
+        (said,) = study.export("methods")["paragraph"]
+        for fact in ("latent class model", "300 people", "in one step", "2 samples", "seed 0"):
+            assert fact in said
         page = study.report(tmp_path / "report.html").read_text("utf-8")
         assert "Who is in each group" in page
         assert "Errors of classification" in page

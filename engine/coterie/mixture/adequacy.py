@@ -20,7 +20,8 @@ class Discrepancy(NamedTuple):
 def discrepancy(codes: Integers, weights: Floats, log_likelihood: Floats) -> Discrepancy:
     """Among the people who answered every item. `codes` has a row for each, with -1 for missing."""
     whole = (codes >= 0).all(axis=1) & (weights > 0)
-    keys = codes[whole] @ np.random.default_rng(0).normal(size=codes.shape[1])
+    # A hash in whole numbers, since rounding could give equal rows different keys.
+    keys = codes[whole] @ np.random.default_rng(0).integers(2**62, size=codes.shape[1])
     _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
     observed = np.bincount(pattern, weights[whole])
     n = float(observed.sum())

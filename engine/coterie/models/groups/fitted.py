@@ -11,6 +11,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import matrix
 from coterie.core.tables import Table
+from coterie.models.groups.analyses import TABLES
 from coterie.models.groups.codec.profiles import profile_table
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.records import Beliefs, Explanation, GroupsInfo
@@ -76,6 +77,31 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         if self.info.selection is None:
             raise InputError('This run has no fit table. Infer again with groups.method = "em".')
         return pl.DataFrame(self.info.selection.rows)
+
+    @property
+    def covariates(self) -> pl.DataFrame:
+        """The log-odds of each group against the first, with errors, odds ratios and tests."""
+        return self._kept("covariates")
+
+    @property
+    def outcomes(self) -> pl.DataFrame:
+        """Each group's mean or share of each outcome, with the test that the groups are equal."""
+        return self._kept("outcomes")
+
+    @property
+    def adequacy(self) -> pl.DataFrame:
+        """`test, groups, statistic, df, p, n`: G², X² and the bootstrap likelihood-ratio test."""
+        return self._kept("adequacy")
+
+    @property
+    def residuals(self) -> pl.DataFrame:
+        """`first, second, residual, df, p`: what the groups leave of each pair's link."""
+        return self._kept("residuals")
+
+    @property
+    def classification(self) -> pl.DataFrame:
+        """`group, assigned, probability, people`: where each group's members are put."""
+        return self._kept("classification")
 
     def together(self, pairs: Sequence[tuple[str, str]]) -> pl.DataFrame:
         """The probability that each pair shares a group."""
@@ -164,6 +190,11 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
                 "probability": probabilities.ravel(),
             }
         )
+
+    def _kept(self, name: str) -> pl.DataFrame:
+        if name not in (tables := self.stored.tables):
+            raise InputError(f"This run has no table of {name}. {TABLES[name]}")
+        return tables[name]
 
     def _require_choices(self) -> None:
         if not self.info.taste:

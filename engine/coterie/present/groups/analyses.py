@@ -10,7 +10,6 @@ import polars as pl
 
 from coterie.core.words import counted, listed, people
 from coterie.models.groups.analyses import notices
-from coterie.models.groups.codec.tables import stored_tables
 from coterie.models.groups.fitted import FittedGroups
 from coterie.present.sections import Section
 from coterie.present.words import number, percent
@@ -36,7 +35,7 @@ class View:
 
 
 def views(result: FittedGroups) -> dict[str, View]:
-    tables = stored_tables(result.run, result.stored.names)
+    tables = result.stored.tables
     return {name: view(result, tables[name]) for name, view in VIEWS.items() if name in tables}
 
 

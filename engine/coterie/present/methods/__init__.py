@@ -11,7 +11,6 @@ def paragraph(fitted: AnyFitted) -> str:
     said: list[str] = [*import_module(f"coterie.present.methods.{fitted.model}").sentences(fitted)]
     if not run["converged"]:
         said.append("The estimation did not converge.")
-    said.append(
-        f"The analysis used Coterie {run.get('coterieVersion', '0.1.0')}, with random seed {run['seed']}."
-    )
+    version = run.get("coterieVersion", "0.1.0")
+    said.append(f"The analysis used Coterie {version}, with random seed {run['seed']}.")
     return " ".join(said)

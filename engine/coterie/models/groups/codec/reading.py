@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Record, matrix
-from coterie.encoding.columns import from_lists
+from coterie.encoding.columns import COVARIATE, from_lists
 from coterie.mixture.params import Estimate, Param, Params, select_draws, shares_of, take_groups
 from coterie.mixture.posterior import CatalogueInfo, ChainInfo, FitRow, SelectionInfo, TieGain
 from coterie.models.groups import codec
 from coterie.models.groups.codec import ties
+from coterie.models.groups.codec.tables import stored_tables
 from coterie.models.groups.records import GroupsInfo
 from coterie.numerics.arrays import Floats, Integers
 
@@ -60,7 +61,7 @@ class StoredGroups:
             max_groups=run["maxGroups"],
             group_count=run["groupCountProbabilities"],
             occupied=run["occupiedProbabilities"],
-            columns=from_lists(run),
+            columns=[column for column in from_lists(run) if column.kind != COVARIATE],
             left=dict(zip(run["featuresLeft"], run["featuresLeftReasons"], strict=True)),
             taste=run.get("taste"),
             options=run["options"],
@@ -82,6 +83,11 @@ class StoredGroups:
         return self.nodes["name"].to_list()
 
     @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The tables of estimates and tests that the run has."""
+        return stored_tables(self.record.run, self.names)
+
+    @property
     def shares(self) -> Estimate:
         return Estimate(*self.nodes.select("size", "sizeLow", "sizeHigh").to_numpy().T)
 
@@ -98,7 +104,7 @@ class StoredGroups:
             block, name = stored.split(".", 1)
             totals.setdefault(block, {})[name] = array(f"total.{stored}")
         return Codebook(
-            self.info.columns,
+            from_lists(self.record.run),
             taste=self.info.taste,
             options=pl.Series("option", json.loads(array("options").tobytes()), pl.String),
             totals=totals,
