@@ -37,7 +37,8 @@ class LogitSizes(Family):
 
     `x`, shape (people, terms), has a 1, then each number less its centre and over its scale, then
     an indicator of each value of a category but the first. Its whole row is 0 for someone who lacks
-    a covariate, and their prior is the overall `share`. The coefficients have a flat prior.
+    a covariate, and their prior is the overall `share`. `usual` is the study's mean row. The
+    coefficients have a flat prior.
     """
 
     block = SIZES
@@ -48,6 +49,12 @@ class LogitSizes(Family):
     x: Floats
     centres: Floats
     scales: Floats
+    usual: Floats
+
+    @classmethod
+    def totals(cls, source: Encoded) -> Arrays:
+        family = cls.encode(source)
+        return {} if family is None else {"terms": source.features.weights @ family.x}
 
     @classmethod
     def encode(cls, source: Encoded) -> Self | None:
@@ -58,7 +65,8 @@ class LogitSizes(Family):
         levels = [codes[:, [n]] == np.arange(1, len(one.values)) for n, one in enumerate(coded)]
         x = np.hstack([np.ones((len(values), 1)), (values - centres) / scales, *levels])
         x[np.isnan(values).any(axis=1) | (codes < 0).any(axis=1)] = 0
-        return cls([*numeric, *coded], x, centres, scales)
+        sums = source.codebook.totals.get(SIZES, {}).get("terms", x.sum(axis=0))
+        return cls([*numeric, *coded], x, centres, scales, sums / (sums[0] + TINY))
 
     @property
     def terms(self) -> list[tuple[Column, str | None]]:
@@ -143,22 +151,28 @@ class LogitSizes(Family):
         return {"share": s["members"].sum(axis=1, keepdims=True)}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        """How each covariate moves the prior from the overall shares.
+        """How each covariate, by being other than usual, moves the prior from the overall shares.
 
         The logit is not additive in probabilities, so what its terms leave is shared out equally.
         """
-        if not self.complete[0]:
-            return []
-        x, owners = self.x[0, 1:], [column for column, _ in self.terms]
-        owned = np.array([[owner == column for column in self.columns] for owner in owners])
-        terms = (p["coefficients"][..., 1:] * x) @ owned
-        rest = self.log_likelihood(p) - log(p["share"])[..., None] - terms.sum(-1, keepdims=True)
-        numbers = x[: len(self.scales)] * self.scales + self.centres
-        values = [f"{number:.6g}" for number in numbers.round(12)]
-        for column, own in list(zip(self.columns, owned.T, strict=True))[len(numbers) :]:
-            values.append(column.values[int(x[own] @ np.arange(1, len(column.values)))])
-        names = [f"{one.name}={value}" for one, value in zip(self.columns, values, strict=True)]
-        return [Contributions(COVARIATE, names, terms + rest / len(names))]
+        people = np.flatnonzero(self.complete)
+        x, owners = self.x[people, 1:], [column for column, _ in self.terms]
+        terms, names = [], []
+        for place, column in enumerate(self.columns):
+            own = np.array([owner == column for owner in owners])
+            terms.append(p["coefficients"][..., 1:][..., own] @ (x - self.usual[1:])[:, own].T)
+            if column.coded:
+                codes = x[:, own].astype(np.intp) @ np.arange(1, len(column.values))
+                values = [column.values[code] for code in codes]
+            else:
+                numbers = x[:, place] * self.scales[place] + self.centres[place]
+                values = [f"{number + 0.0:.6g}" for number in numbers.round(12)]
+            names.append([f"{column.name}={value}" for value in values])
+        rest = self.log_likelihood(p)[..., people] - log(p["share"])[..., None] - sum(terms)
+        return [
+            Contributions(COVARIATE, named, term + rest / len(terms), people)
+            for named, term in zip(names, terms, strict=True)
+        ]
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
         return self
