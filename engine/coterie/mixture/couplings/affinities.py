@@ -50,11 +50,13 @@ class Tally:
     """The ends of ties between groups, whether counted or expected.
 
     pairs: (channels, groups, groups), or for a planted partition only (channels, groups), within.
+    loops: in the same shape, the ends that chance would put in loops, which are never ties.
     shares: (channels, groups), each group's share of the channel's degrees.
     """
 
     ties: Channels
     pairs: Floats
+    loops: Floats
     shares: Floats
     members: Floats
 
@@ -70,9 +72,23 @@ class Tally:
             else:
                 cells = np.bincount(near * groups + far, minlength=groups**2)
                 pairs.append(cells.reshape(groups, groups))
-        degrees = np.array([np.bincount(labels, degree, groups) for degree in ties.degrees])
+        shares, loops = (
+            np.array([np.bincount(labels, row, groups) for row in own])
+            for own in (ties.degrees / ties.ends[:, None], ties.loops)
+        )
+        loops = loops if planted else loops[..., None] * np.eye(groups)
         members = np.bincount(labels, minlength=groups).astype(np.float64)
-        return cls(ties, np.array(pairs, np.float64), degrees / ties.ends[:, None], members)
+        return cls(ties, np.array(pairs, np.float64), loops, shares, members)
+
+    @classmethod
+    def expected(cls, ties: Channels, memberships: Floats, pairs: Floats, planted: bool) -> "Tally":
+        """`pairs` is a full table, of which a planted partition needs only the diagonal."""
+        if planted:
+            pairs, loops = np.einsum("cgg->cg", pairs), ties.loops @ memberships**2
+        else:
+            loops = np.array([(memberships.T * own) @ memberships for own in ties.loops])
+        shares = ties.degrees @ memberships / ties.ends[:, None]
+        return cls(ties, pairs, loops, shares, np.ones(len(memberships)) @ memberships)
 
     @property
     def planted(self) -> bool:
@@ -87,12 +103,15 @@ class Tally:
         repeats = np.where(ties.undirected, 2.0, 1.0)[:, None]
         if not self.planted:
             pairs = (self.pairs + self.pairs[ties.mirror].transpose(0, 2, 1)) / 2
-            by_chance = (ends * shares)[:, :, None] * far_shares[:, None]
+            by_chance = ((ends * shares)[:, :, None] * far_shares[:, None] - self.loops).clip(0)
             repeats = np.where(np.eye(groups), repeats[:, None], 1)
             return Cells(pairs / repeats, by_chance / repeats, PRIOR_TIES, repeats / 2)
         seen, by_chance = (
-            np.c_[within, np.maximum(ties.ends - within.sum(axis=1), 0)] / repeats
-            for within in ((self.pairs + self.pairs[ties.mirror]) / 2, ends * shares * far_shares)
+            np.c_[within, total - within.sum(axis=1)].clip(0) / repeats
+            for within, total in (
+                ((self.pairs + self.pairs[ties.mirror]) / 2, ties.ends),
+                (ends * shares * far_shares - self.loops, ties.ends - ties.loops.sum(axis=1)),
+            )
         )
         # A group with a tenth of the people would have an affinity of 10 if it kept all its ties.
         rates = np.r_[np.maximum(self.members, 1) / self.members.sum(), PRIOR_TIES]
@@ -119,7 +138,8 @@ class Tally:
         """Of the ties and the partition together: minus their description length, in nats."""
         if len(self.members) == 1:
             return 0.0
-        return self.cells.log_likelihood - self.occam + log_prior(self.members)
+        baseline = log_likelihood_of_chance(self.ties)
+        return self.cells.log_likelihood - baseline - self.occam + log_prior(self.members)
 
     @property
     def occam(self) -> float:
@@ -135,6 +155,13 @@ class Tally:
         if not self.planted:
             return values
         return np.where(np.eye(len(self.members)), values[:, :-1, None], values[:, -1:, None])
+
+
+def log_likelihood_of_chance(ties: Channels) -> float:
+    """Of one group, whose affinity is a little above 1 to make up for the loops."""
+    possible = ties.ends - ties.loops.sum(axis=1)
+    repeats = np.where(ties.undirected, 2.0, 1.0)
+    return Cells(ties.ends / repeats, possible / repeats, PRIOR_TIES, repeats / 2).log_likelihood
 
 
 def log_prior(members: Floats) -> float:

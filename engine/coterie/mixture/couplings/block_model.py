@@ -1,8 +1,8 @@
 """What ties say of each person's group, in a degree-corrected block model.
 
 In each channel, the ties from i to j are Poisson with the mean
-degree(i) × degree(j) × affinity[group(i), group(j)] / total degree. Belief propagation follows
-Decelle, Krzakala, Moore and Zdeborová, Physical Review E 84 (2011).
+degree(i) × degree(j) × affinity[group(i), group(j)] / total degree, and nobody is tied to
+themselves. Belief propagation follows Decelle, Krzakala, Moore and Zdeborová (2011).
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from coterie.core.limits import require_memory
-from coterie.mixture.couplings.affinities import Tally
+from coterie.mixture.couplings.affinities import Tally, log_likelihood_of_chance
 from coterie.mixture.couplings.block_model_kernel import sweep
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.couplings.labels import Relabelling
@@ -64,7 +64,7 @@ class BlockModel(_Blocks):
         self.messages = memberships.astype(np.float32).take(ties.far_ends, axis=0)
         self.log_field, self.correction = np.zeros_like(memberships), 0.0
         self.pairs = np.array([memberships.T @ (c.matrix @ memberships) for c in ties.channels])
-        self.tally = self._tally()
+        self.tally = Tally.expected(ties, self.memberships, self.pairs, self.planted)
         # Three quarters of the ties stay within groups: by trial, enough to break symmetry.
         assortative = np.tile(0.25 + 0.75 * groups * np.eye(groups), (len(self.pairs), 1, 1))
         self.affinity = assortative if guided else self.tally.affinities()
@@ -92,18 +92,16 @@ class BlockModel(_Blocks):
             self.log_field,
             self.pairs,
         )
-        self.tally = self._tally()
-        absent = ties.ends @ ((self.tally.shares * self._pull()).sum(axis=1) - 1)
-        self.correction = float(absent - twice_counted) / 2
+        self.tally = Tally.expected(ties, self.memberships, self.pairs, self.planted)
+        cells = self.tally.cells
+        held = self.affinity
+        if self.planted:
+            held = np.c_[np.einsum("cgg->cg", held), held[:, 0, 1]]
+        absent = (cells.weight * cells.by_chance * (held - 1)).sum()
+        self.correction = float(absent - twice_counted / 2) - log_likelihood_of_chance(ties)
         self.guided -= 1
         if self.guided <= 0:
             self.affinity = self.tally.affinities()
-
-    def _tally(self) -> Tally:
-        ties, memberships = self.ties, self.memberships
-        pairs = np.einsum("cgg->cg", self.pairs) if self.planted else self.pairs
-        shares = ties.degrees @ memberships / ties.ends[:, None]
-        return Tally(ties, pairs, shares, np.ones(len(memberships)) @ memberships)
 
     def _pull(self) -> Floats:
         """(channels, groups): the ties that a member expects for each unit of their degree."""
@@ -126,7 +124,8 @@ class HardBlocks(_Blocks):
         moves.sweep(self.labels, record=self.log_field)
         self._count(self.tally.planted)
         counted = np.take_along_axis(self.log_field, self.labels[:, None], 1).sum()
-        self.correction = self.tally.cells.log_likelihood - float(counted)
+        gain = self.tally.cells.log_likelihood - log_likelihood_of_chance(self.ties)
+        self.correction = gain - float(counted)
 
     def _count(self, planted: bool) -> None:
         self.tally = Tally.of(self.ties, self.labels, planted, self.log_field.shape[1])

@@ -4,6 +4,21 @@ import numpy as np
 
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.jit import kernel
+from coterie.numerics.native import inlined
+
+
+@inlined
+def _add_to_pull(
+    pull: Floats, table: Floats, blocks: bool, memberships: Floats, person: int, share: float
+) -> None:
+    """Add a person with this share of a channel's degrees to the mean field of its mirror."""
+    for group in range(len(pull)):
+        moved = memberships[person, group] * share
+        if blocks:
+            for other in range(len(pull)):
+                pull[other] += table[group, other] * moved
+        else:
+            pull[group] += (table[group, group] - table[0, 1]) * moved + table[0, 1] * share
 
 
 @kernel
@@ -39,8 +54,12 @@ def sweep(
             log_field[person, group], product[group] = 0.0, 1.0
         tie = 0
         for channel in range(channels):
+            back = np.uint64(mirror[channel])
+            own = degrees[back, person] / ends[back]
+            _add_to_pull(pull[channel], tables[back], blocks, memberships, person, -own)
             for group in range(groups):
-                log_field[person, group] += degrees[channel, person] * (1 - pull[channel, group])
+                absent = 1 - own - pull[channel, group]
+                log_field[person, group] += degrees[channel, person] * absent
             for signed in range(starts[channel, person], starts[channel, person + 1]):
                 entry = np.uint64(signed)
                 for group in range(groups):
@@ -70,18 +89,11 @@ def sweep(
             total += belief[group]
         for group in range(groups):
             belief[group] /= total
-            cavity[group] = belief[group] - memberships[person, group]
             memberships[person, group] = belief[group]
         for channel in range(channels):
-            share, back = degrees[channel, person] / ends[channel], np.uint64(mirror[channel])
-            for group in range(groups):
-                moved = cavity[group] * share
-                if blocks:
-                    for other in range(groups):
-                        pull[back, other] += tables[channel, group, other] * moved
-                else:
-                    excess = tables[channel, group, group] - tables[channel, 0, 1]
-                    pull[back, group] += excess * moved
+            back = np.uint64(mirror[channel])
+            own = degrees[back, person] / ends[back]
+            _add_to_pull(pull[channel], tables[back], blocks, memberships, person, own)
 
         tie = 0
         for channel in range(channels):

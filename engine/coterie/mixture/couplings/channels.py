@@ -106,6 +106,11 @@ class Channels:
         return np.array([place[c.kind, _OPPOSITE[c.direction]] for c in self.channels])
 
     @cached_property
+    def loops(self) -> Floats:
+        """(channels, people): the ends that chance would give each person with themselves."""
+        return np.asarray(self.degrees * self.degrees[self.mirror] / self.ends[:, None])
+
+    @cached_property
     def undirected(self) -> Mask:
         return np.asarray(self.mirror == np.arange(len(self.channels)))
 

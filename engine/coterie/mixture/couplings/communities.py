@@ -13,7 +13,15 @@ from scipy.sparse import csr_array
 
 from coterie.mixture.couplings.affinities import Tally
 from coterie.mixture.couplings.channels import Channels
-from coterie.mixture.couplings.communities_kernel import INSIDE, RECEIVED, SENT, SIZE, move
+from coterie.mixture.couplings.communities_kernel import (
+    COLUMNS,
+    INSIDE,
+    LOOPS,
+    RECEIVED,
+    SENT,
+    SIZE,
+    move,
+)
 from coterie.numerics.arrays import Floats, Integers
 
 # Set by trial on planted graphs: the visits to each node when it moves and when it only forms
@@ -42,10 +50,11 @@ class Graph:
     @classmethod
     def of(cls, ties: Channels) -> "Graph":
         firsts, people = ties.firsts, len(ties.degree)
-        own = np.zeros((people, len(firsts), 4))
+        own = np.zeros((people, len(firsts), COLUMNS))
         own[..., SENT], own[..., SIZE] = ties.degrees[firsts].T, 1
         ends = (ties.ends * (1 + ties.undirected))[firsts]
         own[..., RECEIVED] = ties.degrees[ties.mirror[firsts]].T / ends
+        own[..., LOOPS] = own[..., SENT] * own[..., RECEIVED]
         lengths = np.diff(ties.starts)
         near = np.repeat(np.tile(np.arange(people), len(lengths)), lengths.ravel())
         layers = np.repeat(ties.layer_of, lengths.sum(axis=1))
@@ -69,7 +78,9 @@ class Graph:
         own = (sums @ self.own.reshape(len(self), -1)).reshape(shape)
         near, far = np.repeat(parts, np.diff(self.starts)), parts[self.far_ends]
         apart = near != far
-        inside = np.bincount(near * shape[1] + self.layers, self.counts * ~apart, own.size // 4)
+        inside = np.bincount(
+            near * shape[1] + self.layers, self.counts * ~apart, shape[0] * shape[1]
+        )
         own[..., INSIDE] += inside.reshape(shape[:2]) / 2
         return self._summed(near[apart], far[apart], self.layers[apart], self.counts[apart], own)
 

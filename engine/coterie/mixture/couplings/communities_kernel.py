@@ -9,7 +9,8 @@ from coterie.numerics.jit import kernel
 from coterie.numerics.native import inner
 
 # The columns of a table of totals, which has a row for each layer.
-INSIDE, SENT, RECEIVED, SIZE = range(4)
+INSIDE, SENT, RECEIVED, LOOPS, SIZE = range(5)
+COLUMNS = 5
 
 
 @inner
@@ -21,6 +22,7 @@ def _worth(totals: Floats, group: int, terms: Floats, people: float) -> float:
     for layer in range(len(terms)):
         seen = totals[group, layer, INSIDE]
         by_chance = totals[group, layer, SENT] * totals[group, layer, RECEIVED]
+        by_chance -= totals[group, layer, LOOPS]
         worth += terms[layer, 0] * seen - terms[layer, 1] * by_chance
         if people:
             rate = size / people
@@ -32,7 +34,7 @@ def _worth(totals: Floats, group: int, terms: Floats, people: float) -> float:
 def _add(totals: Floats, into: int, group: int, own: Floats, links: Floats, sign: float) -> None:
     """Row `into` becomes `group` with a node, or without it."""
     for layer in range(len(own)):
-        for column in range(4):
+        for column in range(COLUMNS):
             totals[into, layer, column] = totals[group, layer, column] + sign * own[layer, column]
         totals[into, layer, INSIDE] += sign * links[group, layer]
 
@@ -57,7 +59,7 @@ def move(
     `terms` has, for each layer, the worth of a tie inside and the cost of one expected by chance.
     """
     nodes, width = len(labels), len(terms)
-    totals, links = np.zeros((nodes + 1, width, 4)), np.zeros((nodes + 1, width))
+    totals, links = np.zeros((nodes + 1, width, COLUMNS)), np.zeros((nodes + 1, width))
     worth, near, empty = np.zeros(nodes), np.zeros(nodes + 2, np.int64), np.zeros(nodes, np.int64)
     met, waiting = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     for node in range(nodes):

@@ -62,8 +62,11 @@ def relabel(
             shares[channel] = -shares[channel]
         for channel in range(channels):
             back, inside, level = mirror[channel], 0.0, 0.0
+            degree = shares[channel] * ends[channel]
+            by_chance = degree * shares[back] / 2
             for place in range(first, end):
                 person = members[place]
+                by_chance -= degrees[channel, person] * degrees[back, person] / ends[back] / 2
                 for entry in range(starts[channel, person], starts[channel, person + 1]):
                     far = labels[far_ends[entry]]
                     if team_of[far_ends[entry]] == team + 1:
@@ -74,12 +77,12 @@ def relabel(
                     else:
                         for group in range(groups):
                             field[group] += log_tables[back, far, group]
-            degree = shares[channel] * ends[channel]
             for group in range(groups):
-                own = tables[channel, group, group] * shares[back] / 2
-                field[group] += level + degree * (1 - pull[channel, group] - own)
-                if inside:
+                field[group] += level + degree * (1 - pull[channel, group])
+            if end - first > 1:
+                for group in range(groups):
                     field[group] += inside * log_tables[channel, group, group]
+                    field[group] -= by_chance * tables[channel, group, group]
 
         new = old
         for group in range(groups):
