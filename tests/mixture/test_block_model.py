@@ -35,9 +35,10 @@ def test_messages_on_a_tree_agree_with_enumeration():
     for _ in range(100):
         model.step(outside)
 
-    # Absent ties act as a field, which is taken at the beliefs that were reached.
-    shares = ties.degrees @ model.memberships / ties.degrees.sum(axis=1, keepdims=True)
-    own = outside - ties.degrees.T @ np.einsum("cgh,ch->cg", model.affinity, shares[[0, 2, 1]])
+    # Absent ties to everyone else act as a field, which is taken at the beliefs that were reached.
+    parts = (ties.degrees / ties.ends[:, None])[[0, 2, 1], :, None] * model.memberships
+    others = parts.sum(axis=1, keepdims=True) - parts
+    own = outside - np.einsum("cp,cgh,cph->pg", ties.degrees, model.affinity, others)
     exact = np.zeros((5, 2))
     for labels in map(np.array, product(range(2), repeat=5)):
         factors = [

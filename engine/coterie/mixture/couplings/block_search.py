@@ -20,7 +20,7 @@ from coterie.mixture.couplings.partition import Partition
 from coterie.mixture.couplings.spectral import softened, spectral_labels
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import SIZES, TIES
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Integers
 from coterie.settings.groups import Form
 
 _ROUGH = Schedule(cycles=30, sweeps=2, tolerance=2e-4)
@@ -98,6 +98,11 @@ class BlockSearch:
             best = min(best, self._from(True, _ROUGH, (best.memberships, 0)), key=self._bic)
         best = self._finished(best.planted, best.memberships)
         return replace(best, starts=len(starts), starts_at_best=agreeing)
+
+    def among(self, groups: Integers, fit: BlockFit) -> BlockFit:
+        """The fit again, with these of its groups alone."""
+        kept = fit.memberships[:, groups]
+        return self._finished(fit.planted, kept / kept.sum(axis=1, keepdims=True))
 
     def _bic(self, fit: BlockFit) -> float:
         return fit.criterion("bic", self.n)

@@ -158,17 +158,18 @@ def polished(
 def communities(
     ties: Channels, graph: Graph, trusted: Floats, rng: np.random.Generator
 ) -> Iterator[Integers]:
-    """Rough and polished partitions from one start, at first led by the `trusted` layers."""
+    """Partitions reached at several resolutions, at first led by the `trusted` layers."""
     alone = np.arange(len(graph))
     labels = _multilevel(graph, alone, np.c_[trusted, trusted], None, rng)
     # The rough partition shows which layers bind and which divide, and at what resolution.
     modularity = modularity_of(Tally.of(ties, labels, planted=True))
-    yield polished(ties, graph, labels, rng)[0]
-    labels = _multilevel(graph, alone, modularity * [1, _FINER], None, rng)
-    labels, tally = polished(ties, graph, labels, rng)
+    labels, first = polished(ties, graph, labels, rng)
     yield labels
-    if len(tally.members) > 1:
-        labels = _multilevel(graph, alone, modularity_of(tally), None, rng)
+    labels = _multilevel(graph, alone, modularity * [1, _FINER], None, rng)
+    labels, second = polished(ties, graph, labels, rng)
+    yield labels
+    if len(first.members) != len(second.members) > 1:
+        labels = _multilevel(graph, alone, modularity_of(second), None, rng)
         yield polished(ties, graph, labels, rng)[0]
 
 

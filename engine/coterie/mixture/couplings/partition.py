@@ -28,7 +28,7 @@ _SEARCH_ENDS, _MOST_STARTS, _LEADING_LAYERS = 100_000, 6, 4
 _FIRST_ROLES, _MOST_ROLES = 16, 256
 # A full table with more groups must gain, for each doubling of them, this share of what the
 # communities gained for each doubling. docs/network-groups.md says how it was chosen.
-_WORTH_SPLITTING = 0.4
+_WORTH_SPLITTING = 0.15
 # In nats. Odds of 20 to 1, since the groups were found in the finer layers and flatter them.
 _COST_OF_A_CHANNEL = 3.0
 
@@ -79,7 +79,7 @@ def _search(ties: Channels, job: Job, most: int, form: Form) -> Partition:
         return _best([nothing, *job.map(work, enumerate(sources), "Looking for roles")])
 
     groups = _FIRST_ROLES
-    sources: list[int | Integers] = [groups, groups // 2] * -(-starts // 2)
+    sources: list[int | Integers] = [groups >> number % 2 for number in range(starts)]
     if 1 < planted.groups <= _MOST_ROLES // 2:
         sources.append(two_sided(ties, planted.labels, job.rng(3)))
     full = tables(sources)

@@ -1,0 +1,78 @@
+"""Which numbers of groups to fit where there are ties.
+
+The network's own partition gives one at a stroke. It misses groups that show only faintly, or only
+together with other evidence, so where those may be, the usual steps up are taken too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import entr
+
+from coterie.mixture.couplings.block_search import BlockFit, BlockSearch
+from coterie.mixture.couplings.channels import Channels
+from coterie.mixture.couplings.partition import find_partition
+from coterie.mixture.search import Population
+from coterie.mixture.selection import ModelSelection
+from coterie.numerics.arrays import Floats
+
+# Set by trial on planted graphs, for time. Each row has the most ends of ties times groups, and the
+# doubt, in nats a person, above which more groups are tried than the partition has.
+_WORTH_MORE_FITS = ((1_000_000, 0.12), (20_000_000, 0.3))
+# Among more groups than this, the extra fits took longest and in no trial did better.
+_MOST_TO_ADD_TO = 40
+
+
+def block_fits(
+    selection: ModelSelection,
+    population: Population,
+    search: BlockSearch,
+    known: Sequence[Floats],
+    heard: int,
+) -> list[BlockFit]:
+    """`known` memberships are starts. Other evidence is `heard` on up to so many groups."""
+    settings, prior = selection.settings, selection.group_prior
+    partition = find_partition(search.ties, selection.job, settings.max, settings.affinities)
+    leader = search.refined(partition) if partition.groups >= max(prior.fewest, 2) else None
+    fits: dict[int, BlockFit] = {}
+
+    def fit(groups: int) -> BlockFit:
+        if groups not in fits:
+            form = settings.affinities
+            if leader and groups >= leader.groups:
+                form = "planted" if leader.planted else "full"
+            fits[groups] = search.fit(groups, form, known, fits.get(groups - 1))
+            if leader and groups == leader.groups:
+                fits[groups] = selection.best(population, [leader, fits[groups]])
+        return fits[groups]
+
+    def step_up(fewest: int, most: int) -> None:
+        within = replace(prior, fewest=fewest, most=max(most, fewest))
+        replace(selection, group_prior=within).each_size(population, fit)
+
+    if leader is None or (settings.method == "em" and settings.max):
+        step_up(prior.fewest, prior.most)
+    else:
+        if heard > 1 or prior.fewest == 1:
+            step_up(prior.fewest, min(heard, prior.most))
+        fits.setdefault(leader.groups, leader)
+        best = selection.best(population, [*fits.values()])
+        if _in_doubt(search.ties, best) or (best is not leader and best.groups >= heard):
+            step_up(best.groups, prior.most)
+    # A group that is nobody's likeliest only led the others to a better optimum.
+    while settings.method != "em":
+        best = selection.best(population, [*fits.values()])
+        occupied = np.unique(best.memberships.argmax(axis=1))
+        if not prior.fewest <= len(occupied) < best.groups:
+            break
+        fewer = search.among(occupied, fits.pop(best.groups))
+        fits[fewer.groups] = selection.best(population, [fits.get(fewer.groups, fewer), fewer])
+    return [fits[groups] for groups in sorted(fits)]
+
+
+def _in_doubt(ties: Channels, fit: BlockFit) -> bool:
+    work, linked = len(ties.far_ends) * fit.groups, ties.degree > 0
+    doubt = entr(fit.memberships).sum(axis=1)[linked].mean()
+    few = fit.groups <= _MOST_TO_ADD_TO
+    return few and any(work <= most and doubt > least for most, least in _WORTH_MORE_FITS)
