@@ -73,7 +73,7 @@ class Tally:
                 cells = np.bincount(near * groups + far, minlength=groups**2)
                 pairs.append(cells.reshape(groups, groups))
         shares, loops = (
-            np.array([np.bincount(labels, row, groups) for row in own])
+            np.array([np.bincount(labels, row, groups) for row in own], np.float64)
             for own in (ties.degrees / ties.ends[:, None], ties.loops)
         )
         loops = loops if planted else loops[..., None] * np.eye(groups)

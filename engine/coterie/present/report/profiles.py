@@ -7,6 +7,7 @@ import polars as pl
 
 from coterie.models.groups.fitted import FittedGroups
 from coterie.present import words
+from coterie.present.report import affinities
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import Axis, Bar, BarRow, Bars, Label, holding
 from coterie.present.report.classes import MOST_COLUMNS, Classes, chance_matrix
@@ -32,7 +33,7 @@ def figures(result: FittedGroups, groups: Classes) -> list[Figure]:
         tastes = tastes.sort("end", maintain_order=True)
         every_option = len(tastes) == len(groups.names) * tastes["end"].n_unique()
         found.append((_tastes if every_option else _favourites)(taste, groups, tastes))
-    return found
+    return found + affinities.figures(result, groups)
 
 
 def _bar(row: dict[str, Any], mark: Mark) -> Bar:
