@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.spatial import KDTree
 
 from benchmarks.harness import Measured, run_peer
 from coterie.core.dataset import Dataset
@@ -35,6 +36,21 @@ def tree(people: int) -> Pairs:
 def triangles(count: int) -> Pairs:
     corner = np.arange(3 * count)
     return corner, corner - corner % 3 + (corner + 1) % 3
+
+
+def teams(people: int, size: int = 8, outside: float = 0.3) -> Pairs:
+    """Everyone is tied to their whole team, and has on average `outside` ties to anyone."""
+    one, other = np.triu_indices(size, 1)
+    firsts = np.arange(0, people - size + 1, size)[:, None]
+    source, target = random_pairs(len(firsts) * size, int(outside * people / 2))
+    return np.append(firsts + one, source), np.append(firsts + other, target)
+
+
+def neighbours(people: int, degree: float = 7) -> Pairs:
+    """People live at random places in a square, and are tied to all who live near enough."""
+    places = np.random.default_rng(1).random((people, 2))
+    pairs = KDTree(places).query_pairs((degree / np.pi / people) ** 0.5, output_type="ndarray")
+    return pairs[:, 0], pairs[:, 1]
 
 
 def _study(pairs: Pairs, types: dict[str, Any], kind: Any, rows: Callable[..., Any]) -> Study:

@@ -87,7 +87,7 @@ def test_compiled_propagation_agrees_with_the_plain_one_on_loops():
     case = loopy(1500, 1.5)
     case.relations += [("p1", "p2", "same", None), ("p2", "p4", "other", 1e40)]
     network = case.network()
-    solved = solve(network, Options(stopping=Stopping(1e-6)), Job())
+    solved = solve(network, Options("propagation", stopping=Stopping(1e-6)), Job())
     uniform, clamped = np.full(solved.marginals.shape, 1 / 3), np.zeros(len(network), bool)
     plain = softmax(network.log_potentials + messages_of(network, uniform, clamped).incoming)
     assert len(solved.diagnostics.residuals) > 3

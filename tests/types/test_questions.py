@@ -84,7 +84,7 @@ def test_a_large_study_is_answered_from_the_surroundings():
         (str(n), "type", rng.choice("abc"), rng.choice([3.0, None])) for n in range(9, 3000, 9)
     ]
     pairs = [(0, 1), (1, 2), *(rng.sample(range(3000), 2) for _ in range(9000))]
-    case = Case(alike_or_not(3), beliefs, [(str(a), str(b), "same", 1.8) for a, b in pairs])
+    case = Case(alike_or_not(3), beliefs, [(str(a), str(b), "same", 1.5) for a, b in pairs])
     result, again = case.infer(), plus(case, [("0", "type", "b", None)]).infer()
     for person in "12":
         assert result.marginal(person, ["0:type=b"]) == pytest.approx(

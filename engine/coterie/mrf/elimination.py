@@ -93,7 +93,7 @@ class Elimination:
 
     def down(self) -> Solution:
         self._pass(downward=True)
-        return Solution(self._tables.marginals[self._position], self._relation_sums.marginals)
+        return Solution.exact(self._tables.marginals[self._position], self._relation_sums.marginals)
 
     def _pass(self, downward: bool) -> None:
         slices = list(zip(self._cuts[:-1], self._cuts[1:], strict=True))

@@ -77,4 +77,6 @@ def solve_with_pgmpy(network: Network, log_partition: float) -> Solution:
     for edge in np.flatnonzero(place >= 0):
         pair = joint(int(network.first[edge]), int(network.second[edge]))
         np.add.at(relation_marginals[place[edge] >> 1], relations[place[edge] & 1], pair)
-    return Solution(np.array([joint(node) for node in range(len(network))]), relation_marginals)
+    return Solution.exact(
+        np.array([joint(node) for node in range(len(network))]), relation_marginals
+    )

@@ -6,6 +6,7 @@ in any way without changing the answer.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,11 +15,12 @@ from coterie.core.job import Job
 from coterie.core.limits import require_memory
 from coterie.mrf import loopy_bp_kernel as kernels
 from coterie.mrf.factors import Factors
-from coterie.mrf.graph import adjacency_of
+from coterie.mrf.graph import BACK, adjacency_of
 from coterie.mrf.network import Network
-from coterie.mrf.options import Options
+from coterie.mrf.options import Options, Stopping
 from coterie.mrf.solution import Diagnostics, Solution, one_hot
-from coterie.numerics.arrays import Floats, Integers, grouped, log
+from coterie.numerics.arrays import Floats, Integers, Mask, grouped, log
+from coterie.numerics.simd import width_for
 
 _BITS = 1 / np.log(2)
 _DEEPEST_SHORTCUT = 60.0  # nats; single precision ends at 87
@@ -38,13 +40,10 @@ Start = Callable[[], Floats]
 
 
 def propagate(network: Network, options: Options, job: Job, start: Start | None = None) -> Solution:
+    """Plain propagation, whose errors are unknown."""
     propagation = Propagation(network, options, job)
-    warm = start is not None and has_one_fixed_point(network)
-    if start is not None and warm:
-        propagation.start_from(start())
-    residuals, converged = propagation.run()
-    diagnostics = Diagnostics(converged, tuple(residuals), warm)
-    return Solution(propagation.marginals(), propagation.relation_marginals(), diagnostics)
+    diagnostics = propagation.converge(start if start and has_one_fixed_point(network) else None)
+    return replace(propagation.solution(), diagnostics=diagnostics)
 
 
 def has_one_fixed_point(network: Network) -> bool:
@@ -72,7 +71,7 @@ class Propagation:
     def __init__(self, network: Network, options: Options, job: Job) -> None:
         self._network, self._options, self._job = network, options, job
         n_states = network.n_states
-        width = max(2, 1 << (n_states - 1).bit_length()) if n_states <= 8 else -(-n_states // 8) * 8
+        width = width_for(n_states)
         require_memory(2 * network.n_edges * (4 * width + 16), "Propagation")
         self._like = (0,) * width
         colours = kernels.colour(network.first, network.second, len(network))
@@ -111,25 +110,79 @@ class Propagation:
         return residual
 
     def start_from(self, marginals: Floats) -> None:
-        """Have each node send what its old marginal alone would tell its neighbours."""
-        silence = _zeros(*self._arrays.messages.shape)
-        logs = self._padded(log(np.maximum(marginals[self._order], 1e-30)) * _BITS)
+        """Have each node send what its marginal alone would tell its neighbours.
+
+        A single row stands for every node's.
+        """
+        logs = self._padded(log(np.maximum(marginals, 1e-30)) * _BITS)
+        logs = np.broadcast_to(logs, self._arrays.beliefs.shape)[self._order]
+        # Pages that are only read need no memory.
+        silence = np.zeros(self._arrays.messages.shape, np.float32)
         with ThreadPoolExecutor(self._job.threads) as pool:
             self._sweep(pool, self._arrays._replace(log_potentials=logs, messages=silence), 1.0)
 
-    def run(self) -> tuple[list[float], bool]:
+    def converge(self, start: Start | None) -> Diagnostics:
+        if start:
+            self.start_from(start())
+        residuals, converged = self.run()
+        return Diagnostics(converged, tuple(residuals), start is not None)
+
+    def run(
+        self, stopping: Stopping | None = None, stage: str = "Propagating"
+    ) -> tuple[list[float], bool]:
         """Sweep until the marginals converge. Returns the residuals, and whether they did."""
         residuals: list[float] = []
-        stopping, step, converged = self._options.stopping, 1.0, False
+        stopping, step, converged = stopping or self._options.stopping, 1.0, False
         with ThreadPoolExecutor(self._job.threads) as pool:
             while not converged and len(residuals) < stopping.max_sweeps:
                 residuals.append(self._sweep(pool, self._arrays, step))
                 converged = _remaining(residuals) < stopping.tolerance
                 if len(residuals) % _SWEEPS_A_CHECK == 0 and residuals[-1] > residuals[-10] / 2:
                     step = max(step * _STEP_DECAY, _MIN_STEP)  # Damp what oscillates.
-                self._job.progress("Propagating", _progress(residuals[-1], stopping.tolerance))
+                self._job.progress(stage, _progress(residuals[-1], stopping.tolerance))
             self._sweep(pool, self._arrays, 0.0)
         return residuals, converged
+
+    def save(self) -> kernels.Arrays:
+        arrays, messages = self._arrays, self._arrays.messages.copy()
+        beliefs, marginals = arrays.beliefs.copy(), arrays.marginals.copy()
+        return arrays._replace(
+            beliefs=beliefs, marginals=marginals, messages=messages, sent=messages
+        )
+
+    def restore(self, saved: kernels.Arrays) -> None:
+        self._arrays = saved
+
+    def bethe_terms(self, saved: kernels.Arrays | None = None) -> Floats:
+        """Each node's part of Bethe's estimate of the log of the total weight, in nats."""
+        terms = np.empty(len(self._network))
+        shared = self._graph.slots, self._factors, saved or self._arrays, terms
+        cuts = np.linspace(0, len(terms), 2 + self._network.n_edges // 2**19).astype(int).tolist()
+        self._job.map(
+            lambda rows: kernels.weigh_nodes(*shared, *rows, self._like),
+            pairwise(cuts),
+            shared_memory=True,
+        )
+        return np.asarray(terms[self._rank] / _BITS)
+
+    def conditioned_on_outside(self, inside: Mask) -> Network:
+        """The network of these nodes, with the messages from all others in their potentials."""
+        network, graph = self._network, self._graph
+        part = network.among(inside)
+        crossing = np.flatnonzero(inside[network.first] != inside[network.second])
+        to_first, slot = inside[network.first[crossing]], graph.slot[crossing]
+        receiver = np.where(to_first, network.first[crossing], network.second[crossing])
+        messages = self._arrays.messages[np.where(to_first, slot, graph.slots[slot, BACK])]
+        # A state that only messages rule out keeps a little weight, so that one is always left.
+        logs = np.maximum(messages[:, : network.n_states] / _BITS, -_DEEPEST_SHORTCUT)
+        np.add.at(part.log_potentials, (np.cumsum(inside) - 1)[receiver], logs)
+        return part
+
+    def solution(self) -> Solution:
+        marginals, relations = self.marginals(), self.relation_marginals()
+        relations /= relations.sum(axis=1, keepdims=True)
+        unknown = np.full(len(marginals), np.nan), np.full(len(relations), np.nan)
+        return Solution(marginals, relations, *unknown)
 
     def marginals(self) -> Floats:
         marginals = self._arrays.marginals[self._rank, : self._network.n_states]

@@ -210,3 +210,44 @@ def read_relations(
             for state in range(n_states):
                 relation = relation_sums.relations[place & 1, own, state]
                 relation_sums.marginals[place >> 1, relation] += rows[own, state]
+
+
+@kernel
+def weigh_nodes(
+    slots: Integers,
+    factors: Factors,
+    arrays: Arrays,
+    terms: Floats,
+    begin: int,
+    end: int,
+    like: Like,
+) -> None:
+    """Set these nodes' terms of the Bethe log partition function; an edge goes to its earlier end.
+
+    A node's term is the log of its total weight. An edge's is the log of the total weight of its
+    pair of cavities, less those of the two beliefs.
+    """
+    width, n_states = len(like), factors.bases.shape[1]
+    cavity, rows = np.empty(width, np.float32), np.empty((n_states, width), np.float32)
+    for node in range(begin, end):
+        summed, belief = (
+            to_double(load(arrays.log_potentials, node, like)),
+            load(arrays.beliefs, node, like),
+        )
+        total, alone = 0.0, reduce_sum(exp2(belief))
+        for slot in range(arrays.ends[node], arrays.ends[node + 1]):
+            ahead = slots[min(slot + 24, len(slots) - 1), BACK]
+            prefetch(arrays.messages, ahead, like)
+            back, received = slots[slot, BACK], load(arrays.messages, slot, like)
+            summed += to_double(received)
+            if back < slot:
+                continue
+            other = load(arrays.beliefs, slots[back, OWNER], like)
+            theirs = other - load(arrays.messages, back, like)
+            store(cavity, 0, belief - received)
+            top = reduce_max(_rows(factors, slots[slot, SIDE], cavity, 0, rows, like) + theirs)
+            pair = broadcast(0, like)
+            for own in range(n_states):
+                pair += exp2(load(rows, own, like) + theirs - top)
+            total += first(top + log2(reduce_sum(pair) / (alone * reduce_sum(exp2(other)))))
+        terms[node] = first(reduce_max(summed)) + first(log2(alone)) + total

@@ -6,7 +6,7 @@ The defaults were chosen by hand; none was fitted to data.
 from dataclasses import dataclass
 
 from coterie.numerics.tiers import STEPS_TO_START_NUMBA
-from coterie.settings.types import Method
+from coterie.settings.types import Method, TypesSettings
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,21 @@ class Stopping:
 
     tolerance: how far a marginal may be from the fixed point of loopy propagation.
     max_sweeps: after so many, propagation is reported as not converged.
-    standard_error: the Monte Carlo error at which sampling stops. Two of them are under a point.
-    min_scans: what each chain must count before the spread of the chains is trusted.
+    standard_error: the largest error at which sampling stops early. Two of them are under a point.
+    min_scans: what each chain should count before the spread of the chains is trusted.
+    mean_error, worst_error: past either, an answer is reported as not converged.
     """
 
     tolerance: float = 1e-4
     max_sweeps: int = 300
     standard_error: float = 0.004
-    min_scans: int = 300
+    min_scans: int = 200
+    mean_error: float = 0.01
+    worst_error: float = 0.05
+
+    def excess(self, mean_error: float, worst_error: float) -> float:
+        """How many times these errors are as large as is acceptable."""
+        return float(max(mean_error / self.mean_error, worst_error / self.worst_error))
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,10 @@ class Budget:
     exact: what exact inference may cost in any component, before an approximation is preferred.
     exact_per_node, max_exact_extra: a large component may cost so much more, up to a limit.
     insisting: the multiple of all that which is allowed when the exact method is asked for.
-    sampling: for all sampled components together, within `sampling_each` for any one of them.
+    checking: for the short chains that test propagation. A large network takes a few scans anyway.
+    ample: after so much sampling, errors need only be well within what is acceptable.
+    sampling: the most for all sampled components together; tempering may take as much again.
+    effort: multiplies `ample` and `sampling`, and asks for errors smaller by its square root.
 
     The rest divide the work, and do not choose a method.
 
@@ -45,8 +55,10 @@ class Budget:
     exact_per_node: float = 1e4
     max_exact_extra: float = 8e9
     insisting: float = 30
-    sampling: float = 6e10
-    sampling_each: tuple[float, float] = (1e8, 3e10)
+    checking: float = 5e8
+    ample: float = 2.5e9
+    sampling: float = 4e10
+    effort: float = 1
     batch: float = 4e7
     exact_slice: float = 4e8
     interpreted_steps: int = STEPS_TO_START_NUMBA
@@ -60,3 +72,8 @@ class Options:
     maximise: bool = False
     stopping: Stopping = Stopping()
     budget: Budget = Budget()
+
+    @classmethod
+    def of(cls, settings: TypesSettings) -> "Options":
+        stopping, budget = Stopping(settings.tolerance), Budget(effort=settings.effort)
+        return cls(settings.method, stopping=stopping, budget=budget)

@@ -18,6 +18,11 @@ _INT = ir.IntType(32)
 Operation = Callable[..., Any]
 
 
+def width_for(count: int) -> int:
+    """The narrowest vector that holds so many numbers."""
+    return max(2, 1 << (count - 1).bit_length()) if count <= 8 else -(-count // 8) * 8
+
+
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width

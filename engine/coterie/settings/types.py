@@ -33,6 +33,7 @@ class TypesSettings(Section):
     joint: bool = False
     reuse: bool = False
     tolerance: float = Field(default=1e-4, ge=1e-6, lt=1)
+    effort: float = Field(default=1, ge=0.01, le=1000)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from coterie.core.findings import Findings, Links, Record, matrix
-from coterie.models.types.info import PropagationInfo, SamplingInfo, TypesInfo
+from coterie.models.types.info import ErrorInfo, PropagationInfo, SamplingInfo, TypesInfo
 from coterie.models.types.learning import codec as learning_codec
 from coterie.models.types.schema import Schema
 from coterie.mrf.method_choice import METHODS
@@ -21,13 +21,22 @@ from coterie.mrf.solve import Solved
 from coterie.numerics.arrays import Floats, Mask, likeliest
 
 Field = Literal[
-    "type", "probability", "marginals", "known", "method", "neighbours", "evidence", "assigned"
+    "type",
+    "probability",
+    "marginals",
+    "error",
+    "known",
+    "method",
+    "neighbours",
+    "evidence",
+    "assigned",
 ]
 
 _PERSON: dict[Field, str] = {
     "type": "type",
     "probability": "typeProbability",
     "marginals": "typeProbabilities",
+    "error": "typeError",
     "known": "typeKnown",
     "method": "typeMethod",
     "neighbours": "typeNeighbours",
@@ -100,6 +109,8 @@ def _run(posterior: Posterior, tolerance: float) -> dict[str, Any]:
         }
     if diagnostics.draws:
         run |= {"draws": diagnostics.draws, "monteCarloError": diagnostics.standard_error}
+    if not np.isnan(errors := posterior.solved.errors).any():
+        run |= {"meanError": float(errors.mean()), "worstError": float(errors.max())}
     if posterior.joint:
         run["assignmentExact"] = posterior.joint.is_exact
     return run
@@ -116,6 +127,8 @@ def _people(posterior: Posterior) -> pl.DataFrame:
         pl.Series(_PERSON["neighbours"], posterior.network.degrees()),
     ]
     columns += map(pl.Series, _plain_names(schema.names), marginals.T)
+    if not np.isnan(posterior.solved.errors).any():
+        columns.append(pl.Series(_PERSON["error"], posterior.solved.errors))
     for attribute in schema.attributes:
         # With a prefix, so that no attribute can take the place of `id`, `name` or `group`.
         name = f"likely{attribute[0].upper()}{attribute[1:]}"
@@ -187,6 +200,7 @@ def info(record: Record) -> TypesInfo:
         converged=run["converged"],
         propagation=propagation,
         sampling=sampling,
+        errors=ErrorInfo(run["meanError"], run["worstError"]) if "meanError" in run else None,
         assignment_exact=run.get("assignmentExact"),
         learning=learning_codec.info(run),
         seed=run["seed"],
@@ -204,7 +218,7 @@ def people(
     """`id` and these fields, for these people in this order, or for everyone by id.
 
     `evidence` is the learned log evidence, which only a run that learned has. `assigned` is the
-    type in the joint assignment.
+    type in the joint assignment. Only a run whose `info` has `errors` has `error`.
     """
     stored = record.people(ids, [_PERSON[field] for field in fields])
     return stored.rename({_PERSON[field]: field for field in fields})

@@ -35,13 +35,17 @@ class Marginal:
 
 @dataclass(frozen=True)
 class PersonBeliefs:
-    """`neighbours` counts declared links, and `method` is how the run inferred this person."""
+    """`neighbours` counts declared links, and `method` is how the run inferred this person.
+
+    `error` is the standard error of their stored probabilities, if the run measured it.
+    """
 
     id: str
     type: Marginal
     known: bool
     method: str
     neighbours: int
+    error: float | None
 
 
 @dataclass(frozen=True)
@@ -144,14 +148,22 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
 
     def query(self, people: Sequence[str], given: Sequence[str] = ()) -> Beliefs:
         """What is believed of these people, supposing facts such as `Ann:type=x`."""
-        stored = codec.people(self.record, ["marginals", "known", "method", "neighbours"], people)
+        fields: list[codec.Field] = ["marginals", "known", "method", "neighbours"]
+        stored = codec.people(
+            self.record, [*fields, "error"] if self.info.errors else fields, people
+        )
         before: Floats = matrix(stored["marginals"], len(self.schema))
         after = before
         if given:
             after = marginals_given(self._reader, people, Facts.parse(given, self.schema))
         each = tuple(
             PersonBeliefs(
-                row["id"], Marginal(now, was), row["known"], row["method"], row["neighbours"]
+                row["id"],
+                Marginal(now, was),
+                row["known"],
+                row["method"],
+                row["neighbours"],
+                row.get("error"),
             )
             for row, now, was in zip(stored.iter_rows(named=True), after, before, strict=True)
         )

@@ -19,7 +19,7 @@ from coterie.models.types.notices import notices_of
 from coterie.models.types.potentials import declared_network
 from coterie.models.types.schema import Schema
 from coterie.mrf.network import Network
-from coterie.mrf.options import Options, Stopping
+from coterie.mrf.options import Options
 from coterie.mrf.solve import solve
 from coterie.numerics.arrays import Floats, Mask, log
 from coterie.settings import Settings
@@ -39,7 +39,7 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     data, about_labels = labelled(data, settings.types)
     problem = problem_of(data, settings, job, previous)
     schema, network, learned = problem.schema, problem.network, problem.learned
-    options = Options(settings.types.method, stopping=Stopping(settings.types.tolerance))
+    options = Options.of(settings.types)
     start = None
     if previous and codec.type_names(previous) == list(schema.names):
         start = partial(_earlier_marginals, previous, data.ids, len(schema))
@@ -48,9 +48,8 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     joint = solve(network, replace(options, maximise=True), job) if settings.types.joint else None
     posterior = codec.Posterior(data.ids, schema, network, problem.known, solved, joint)
     findings = codec.findings_of(posterior, settings.types.tolerance)
-    findings = replace(
-        findings, notices=[*about_labels, *notices_of(data, schema, solved.diagnostics)]
-    )
+    notices = notices_of(data, schema, solved, settings.types.effort)
+    findings = replace(findings, notices=[*about_labels, *notices])
     if learned is None:
         return findings
     return codec.with_learned(findings, learned.log_evidence, learned.findings)

@@ -24,12 +24,21 @@ class SamplingInfo:
 
 
 @dataclass(frozen=True)
+class ErrorInfo:
+    """The mean and the largest, over people, of the standard error of their probabilities."""
+
+    mean: float
+    worst: float
+
+
+@dataclass(frozen=True)
 class TypesInfo:
     """A part that is None did not happen in this run.
 
     types, relations: their names, in the order of every list of probabilities.
     linked_pairs: the pairs with a relation belief, or a tie of a kind that has a table.
     methods: for each method that was used, how many people it answered for.
+    errors: None after plain propagation, which does not measure them, and in runs of 0.1.0.
     assignment_exact: whether the joint assignment is proven to be the likeliest.
     stale: whether the study has changed since.
     """
@@ -43,6 +52,7 @@ class TypesInfo:
     converged: bool
     propagation: PropagationInfo | None
     sampling: SamplingInfo | None
+    errors: ErrorInfo | None
     assignment_exact: bool | None
     learning: LearningInfo | None
     seed: int

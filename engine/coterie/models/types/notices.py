@@ -10,7 +10,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.findings import Notice
 from coterie.models.types.evidence import tie_kinds
 from coterie.models.types.schema import Schema
-from coterie.mrf.solution import Diagnostics
+from coterie.mrf.solution import Solution
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,12 @@ class PropagationNotConverged(Notice):
 
 
 @dataclass(frozen=True)
-class ChainsDisagree(Notice):
-    standard_error: float
+class ErrorsTooLarge(Notice):
+    """The budget was spent first. `effort` is the setting that the run had."""
+
+    mean_error: float
+    worst_error: float
+    effort: float
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,14 @@ class TablesUnused(Notice):
     kinds: tuple[str, ...]
 
 
-def notices_of(data: Dataset, schema: Schema, diagnostics: Diagnostics) -> Iterator[Notice]:
+def notices_of(
+    data: Dataset, schema: Schema, solution: Solution, effort: float
+) -> Iterator[Notice]:
+    diagnostics = solution.diagnostics
     if not diagnostics.propagation_converged:
         yield PropagationNotConverged(len(diagnostics.residuals), diagnostics.residuals[-1])
-    if not diagnostics.sampling_converged:
-        yield ChainsDisagree(diagnostics.standard_error)
+    if not diagnostics.settled:
+        yield ErrorsTooLarge(float(solution.errors.mean()), solution.worst_error, effort)
     looped = pl.col("source") == pl.col("target")
     for kind in ("relations", "ties"):
         people = getattr(data, kind).lazy().filter(looped).select("source").collect()["source"]

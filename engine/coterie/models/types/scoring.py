@@ -16,12 +16,13 @@ from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.labels import relabelled
 from coterie.models.types.potentials import declared_network
 from coterie.models.types.questions.reader import Reader
+from coterie.models.types.questions.surroundings import Surroundings
 from coterie.mrf.constraints import ClashError
 from coterie.mrf.options import Options
 from coterie.mrf.solve import solve
 from coterie.numerics.arrays import Floats, Mask, log, softmax
 
-_KINDS: tuple[Kind, ...] = ("features", "beliefs", "relations", "ties")
+_KINDS: tuple[Kind, ...] = ("features", "beliefs", "relations", "ties", "choices")
 
 
 def score(reader: Reader, rows: Dataset) -> tuple[pl.Series, Floats]:
@@ -50,9 +51,23 @@ def score(reader: Reader, rows: Dataset) -> tuple[pl.Series, Floats]:
             possible = np.isfinite(before)
             change = np.where(possible, evidence[is_member], 0) - np.where(possible, before, 0)
             logs[data.numbers(old)] += change
-        if near.options is None and (near.people["method"] == "propagation").any():
+        if near.options is None and _propagation_holds(near, rows, is_member):
             options = replace(options, method="propagation")
     return new, _solved(reader, data, logs, options)[data.numbers(new)]
+
+
+def _propagation_holds(near: Surroundings, rows: Dataset, is_member: Mask) -> bool:
+    """Whether the run found it right here, and the newcomers form no clique of their own."""
+    unsure = near.people.filter(near.marginals.max(axis=1) < 1)
+    ends = np.vstack(
+        [own.select("source", "target").to_numpy() for own in (rows.relations, rows.ties)]
+    )
+    methods = unsure["method"].unique().to_list()
+    return (
+        "propagation" in methods
+        and "sampling" not in methods
+        and bool(is_member[ends].any(axis=1).all())
+    )
 
 
 def _solved(reader: Reader, data: Dataset, logs: Floats, options: Options) -> Floats:

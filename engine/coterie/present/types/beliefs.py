@@ -33,6 +33,11 @@ def show(fitted: FittedTypes, people: Sequence[str], given: Sequence[str]) -> li
     )
 
 
+def standard_error(error: float) -> str:
+    """To as many places as probabilities are shown, and never as 0."""
+    return f"{max(error, 0.001):.3f}"
+
+
 def leaders(names: Sequence[str], marginal: Floats) -> list[str]:
     """The likeliest value, with any that equal it but for rounding."""
     return [name for name, p in zip(names, marginal, strict=True) if p > marginal.max() - 1e-9]
@@ -42,7 +47,10 @@ def _type(schema: Schema, person: PersonBeliefs, given: Sequence[str]) -> Sectio
     rows = _rows("type", schema.names, person.type, _MOST_TYPES, supposed=bool(given))
     text = _supposing(given)
     if not given and (person.known or person.neighbours):
-        text.append("Known." if person.known else f"Inferred {METHOD_PHRASES[person.method]}.")
+        error = f", with a standard error of {standard_error(person.error)}" if person.error else ""
+        text.append(
+            "Known." if person.known else f"Inferred {METHOD_PHRASES[person.method]}{error}."
+        )
     title = f"Type of {person.id}: {_headline(schema.names, person.type.probabilities)}"
     text += _unlisted(rows, len(schema))
     return Section(title, text, rows, "probability", try_next=["explain", person.id])

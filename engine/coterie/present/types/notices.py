@@ -16,10 +16,11 @@ def sentence(notice: Notice) -> str:
                 f"{residual:.2g}. Strong beliefs that contradict each other around loops cause "
                 "this; the people whose typeMethod is propagation are affected."
             )
-        case notices.ChainsDisagree(standard_error):
+        case notices.ErrorsTooLarge(mean, worst, effort):
             return (
-                f"The sampler's chains still differ, by a standard error of {standard_error:.2g}, "
-                "for the people whose typeMethod is sampling."
+                f"The probabilities did not settle within the budget: their standard error is "
+                f"{mean:.2g} on average and {worst:.2g} at worst, and typeError holds each "
+                f"person's. To work ten times as long, set effort = {10 * effort:g} under [types]."
             )
         case notices.SelfLinksLeftOut(kind, rows, example):
             return (

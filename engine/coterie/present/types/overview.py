@@ -8,11 +8,11 @@ from coterie.core import words
 from coterie.core.findings import matrix
 from coterie.models.types import codec
 from coterie.models.types.fitted import FittedTypes
-from coterie.models.types.info import TypesInfo
+from coterie.models.types.info import ErrorInfo, TypesInfo
 from coterie.numerics.arrays import Floats
 from coterie.present.sections import Section
 from coterie.present.types import learned
-from coterie.present.types.beliefs import METHOD_PHRASES, leaders
+from coterie.present.types.beliefs import METHOD_PHRASES, leaders, standard_error
 from coterie.present.words import percent
 
 _MOST_PEOPLE, _MOST_TYPES = 12, 16
@@ -23,10 +23,17 @@ def summary(fitted: FittedTypes) -> list[Section]:
     text = [_size(info), *(learned.summary(info.learning) if info.learning else ())]
     if info.linked_pairs or not info.learning:
         text.append(_methods(info))
+    if info.errors and info.errors.worst:
+        text.append(errors(info.errors))
     if info.assignment_exact is not None:
         best = "likeliest" if info.assignment_exact else "best found; another may be likelier"
         text.append(f"The joint assignment is the {best}.")
     return [_by_person(fitted, text) if info.people <= _MOST_PEOPLE else _by_type(fitted, text)]
+
+
+def errors(info: ErrorInfo) -> str:
+    mean, worst = standard_error(info.mean), standard_error(info.worst)
+    return f"Probabilities have a standard error of {mean} on average, and {worst} at worst."
 
 
 def _size(info: TypesInfo) -> str:
@@ -44,7 +51,7 @@ def _methods(info: TypesInfo) -> str:
         part = METHOD_PHRASES[method] + (f" for {people:,}" if len(info.methods) > 1 else "")
         if method == "propagation" and info.propagation:
             part += f" ({words.counted(len(info.propagation.residuals), 'sweep')})"
-        if method == "sampling" and info.sampling:
+        if method == "sampling" and info.sampling and not info.errors:
             part += f" (standard error at most {info.sampling.standard_error:.3f})"
         parts.append(part)
     return f"Inferred {', and '.join(parts)}."

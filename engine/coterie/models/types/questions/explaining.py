@@ -68,7 +68,10 @@ class _Term(NamedTuple):
 
 
 def explain(reader: Reader, person: str) -> Explanation:
-    near = reader.around([person], _LINKS_SEARCHED)
+    # A sampled person is explained from stored marginals, so nothing needs to be inferred again.
+    sampled = codec.people(reader.record, ["method"], [person])["method"].item() == "sampling"
+    read = reader.near if sampled and not reader.is_small else reader.around
+    near = read([person], _LINKS_SEARCHED)
     learned = None
     if reader.info.learning:
         learned = learning.contributions(reader.record, person)

@@ -17,16 +17,18 @@ from coterie.models.types.labels import data_of
 from coterie.models.types.questions.surroundings import Surroundings, restricted
 from coterie.models.types.schema import Schema
 from coterie.mrf.graph import components
-from coterie.mrf.options import Options, Stopping
+from coterie.mrf.options import Options
 from coterie.mrf.reference_bp import coupling_strengths
-from coterie.numerics.arrays import Mask, log
+from coterie.numerics.arrays import Floats, Mask, log
 
 # All chosen by hand, so that a question takes about a second.
 # Up to so many people and linked pairs, a question is answered by inferring again.
 _SMALL_STUDY = 10_000
-_MOST_LINKS, _MOST_STEPS = 1_000, 6
+_MOST_LINKS, _MOST_SAMPLED_LINKS, _MOST_STEPS = 1_000, 3_000, 6
 # The share of a certainty that may cross to people whose other rows were not read.
 _NEGLIGIBLE_INFLUENCE = 0.02
+# How far a part that is sampled alone may stray from the stored marginals.
+_NEGLIGIBLE_DRIFT = 0.05
 
 
 class Reader:
@@ -37,7 +39,8 @@ class Reader:
         settings = record.settings.types
         self.schema = Schema.with_names(settings, self.info.types)
         method = "auto" if settings.method == "pgmpy" else settings.method
-        self.options = Options(method, stopping=Stopping(settings.tolerance))
+        self.options = replace(Options.of(settings), method=method)
+        self.sampling = replace(self.options, method="sampling")
         self._kinds: list[Kind] = ["beliefs", "relations"]
         if self.schema.ties:
             self._kinds.append("ties")
@@ -60,10 +63,16 @@ class Reader:
         methods = codec.people(self.record, ["method"], people)["method"]
         if self.info.linked_pairs and (self.is_small or self.info.stale):
             return self.components_of(people)
+        if (methods == "sampling").any():
+            near = self.near(people, max(links, _MOST_SAMPLED_LINKS))
+            near = near if near.options else replace(near, options=self.sampling)
+            return near if _stands_alone(near, people) else self.components_of(people)
         near = self.near(people, links)
-        if (methods != "propagation").all() and near.options is None and _reaches_rim(near, people):
+        if near.options or (methods == "propagation").any():
+            return near
+        if _reaches_rim(near, people):
             return self.components_of(people)
-        return near
+        return replace(near, options=self.options)
 
     @cached_property
     def everyone(self) -> Surroundings:
@@ -135,12 +144,32 @@ class Reader:
         return Surroundings(data, schema, people, logs, rim, self.options, self.job)
 
 
-def _reaches_rim(near: Surroundings, people: Sequence[str]) -> bool:
-    """Whether news of these people could still matter where the reading stopped."""
+def _reach(near: Surroundings, people: Sequence[str]) -> Floats:
+    """How much of a certainty about these people crosses the strongest chain to each person."""
     network, strength = near.network, coupling_strengths(near.network)
     reach = np.zeros(len(network))
     reach[near.data.numbers(people)] = 1
     for _ in range(_MOST_STEPS):
         np.maximum.at(reach, network.first, reach[network.second] * strength)
         np.maximum.at(reach, network.second, reach[network.first] * strength)
-    return bool(reach[near.rim & ~near.people["known"].to_numpy()].max() > _NEGLIGIBLE_INFLUENCE)
+    return reach
+
+
+def _reaches_rim(near: Surroundings, people: Sequence[str]) -> bool:
+    """Whether news of these people could still matter where the reading stopped."""
+    unsure_rim = near.rim & ~near.people["known"].to_numpy()
+    return bool(_reach(near, people)[unsure_rim].max() > _NEGLIGIBLE_INFLUENCE)
+
+
+def _stands_alone(near: Surroundings, people: Sequence[str]) -> bool:
+    """Whether this part, when sampled alone, can answer for these people.
+
+    News of them must fade on its way out, and the part must give back their stored marginals.
+    """
+    if not near.rim.any():
+        return True
+    doubt = (1 - (near.marginals**2).sum(axis=1)) / (1 - 1 / len(near.schema))
+    if (_reach(near, people) * doubt)[near.rim & near.sampled].sum() > 1:
+        return False
+    drift = (near.unsupposed - near.marginals)[near.data.numbers(people)]
+    return bool(np.abs(drift).max() < _NEGLIGIBLE_DRIFT)

@@ -81,7 +81,7 @@ def _messages(near: Surroundings) -> Iterator[Terms]:
     """Where links are too many to hold at once, stored marginals stand in for the others."""
     whole, ids, marginals = near.network, near.data.ids, near.marginals
     size = max(_CELLS_AT_ONCE // whole.n_states**2, 1)
-    clamped = near.rim | (whole.n_edges > size)
+    clamped = near.held | (whole.n_edges > size)
     for start in range(0, whole.n_edges, size):
         network = whole.with_edges(np.arange(start, min(start + size, whole.n_edges)))
         senders = np.concatenate([network.first, network.second])

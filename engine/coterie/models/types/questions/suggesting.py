@@ -11,6 +11,7 @@ from coterie.models.types import learning
 from coterie.models.types.questions.facts import Facts
 from coterie.models.types.questions.reader import Reader
 from coterie.models.types.questions.surroundings import Surroundings
+from coterie.mrf.options import Budget, Stopping
 from coterie.mrf.reference_bp import coupling_strengths
 from coterie.numerics.arrays import Floats
 
@@ -18,6 +19,8 @@ from coterie.numerics.arrays import Floats
 _EVERY_PAIR_UP_TO = 12
 _CANDIDATES_A_PLACE = 3
 _LINKS = 300
+_ROUGHLY = Stopping(standard_error=0.02, min_scans=100, mean_error=0.05, worst_error=0.2)
+_BRIEFLY = Budget(exact=1e7, checking=1e7, ample=5e7, sampling=5e8)
 _COLUMNS = {"ask": pl.String, "person": pl.String, "other": pl.String, "information": pl.Float64}
 
 Row = tuple[str, str, str | None, float]
@@ -47,14 +50,16 @@ def suggest(reader: Reader, top: int) -> pl.DataFrame:
 
 
 def _around(reader: Reader, people: Sequence[str]) -> Surroundings:
-    """There are many candidates, so only a small exact component is inferred again."""
+    """There are many candidates, so the parts are small, and are sampled only roughly."""
     whole = reader.info.stale or reader.info.linked_pairs <= _LINKS
     near = reader.components_of(people) if whole else reader.near(people, _LINKS)
-    return (
-        near
-        if near.people["method"].is_in(["exact", "pgmpy"]).all()
-        else replace(near, options=None)
-    )
+    methods = near.people["method"].gather(near.data.numbers(people))
+    if near.options and near.people["method"].is_in(["exact", "pgmpy"]).all():
+        return near
+    if (methods == "propagation").all():
+        return replace(near, options=None)
+    options = reader.sampling if (methods == "sampling").any() else reader.options
+    return replace(near, options=replace(options, stopping=_ROUGHLY, budget=_BRIEFLY))
 
 
 def _entropy(probabilities: Floats) -> Floats:

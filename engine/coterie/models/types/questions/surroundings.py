@@ -22,6 +22,7 @@ from coterie.mrf.solve import solve
 from coterie.numerics.arrays import Floats, Mask, log, softmax
 
 _CELLS_AT_ONCE = 2**24
+_UNSEEN = 1e-3  # Sampled probabilities below this are too rough to divide by.
 _PAIRS: tuple[Kind, ...] = ("relations", "ties")
 
 
@@ -55,8 +56,23 @@ class Surroundings:
         return declared_network(self.log_potentials, self.data, self.schema)
 
     @cached_property
+    def sampled(self) -> Mask:
+        return (self.people["method"] == "sampling").to_numpy()
+
+    @cached_property
+    def held(self) -> Mask:
+        """Those whose stored marginals propagation would leave, or the rim could not give back."""
+        propagated = (self.people["method"] == "propagation").to_numpy()
+        return self.rim | ~propagated if self.rim.any() else self.sampled
+
+    @cached_property
     def messages(self) -> Messages:
-        return messages_of(self.network, self.marginals, self.rim)
+        return messages_of(self.network, self.marginals, self.held)
+
+    @cached_property
+    def unsupposed(self) -> Floats:
+        """The marginals that inferring again gives, under no facts."""
+        return self._side_by_side([Facts()])
 
     @cached_property
     def cut_off_potentials(self) -> Floats:
@@ -91,6 +107,10 @@ class Surroundings:
                 else:
                     answers[possible] = marginals.reshape(-1, *self.log_potentials.shape)
                     break
+        if (self.held & ~self.rim).any() and (self.rim.any() or self.options is None):
+            # A part does not quite give the whole's marginals, so only its change is believed.
+            answers *= (self.marginals + _UNSEEN) / (self.unsupposed + _UNSEEN)
+            answers /= answers.sum(axis=2, keepdims=True)
         return answers
 
     def _side_by_side(self, cases: Sequence[Facts]) -> Floats:

@@ -1,0 +1,75 @@
+"""Propagation's other fixed points, which chains that start from its answer would not find.
+
+Where strong ties make whole regions fall into line, propagation settles in whichever arrangement
+is nearest its start. It is therefore started again with all nodes in one state, and at random.
+Wherever a region ends otherwise, the Bethe free energy says which arrangement weighs more.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from coterie.core.job import Job
+from coterie.mrf.graph import components
+from coterie.mrf.loopy_bp import Propagation
+from coterie.mrf.network import Network
+from coterie.mrf.options import Options
+from coterie.mrf.solution import one_hot
+from coterie.numerics.arrays import Floats, Mask
+
+# All chosen by hand. A rival need only be near enough its fixed point to be told apart and weighed.
+_TOLERANCE, _MOST_SWEEPS, _DIFFERENT = 3e-3, 60, 0.03
+_MOST_ALIGNED, _MOST_RANDOM = 16, 8
+_NANOSECONDS_A_START = 40  # for each edge, times six more than the states
+# The Bethe free energy is within a few nats only where loops are long, which takes a large region.
+# The chains then test whether they are.
+_LARGE_REGION, _DECISIVE_NATS = 500, 7.0
+
+
+def move_to_best(
+    propagation: Propagation, network: Network, options: Options, job: Job
+) -> tuple[Mask, bool]:
+    """Leave a converged propagation at the weightiest fixed point that is found.
+
+    Returns the nodes at which a rival may weigh as much, and whether propagation converged again.
+    """
+    rough = replace(options.stopping, tolerance=_TOLERANCE, max_sweeps=_MOST_SWEEPS)
+    best, home, log_weights = propagation.marginals(), propagation.save(), None
+    contested, moved = np.zeros(len(network), np.bool_), False
+    for start in _starts(network, options, job):
+        propagation.start_from(start)
+        if not propagation.run(rough, "Checking propagation")[1]:
+            continue
+        rival = propagation.marginals()
+        differs = np.abs(rival - best).max(axis=1) > _DIFFERENT
+        if not differs.any():
+            continue
+        theirs = propagation.bethe_terms()
+        if log_weights is None:
+            log_weights = propagation.bethe_terms(home)
+        # Neighbours count too: their terms change, though their marginals hardly do.
+        touched = differs[network.first] | differs[network.second]
+        region = components(network if touched.all() else network.with_edges(touched))
+        gain = np.bincount(region, theirs - log_weights)
+        large = np.bincount(region, differs) >= _LARGE_REGION
+        decided = (large & (np.abs(gain) > _DECISIVE_NATS))[region]
+        better = decided & (gain > 0)[region]
+        contested = (contested & ~better) | (differs & ~decided)
+        best[better], log_weights[better] = rival[better], theirs[better]
+        moved |= bool(better.any())
+    if not moved:
+        propagation.restore(home)
+        return contested, True
+    propagation.start_from(best)
+    return contested, propagation.run(options.stopping)[1]
+
+
+def _starts(network: Network, options: Options, job: Job) -> Iterator[Floats]:
+    """Random starts find the single regions that could go either way, so there are several."""
+    n_states, rng = network.n_states, job.rng(3)
+    for state in np.argsort(-np.maximum(network.log_potentials, -20).sum(axis=0))[:_MOST_ALIGNED]:
+        yield one_hot(np.full(1, state), n_states)
+    affordable = options.budget.checking / (_NANOSECONDS_A_START * network.n_edges * (n_states + 6))
+    for _ in range(int(np.clip(affordable, 1, _MOST_RANDOM))):
+        yield one_hot(rng.integers(n_states, size=len(network)), n_states)
