@@ -36,9 +36,8 @@ class Labelled:
     def knowing(self, people: np.ndarray) -> "Labelled":
         values = pl.Series(self.names).gather(self.truth[people])
         beliefs = {"person": people, "variable": "type", "value": values}
-        frame = pl.DataFrame(beliefs | {"weight": None, "time": None, "picked": None}).cast(
-            self.data.beliefs.schema
-        )
+        schema = self.data.beliefs.schema
+        frame = pl.DataFrame(dict.fromkeys(schema) | beliefs).cast(schema)
         return replace(self, data=replace(self.data, beliefs=frame))
 
 

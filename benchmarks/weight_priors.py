@@ -21,11 +21,19 @@ import polars as pl
 from benchmarks import labelled, simulated
 from benchmarks.harness import print_table
 from coterie.core.job import Job
-from coterie.encoding.features import encode
-from coterie.models.types.evidence import declared_logs
+from coterie.encoding.attributes import Attributes
+from coterie.encoding.measures import Clock
 from coterie.models.types.learning import fitting
+from coterie.models.types.learning.stack import Fit
 from coterie.models.types.learning.stacking import Stacking
-from coterie.models.types.learning.weight_priors import FROM_NEIGHBOURS, REGIMES, Role, WeightPriors
+from coterie.models.types.learning.training import training_data
+from coterie.models.types.learning.weight_priors import (
+    FITTED,
+    FROM_NEIGHBOURS,
+    REGIMES,
+    Role,
+    WeightPriors,
+)
 from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import softmax
 from coterie.numerics.metrics import log_loss
@@ -42,8 +50,9 @@ GUESS = WeightPriors(
         Role.OWN: (1, 0.5, 0),
         Role.NEIGHBOURS: (0, 1 / 7, 0),
         Role.BLOCK_MODEL: (0, 0, 1),
+        Role.TREES: FITTED.means[Role.TREES],
     },
-    sds=dict.fromkeys(Role, 0.2),
+    sds=dict.fromkeys(Role, 0.2) | {Role.TREES: FITTED.sds[Role.TREES]},
 )
 _FIXED_MEANS = (Role.PRIOR, Role.BIAS, Role.CORRECTION)
 # The guess counts as so many weights of each role, which keeps a variance from collapsing to 0.
@@ -58,12 +67,12 @@ def real_networks() -> list[labelled.Labelled]:
     return [graph.knowing(np.arange(0, len(graph.data), 3)) for graph in graphs]
 
 
-def train(network: labelled.Labelled, priors: WeightPriors) -> fitting.Fit:
+def train(network: labelled.Labelled, priors: WeightPriors) -> Fit:
     data, settings, job = network.data, network.settings, Job(threads=1)
     schema = Schema.of(settings.types, data.beliefs)
-    features, declared = encode(data, settings.features), declared_logs(data, schema)
-    training = fitting.training_data(data, settings, schema, features, declared, job)
-    return fitting.fit(replace(training, weight_priors=priors), job)
+    attributes = Attributes.of(data, settings.features, Clock(), schema.directed)
+    training = training_data(data, settings, schema, attributes, job)
+    return fitting.fit(replace(training, weight_priors=priors), job, trees=False)
 
 
 @dataclass(frozen=True)

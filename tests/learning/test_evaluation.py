@@ -48,7 +48,7 @@ def test_a_label_that_is_also_an_attribute_belief_is_hidden_everywhere():
     twice = pl.DataFrame({"person": ids(range(40)), "variable": "guilty", "value": guilty})
     settings = {"names": ["t0", "t1"], "attributes": {"guilty": ["no", "yes"]}}
     found = scores(planted.adding("beliefs", twice), **settings)
-    assert found["coterie", "log_loss"] == pytest.approx(np.log(2))
+    assert found["coterie", "log_loss"] == pytest.approx(found["type shares", "log_loss"], abs=0.01)
 
 
 def test_examples_of_one_type_are_ranked_beside_personalised_pagerank():

@@ -6,19 +6,22 @@ import numpy as np
 import pytest
 from learning.planted import ALIKE, Planted, column, ids, mixed
 
+from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
-from coterie.encoding.features import encode
+from coterie.core.tables import Table
+from coterie.encoding.attributes import Attributes
 from coterie.models import types
-from coterie.models.types import learning
-from coterie.models.types.evidence import declared_logs
-from coterie.models.types.learning import fitting
+from coterie.models.types import learning, timing
+from coterie.models.types.learning import fitting, scoring
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms import TERMS
 from coterie.models.types.learning.terms.batch import Contributions
 from coterie.models.types.learning.terms.term import Term, TermFit, find
+from coterie.models.types.learning.training import training_data
 from coterie.models.types.learning.weight_priors import Role
 from coterie.models.types.schema import Schema
+from coterie.settings import Settings
 
 each_term = pytest.mark.parametrize("kind", TERMS, ids=lambda kind: kind.name)
 
@@ -29,11 +32,20 @@ def result():
 
 
 @pytest.fixture(scope="module")
-def training(result):
-    data, settings = result.record.data(), result.record.settings
+def training():
+    """With times and with stripes, so that every term has something to learn."""
+    planted, rng = mixed(400, 250), np.random.default_rng(2)
+    stripe = 2 * rng.integers(4, size=400) + (planted.truth == 0) + rng.random(400)
+    planted = planted.described(stripe=stripe)
+    ties = planted.frames["ties"][::3]
+    ties = ties.with_columns(time=rng.uniform(0, 100, len(ties)))
+    tables = planted.having(ties=ties).frames.items()
+    data = Dataset.from_tables(Table.of(kind, kind, rows) for kind, rows in tables)
+    settings = Settings.of({"types": {"directed": ["pays"]}})
     schema = Schema.of(settings.types, data.beliefs)
-    features, declared = encode(data, settings.features), declared_logs(data, schema)
-    return fitting.training_data(data, settings, schema, features, declared, Job())
+    clock = timing.clock_of(data, settings.types)
+    attributes = Attributes.of(data, settings.features, clock, schema.directed)
+    return training_data(data, settings, schema, attributes, Job())
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +104,7 @@ def test_labels_that_mean_nothing_gain_nothing_out_of_fold():
 
 
 def test_the_stored_model_gives_the_evidence_that_training_did(result):
-    scored = learning.score(result.record, result.record.data())
+    scored = scoring.score(result.record, result.record.data(), Job())
     assert np.exp(scored) == pytest.approx(np.exp(column(result, "typeEvidence")), abs=0.02)
 
 

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 _labels_option = click.option(
     "--labels", metavar="COLUMN", help="types: this column of people holds the known types."
 )
+_as_of_option = click.option(
+    "--as-of", metavar="DATE", help="types: use only what was known at this time."
+)
 _model_argument = click.argument("model", type=click.Choice(list(MODELS)))
 
 
@@ -66,6 +69,7 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
 @click.command()
 @_model_argument
 @_labels_option
+@_as_of_option
 @click.option("--joint", is_flag=True, default=None, help="types: add the likeliest assignment.")
 @click.option("--mind", metavar="NAME", help="cooperation: how people form their beliefs.")
 @click.option("--by", metavar="COLUMN", help="cooperation: compare this column's treatments.")
@@ -94,6 +98,12 @@ def infer(study: Study, model: str, run: dict[str, Any], format: str, **choices:
 @click.command()
 @_model_argument
 @_labels_option
+@_as_of_option
+@click.option(
+    "--backtest/--no-backtest",
+    default=None,
+    help="types: score later labels from earlier rows. The default where times allow.",
+)
 @click.option("--hide", default=DEFAULT_HIDDEN_SHARE, show_default=True, help="The share to hide.")
 @shared.output_options
 @with_study
@@ -103,6 +113,8 @@ def evaluate(
     model: str,
     hide: float,
     labels: str | None,
+    as_of: str | None,
+    backtest: bool | None,
     run: dict[str, Any],
     **destination: Any,
 ) -> None:
@@ -114,5 +126,6 @@ def evaluate(
     Example:
       coterie evaluate types --hide 0.3
     """
-    run |= {"labels": labels} if labels else {}
+    given = {"labels": labels, "as_of": as_of, "backtest": backtest}
+    run |= {key: value for key, value in given.items() if value is not None}
     print_table(study.evaluate(model, hide=hide, **run), **destination)

@@ -59,10 +59,8 @@ class Dataset:
 
     @classmethod
     def of(cls, ids: pl.Series, frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
-        """From numbered frames; a kind left out is empty."""
-        return cls(
-            ids, **{kind: frames[kind] if kind in frames else _no_rows(kind) for kind in ROW_KINDS}
-        )
+        """From numbered frames; a kind or a column that is left out is empty."""
+        return cls(ids, **{kind: _completed(kind, frames.get(kind)) for kind in ROW_KINDS})
 
     @classmethod
     def from_tables(cls, tables: Iterable[Table], reads: Sequence[Kind] = ()) -> "Dataset":
@@ -174,3 +172,11 @@ def cells(people: Table) -> pl.DataFrame:
 @cache
 def _no_rows(kind: Kind) -> pl.DataFrame:
     return pl.DataFrame(schema=COLUMNS[kind] | dict.fromkeys(PERSON_COLUMNS[kind], pl.Int32()))
+
+
+def _completed(kind: Kind, rows: pl.DataFrame | None) -> pl.DataFrame:
+    if rows is None:
+        return _no_rows(kind)
+    absent = {name: dtype for name, dtype in COLUMNS[kind].items() if name not in rows.columns}
+    blanks = [pl.lit(None, dtype).alias(name) for name, dtype in absent.items()]
+    return rows.with_columns(blanks) if blanks else rows

@@ -1,6 +1,9 @@
 """Counts and lists in a sentence. They are here because every layer words its own errors."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+_SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
 def plural(count: int, one: str, many: str = "") -> str:
@@ -22,3 +25,19 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     every = list(names)
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + more
+
+
+def duration(length: float, *, dated: bool = True) -> str:
+    """Seconds as "3 days", in the largest unit that fits. Without dates, there is no unit."""
+    if not dated:
+        return f"{length:,.4g}"
+    unit = next((unit for unit, seconds in _SECONDS.items() if abs(length) >= seconds), "second")
+    return counted(round(length / _SECONDS[unit]), unit)
+
+
+def moment(time: float, *, dated: bool = True) -> str:
+    """Seconds since 1970 as a date, with the time of day unless that is midnight."""
+    if not dated:
+        return f"{time:.12g}"
+    when = datetime(1970, 1, 1) + timedelta(seconds=round(time))
+    return when.isoformat(" ").removesuffix(" 00:00:00")

@@ -64,6 +64,31 @@ def measures(probabilities: Floats, truth: NDArray[Any]) -> dict[str, float]:
     }
 
 
+def _ranked(scores: Floats, wanted: Mask) -> tuple[Floats, Floats]:
+    """The wanted cases and all the cases at each distinct score, from the highest down."""
+    _, level = np.unique(-scores, return_inverse=True)
+    return np.bincount(level, wanted).astype(np.float64), np.bincount(level).astype(np.float64)
+
+
+def auc(scores: Floats, wanted: Mask) -> float:
+    """The chance that a wanted case scores higher than another. Equal scores count as a half."""
+    hits, cases = _ranked(scores, wanted)
+    others = cases - hits
+    return float(others @ (hits.cumsum() - hits / 2) / (hits.sum() * others.sum()))
+
+
+def average_precision(scores: Floats, wanted: Mask) -> float:
+    """Over the wanted cases, the mean share that is wanted of all that score at least as high."""
+    hits, cases = _ranked(scores, wanted)
+    return float(hits @ (hits.cumsum() / cases.cumsum()) / hits.sum())
+
+
+def recall_in_top(scores: Floats, wanted: Mask, places: int) -> float:
+    """The share of the wanted cases that are among the best. Equal scores share their places."""
+    hits, cases = _ranked(scores, wanted)
+    return float(np.interp(places, [0, *cases.cumsum()], [0, *hits.cumsum()]) / hits.sum())
+
+
 def score_table(target: str, by_method: Mapping[str, Mapping[str, float]]) -> pl.DataFrame:
     """The rows of an evaluation. `target` is what was hidden, such as labels or moves."""
     rows = [

@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,22 @@ class Trees:
 
     @classmethod
     def from_array(cls, array: NDArray[np.uint8], n_classes: int) -> "Trees":
-        return cls(zlib.decompress(array.tobytes()), n_classes)
+        return _unpacked(array.tobytes(), n_classes)
+
+
+# A server asks many questions of one run, and should not parse its trees for each.
+@lru_cache(maxsize=32)
+def _unpacked(packed: bytes, n_classes: int) -> Trees:
+    return Trees(zlib.decompress(packed), n_classes)
+
+
+def unavailable() -> str | None:
+    """Why there can be no trees on this system, if so."""
+    try:
+        api.library()
+    except api.TreesUnavailableError as error:
+        return str(error)
+    return None
 
 
 def boost(

@@ -1,5 +1,6 @@
 """The [types] section of model.toml."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, StringConstraints, model_validator
@@ -12,6 +13,12 @@ def _spelled(value: object) -> object:
     return str(value).lower() if isinstance(value, int) else value
 
 
+def _dated(value: object) -> object:
+    """TOML and Python have dates of their own."""
+    return value.isoformat() if isinstance(value, date) else value
+
+
+Time = Annotated[float | str | None, Field(union_mode="left_to_right"), BeforeValidator(_dated)]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_spelled)
 ]
@@ -29,6 +36,9 @@ class TypesSettings(Section):
     ties: dict[Name, list[list[NonNegativeFloat]]] = Field(default_factory=dict)
     labels: Name | None = None
     unknown: list[Name] = Field(default_factory=list)
+    as_of: Time = None
+    horizon: Time = None
+    backtest: bool | None = None
     method: Method = "auto"
     joint: bool = False
     reuse: bool = False

@@ -9,6 +9,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.findings import Notice, Record
 from coterie.core.tables import Kind
+from coterie.models.types import timing
 from coterie.models.types.schema import TYPE, declared_names
 from coterie.settings.types import TypesSettings
 
@@ -52,7 +53,8 @@ def labelled(data: Dataset, settings: TypesSettings) -> tuple[Dataset, list[Noti
         if settings.labels.lower() not in features.str.to_lowercase():
             hint = did_you_mean(settings.labels, features)
             raise InputError(f"types.labels names {settings.labels!r}, but nobody has that.{hint}")
-    notices = list(_notices(data, settings))
+    notices = timing.cut_notices(data, settings)
+    notices += _notices(timing.until(data, timing.as_of(settings)), settings)
     data = relabelled(data, settings)
     if not declared_names(settings) and len(data.beliefs.filter(_IS_TYPE, _WORD == "-1")):
         types = data.beliefs.filter(_IS_TYPE)["value"].unique().sort().head(20)
@@ -100,6 +102,9 @@ def _certain(data: Dataset, settings: TypesSettings) -> pl.DataFrame:
 
 
 def relabelled(data: Dataset, settings: TypesSettings) -> Dataset:
+    """Also without whatever came after `as_of`."""
+    data = replace(data, beliefs=data.beliefs.remove(is_unknown(settings)))
+    data = timing.until(data, timing.as_of(settings))
     if settings.labels:
         cells = _cells(data, settings).join(_certain(data, settings), on="person", how="anti")
         beliefs = pl.concat([data.beliefs, cells], how="diagonal")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from coterie.core import words
 from coterie.core.findings import Notice
 from coterie.core.tables import DEFAULT_TIE_KIND
+from coterie.models.types import timing
 from coterie.models.types.learning import info, labels
 from coterie.models.types.learning.info import FeatureFinding, LearningInfo, TieFinding
 
@@ -16,7 +17,10 @@ _MORE_LABELS = "More labels would help; `coterie suggest` says whom to label nex
 def summary(learned: LearningInfo) -> list[str]:
     if learned.stored_summary:
         return list(learned.stored_summary)
-    said = [f"Learned from {words.counted(learned.labels, 'label')}."]
+    trees = ", with boosted trees" if learned.trees else ""
+    said = [f"Learned from {words.counted(learned.labels, 'label')}{trees}."]
+    if learned.outlook:
+        said.append(_about_outlook(learned.outlook, everyone=learned.calibration is None))
     if (bins := learned.calibration) and (baseline := learned.baseline_loss) is not None:
         said.append(
             f"Hidden in turn, {bins.right:,} of {bins.cases:,} labels were guessed right (log-loss "
@@ -51,6 +55,25 @@ def sentence(notice: Notice) -> str:
                 "On hidden labels, ties and features did little or no better than the shares of "
                 "the types. More labels or other features may help."
             )
+        case info.OnlyShares():
+            return (
+                "There are no ties, features or choices to learn from, so the labels' shares "
+                "stand for everyone else."
+            )
+        case info.NoTrees(reason):
+            return f"Boosted trees were left out, so the answers may be worse. {reason}"
+        case info.NoForecast():
+            return (
+                f"`horizon` was not used. Looking ahead needs {labels.ENOUGH_LABELS} labels whose "
+                "times are spread over those of the ties or choices, and a history that is "
+                "longer than the horizon."
+            )
+        case info.PriorUnused():
+            return "`prior` was not used: the snapshots show how often people are found out."
+        case info.KindsTooRecent(kinds):
+            return f"Ties of kind {_quoted(kinds)} are too recent to learn from, and were not used."
+        case timing.AsOf():
+            return _about_as_of(notice)
         case info.Reused():
             return "What an earlier run learned was applied, not fitted again."
         case info.NewKindsUnused(kinds):
@@ -61,9 +84,33 @@ def sentence(notice: Notice) -> str:
     raise TypeError(notice)
 
 
+def _about_outlook(outlook: info.Outlook, *, everyone: bool) -> str:
+    ahead = words.duration(outlook.horizon, dated=outlook.dated)
+    within = f"within {ahead} of {words.moment(outlook.now, dated=outlook.dated)}"
+    meaning = f"that of being found out {within}"
+    if not everyone:
+        meaning = f"that of the type of someone who gets a label {within}"
+    return (
+        f"The labels have times, so it learned from {words.counted(outlook.snapshots, 'snapshot')} "
+        f"of the past, and a probability is {meaning}. `horizon` under [types] sets how far ahead."
+    )
+
+
+def _about_as_of(notice: timing.AsOf) -> str:
+    said = (
+        f"Only what was known by {words.moment(notice.time, dated=notice.dated)} was used, "
+        f"which leaves out {words.counted(notice.later, 'row')}."
+    )
+    undated = (f"{words.counted(count, 'row')} of {kind}" for kind, count in notice.undated)
+    if notice.undated:
+        said += f" Rows without a time count as always known: {words.listed(undated)}."
+    return said
+
+
 def _too_few_labels(notice: info.TooFewLabels) -> str:
     kinds = notice.kinds
-    unused = f"ties of kind {_quoted(kinds)} and any features" if kinds else "the features"
+    unused = f"ties of kind {_quoted(kinds)} and any features or choices"
+    unused = unused if kinds else "the features and choices"
     said = [
         f"Too few labels to learn from ({notice.labels}), so {unused} were not used. Learning "
         f"needs {labels.MIN_LABELS} labels, with {labels.MIN_OF_A_TYPE} each of two types, and "

@@ -1,4 +1,4 @@
-"""Evidence learned from the people whose type is known: from features and undeclared ties.
+"""Evidence learned from the people whose type is known: from features, choices and ties.
 
 SciPy is slow to import, so each function here imports what it needs when it is called.
 """
@@ -12,7 +12,8 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
-from coterie.encoding.features import encode
+from coterie.encoding.attributes import Attributes
+from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
 from coterie.models.types.learning import codec, labels
 from coterie.models.types.schema import Schema
@@ -34,7 +35,7 @@ class Learned:
 def learn(
     data: Dataset, settings: Settings, job: Job, previous: Record | None = None
 ) -> Learned | None:
-    """None when the study has neither features nor undeclared ties."""
+    """None when the declared model is all that there is."""
     if settings.types.reuse:
         from coterie.models.types.learning.scoring import reuse
 
@@ -42,29 +43,28 @@ def learn(
     schema = Schema.of(settings.types, data.beliefs)
     labels.require_several_types(schema)
     kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
-    features = encode(data, settings.features) if len(data.features) else None
-    learnable = bool(kinds or (features and features.columns))
-    if not learnable and settings.graph is None:
-        return None
-    declared = declared_logs(data, schema)
+    clock = timing.clock_of(data, settings.types)
+    attributes = None
+    if kinds or len(data.features) or len(data.choices):
+        attributes = Attributes.of(data, settings.features, clock, schema.directed, schema.ties)
+    learnable, declared = bool(kinds or attributes), declared_logs(data, schema)
     known = known_types(declared)
-    if not len(data.relations):
+    if (learnable or settings.graph is not None) and not len(data.relations):
         labels.require_somebody_unknown(known, settings)
-    if not learnable:
+    if not learnable and not labels.shares_stand(data, known, schema, settings):
         return None
     if shortage := labels.shortage(known, schema, kinds):
         nothing = Findings(
             codec.NOTHING_LEARNED, data.ids.alias("id").to_frame(), notices=[shortage]
         )
         return Learned(np.tile(log(schema.prior), (len(data), 1)), nothing)
-    from coterie.models.types.learning import describing, fitting
+    from coterie.models.types.learning.training import trained
 
     job.progress("Preparing to learn", None)
-    features = features or encode(data, settings.features)
-    training = fitting.training_data(data, settings, schema, features, declared, job)
-    fit = fitting.fit(training, job)
-    findings = describing.findings_of(fit, training, schema, data.ids)
-    return Learned(np.where(schema.prior > 0, fit.log_evidence, -np.inf), findings)
+    if attributes is None:
+        attributes = Attributes.of(data, settings.features, clock)
+    log_evidence, findings = trained(data, settings, schema, attributes, declared, job)
+    return Learned(np.where(schema.prior > 0, log_evidence, -np.inf), findings)
 
 
 def score(record: Record, rows: Dataset, is_member: Mask) -> Floats:
@@ -75,7 +75,8 @@ def score(record: Record, rows: Dataset, is_member: Mask) -> Floats:
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:
-    """Rows of `source, name, detail, effect`, where `source` is prior, feature, ties or neighbour.
+    """Rows of `source, name, detail, effect`, where `source` is prior, feature, ties, choices
+    or neighbour.
 
     An effect has a log weight for each type, with mean 0. The effects add up to the person's log
     evidence, but for a constant.

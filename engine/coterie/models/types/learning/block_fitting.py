@@ -18,6 +18,7 @@ _EXTRA_STATES = 2
 _SWEEPS = 16
 _SWEEPS_ON_MILLIONS = 10
 _MAX_STARTS = 8
+_LABELS_TO_TELL, _STARTS_WITH_MANY_LABELS = 500, 2
 _SIZE_OF_MILLIONS = 10_000_000
 _SIZE_AT_ONCE = 90_000_000
 _WORK_OF_A_TASK = 30_000_000
@@ -34,10 +35,13 @@ def fit_plain(data: TrainingData, features: FeatureLogits, job: Job) -> list[Blo
     return _fits(data, features, owner, sweeps, tasks, job, "Learning how types link")
 
 
-def fit_split(data: TrainingData, features: FeatureLogits, job: Job) -> list[BlockFit] | None:
+def fit_split(
+    data: TrainingData, features: FeatureLogits, job: Job, helps: Callable[[BlockFit], bool]
+) -> list[BlockFit] | None:
     """With several states for the background, or for the commoner of just two types.
 
-    Such a type is often a mixed bag. None if the study has no such type.
+    Such a type is often a mixed bag. None if the study has no such type, or if the first fold
+    hides enough labels to tell alone, and its fit is not one that `helps`.
     """
     folds, graph, stage = data.folds, data.inputs.graph, "Looking for hidden types"
     if folds.background is None and folds.n_types > 2:
@@ -45,12 +49,18 @@ def fit_split(data: TrainingData, features: FeatureLogits, job: Job) -> list[Blo
     mixed = folds.prior(folds.n_held).argmax() if folds.background is None else folds.background
     owner = np.array([*range(folds.n_types), *[mixed] * _EXTRA_STATES])
     sweeps, best = 2 * sweep_count(graph, owner), 0
-    if (count := min(_WORK_OF_STARTS // (len(graph) * len(owner) * sweeps), _MAX_STARTS)) > 1:
+    many = folds.background is None and folds.hidden(0).sum() >= _LABELS_TO_TELL
+    count = min(_WORK_OF_STARTS // (len(graph) * len(owner) * sweeps), _MAX_STARTS)
+    if (count := min(count, _STARTS_WITH_MANY_LABELS) if many else count) > 1:
         # The folds share only the best start's number: its parameters would betray hidden labels.
         tasks = [(folds.n_held, start) for start in range(count)]
         starts = _fits(data, features, owner, sweeps, tasks, job, stage)
         best = int(np.argmax([start.log_likelihood for start in starts]))
-    return _fits(data, features, owner, sweeps, [(f, best) for f in folds.numbers], job, stage)
+    by_fold, alone = [(fold, best) for fold in folds.numbers], int(many)
+    first = _fits(data, features, owner, sweeps, by_fold[:alone], job, stage)
+    if not all(map(helps, first)):
+        return None
+    return first + _fits(data, features, owner, sweeps, by_fold[alone:], job, stage)
 
 
 def sweep_count(graph: TieGraph, owner: Integers) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 
 from coterie.core.findings import Links, Record
 from coterie.encoding.columns import Column, from_lists, to_lists
-from coterie.models.types.learning.info import FeatureFinding, LearningInfo, TieFinding
+from coterie.models.types.learning.info import FeatureFinding, LearningInfo, Outlook, TieFinding
 from coterie.numerics.metrics import Reliability
 
 Run = Mapping[str, Any]
@@ -44,8 +44,16 @@ def run_properties(learned: LearningInfo, features: Sequence[Column]) -> dict[st
         "learnedTopTieFactors": [tie.factor for tie in learned.tie_findings],
         "featuresLeft": [name for name, _ in learned.features_left],
         "featuresLeftBecause": [reason for _, reason in learned.features_left],
+        "learnedTrees": learned.trees,
         **to_lists(features),
     }
+    if outlook := learned.outlook:
+        run |= {
+            "learnedHorizon": outlook.horizon,
+            "learnedNow": outlook.now,
+            "learnedSnapshots": outlook.snapshots,
+            "learnedDated": outlook.dated,
+        }
     if top := learned.feature_finding:
         run |= {
             # In a list, because that is where erasing a person looks for their answers.
@@ -86,6 +94,14 @@ def info(run: Run) -> LearningInfo | None:
             confidence=run["calibrationConfidence"],
             accuracy=run["calibrationAccuracy"],
         )
+    outlook = None
+    if "learnedHorizon" in run:
+        outlook = Outlook(
+            horizon=run["learnedHorizon"],
+            now=run["learnedNow"],
+            snapshots=run["learnedSnapshots"],
+            dated=run["learnedDated"],
+        )
     return LearningInfo(
         labels=run["learnedFrom"],
         gain=run["learnedGain"],
@@ -99,6 +115,8 @@ def info(run: Run) -> LearningInfo | None:
         tie_findings=ties,
         feature_finding=feature,
         stored_summary=run.get("learnedSummary", ()),
+        trees=run.get("learnedTrees", 0),
+        outlook=outlook,
     )
 
 
@@ -134,16 +152,18 @@ def tie_rows(record: Record) -> pl.DataFrame | None:
 
 def feature_rows(record: Record) -> pl.DataFrame | None:
     """`value, factor, name, type`, strongest first."""
-    if not record.run["featureNames"]:
+    if not record.run["featureNames"] and "learnedTopFeature" not in record.run:
         return None
     rows = record.links(_FEATURE_LINKS)
     rows = rows.sort("factor", "start", "value", "end", descending=[True, False, False, False])
     return rows.select("value", "factor", name="start", type="end")
 
 
-def carried_over(previous: Record) -> tuple[Run, dict[str, Links]]:
+def carried_over(previous: Record, now: float) -> tuple[Run, dict[str, Links]]:
     """The properties and relationships of a run whose model is reused."""
     run = {name: value for name, value in previous.run.items() if name.startswith(_PREFIXES)}
+    if "learnedNow" in run:
+        run["learnedNow"] = now
     return run, links(tie_rows(previous), feature_rows(previous))
 
 

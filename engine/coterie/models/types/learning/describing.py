@@ -1,25 +1,39 @@
 """A fit as findings: what a person can read of it, and what later questions need."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 import polars as pl
 
 from coterie.core.findings import Findings
-from coterie.encoding.features import Features
+from coterie.core.times import DAY
+from coterie.core.words import duration
+from coterie.encoding import derived
+from coterie.encoding.attributes import Attributes
 from coterie.models.types.evidence import known_types
-from coterie.models.types.learning import codec, design, labels, stack_codec
+from coterie.models.types.learning import boosting, codec, design, labels, stack_codec
 from coterie.models.types.learning.block_model import affinities, expected_counts
-from coterie.models.types.learning.fitting import Fit
 from coterie.models.types.learning.folds import Folds
-from coterie.models.types.learning.info import FeatureFinding, LearningInfo, NoGain, TieFinding
-from coterie.models.types.learning.inputs import Inputs, TrainingData
-from coterie.models.types.learning.stack import LearnedModel
+from coterie.models.types.learning.info import (
+    FeatureFinding,
+    LearningInfo,
+    NoGain,
+    NoTrees,
+    OnlyShares,
+    Outlook,
+    TieFinding,
+)
+from coterie.models.types.learning.inputs import Inputs
+from coterie.models.types.learning.stack import Fit, LearnedModel
 from coterie.models.types.learning.stacking import MIN_GAIN, Stacking
 from coterie.models.types.learning.terms.blocks import BlockModel
+from coterie.models.types.learning.terms.boosted_trees import BoostedTrees
 from coterie.models.types.learning.terms.features import weighted_coef
 from coterie.models.types.learning.terms.term import find
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import softmax
+from coterie.numerics.arrays import Floats, softmax
 from coterie.numerics.metrics import Reliability
+from coterie.numerics.trees import unavailable
 
 # A handful of labels cannot gain `MIN_GAIN`, but saving this share of their loss is not little.
 _CLEAR_SHARE_OF_LOSS = 1 / 3
@@ -27,10 +41,19 @@ _MAX_FEATURE_ROWS = 5_000
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 
 
-def findings_of(fit: Fit, data: TrainingData, schema: Schema, ids: pl.Series) -> Findings:
-    model, stacking, inputs, folds = fit.model, fit.stacking, data.inputs, data.folds
+def findings_of(
+    fit: Fit,
+    inputs: Inputs,
+    folds: Folds,
+    schema: Schema,
+    ids: pl.Series,
+    left: Mapping[str, str],
+    outlook: Outlook | None,
+) -> Findings:
+    """`left` says why each feature that is no evidence is not."""
+    model, stacking, trees = fit.model, fit.stacking, find(fit.model.stack.terms, BoostedTrees)
     ties = _tie_rows(fit, inputs, schema)
-    features = _feature_rows(model, inputs.features, schema) if inputs.has_features else None
+    features = _feature_rows(model, inputs.attributes, schema) if inputs.has_features else None
     learned = LearningInfo(
         labels=int((folds.types != schema.background).sum()),
         gain=stacking.gain / len(folds.held_out),
@@ -38,14 +61,20 @@ def findings_of(fit: Fit, data: TrainingData, schema: Schema, ids: pl.Series) ->
         ties_help=1 - stacking.regimes["uninformative"],
         kinds=list(model.weightings),
         exponents=[weighting.exponent for weighting in model.weightings.values()],
-        features_left=list(inputs.features.left.items()),
+        features_left=list(left.items()),
         calibration=_calibration(stacking, folds) if schema.background is None else None,
         baseline_loss=stacking.baseline_loss / len(folds.held_out),
         tie_findings=[] if ties is None else [_top_pair(ties, kind) for kind in model.weightings],
         feature_finding=None if features is None else _top_feature(features),
+        trees=sum(map(len, trees.bags)) if trees else 0,
+        outlook=outlook,
     )
     notices = labels.cautions(known_types(inputs.declared), schema)
-    if stacking.gain < min(MIN_GAIN, _CLEAR_SHARE_OF_LOSS * stacking.baseline_loss):
+    if boosting.applies(inputs, folds) and (reason := unavailable()):
+        notices.append(NoTrees(reason))
+    if not (inputs.has_ties or inputs.attributes):
+        notices = [OnlyShares()]
+    elif stacking.gain < min(MIN_GAIN, _CLEAR_SHARE_OF_LOSS * stacking.baseline_loss):
         notices.append(NoGain())
     stored = stack_codec.StoredModel(stack_codec.arrays(model, fit.signals), learned.kinds)
     return Findings(
@@ -89,9 +118,9 @@ def _tie_rows(fit: Fit, inputs: Inputs, schema: Schema) -> pl.DataFrame | None:
     )
 
 
-def _feature_rows(model: LearnedModel, features: Features, schema: Schema) -> pl.DataFrame:
+def _feature_rows(model: LearnedModel, attributes: Attributes, schema: Schema) -> pl.DataFrame:
     """The strongest effects. A tag is shown as for a typical holder, a number at three sizes."""
-    names = design.feature_names(features)
+    names, features = design.feature_names(attributes), attributes.features
     coef = weighted_coef(model.stack.terms, model.stack.weights, len(schema))[: len(names)]
     first = sum(len(column.values) for column in features.categorical)
     last = first + design.BASIS_SIZE * len(features.numeric)
@@ -102,8 +131,12 @@ def _feature_rows(model: LearnedModel, features: Features, schema: Schema) -> pl
         own = coef[first:last][place * design.BASIS_SIZE :][: design.BASIS_SIZE]
         shown += [(name, f"{size:.4g}") for size in sizes]
         effects.append(design.rank_basis(sizes[:, None], knots[None]) @ own * scale)
-    shown += names[last:]
-    effects.append(coef[last:] * np.sqrt(held).sum() / max(held.sum(), 1))
+    end = len(names) - len(attributes.derived)
+    shown += names[last:end]
+    effects.append(coef[last:end] * np.sqrt(held).sum() / max(held.sum(), 1))
+    for name, value, effect in _derived_effects(model, attributes, coef[end:]):
+        shown.append((name, value))
+        effects.append(effect[None])
     logs = np.concatenate(effects, dtype=np.float64)
     logs -= np.log(np.exp(logs) @ model.prior)[:, None]
     strongest = np.sort(np.argsort(-np.abs(logs), axis=None, kind="stable")[:_MAX_FEATURE_ROWS])
@@ -112,6 +145,31 @@ def _feature_rows(model: LearnedModel, features: Features, schema: Schema) -> pl
     return described.with_columns(
         type=pl.Series(schema.names).gather(types), factor=pl.Series(np.exp(logs[rows, types]))
     )
+
+
+def _derived_effects(
+    model: LearnedModel, attributes: Attributes, coef: Floats
+) -> Iterator[tuple[str, str, Floats]]:
+    """Each under its first feature. A vector is shown as for one that points the type's way."""
+    coef, clock = coef * design.derived_scale(attributes)[:, None], attributes.clock
+    measures = attributes.derived.measures
+    for measure in dict.fromkeys(measures):
+        places = [place for place, own in enumerate(measures) if own == measure]
+        (statistic, name, other), knots = measure, model.knots.derived[places]
+        sizes = np.unique(np.interp(_SHOWN_LEVELS, design.LEVELS, knots[0])).tolist()
+        if statistic == derived.VECTOR:
+            yield name, "one deviation towards the type", np.linalg.norm(coef[places], axis=0)
+            continue
+        if statistic == derived.DATE:
+            values = {derived.day_of(size, clock): size for size in sizes}
+        elif statistic == derived.DAYS_BETWEEN:
+            values = {f"{duration(size * DAY)} before {other}": size for size in sizes}
+        elif statistic == derived.AGREE:
+            values = {f"the same as {other}": 1, f"not the same as {other}": 0}
+        else:
+            values = {"(missing)": 1} if knots[0, -1] else {}
+        for value, size in values.items():
+            yield name, value, design.normal_scores(np.array([[size]]), knots)[0] @ coef[places]
 
 
 def _top_pair(ties: pl.DataFrame, kind: str) -> TieFinding:

@@ -3,19 +3,26 @@
 Rows are scaled to about unit length, so that one path of ridge penalties suits every study.
 """
 
+from collections import Counter
+from collections.abc import Iterator
 from statistics import NormalDist
 
 import numpy as np
 from scipy import sparse
 
+from coterie.encoding import derived
+from coterie.encoding.attributes import Attributes
 from coterie.encoding.features import Features
+from coterie.encoding.measures import Measure
 from coterie.encoding.ties import Sparse, TieGraph
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Mask
 
-# Stored coefficients refer to these three, so they are part of the stored format.
+# Stored coefficients refer to these four, so they are part of the stored format.
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 BASIS_SIZE = 4
 _CONSTANT = 0.25
+_REPEATS = 4
+"""Set by hand: choosing an option again counts nearly in full up to about so many times."""
 
 _NORMAL_SCORES = [NormalDist().inv_cdf(level) for level in LEVELS]
 
@@ -34,15 +41,28 @@ def rank_basis(numbers: Floats, knots: Floats) -> Floats:
     ever fainter cosines, so that a ridge penalty admits a bend only where the labels insist on it.
     """
     rows = np.zeros((len(numbers), len(knots), BASIS_SIZE), np.float32)
+    for place, rank in _ranks(numbers, knots):
+        rows[:, place, 0] = np.interp(rank, LEVELS, _NORMAL_SCORES)
+        for wave in range(2, BASIS_SIZE + 1):
+            rows[:, place, wave - 1] = np.cos(np.pi * wave * rank) / wave
+    return np.nan_to_num(rows, copy=False).reshape(len(numbers), -1)
+
+
+def normal_scores(numbers: Floats, knots: Floats) -> Floats:
+    """(people, columns): the first function of `rank_basis` alone."""
+    scores = np.zeros(numbers.shape, np.float32)
+    for place, rank in _ranks(numbers, knots):
+        scores[:, place] = np.interp(rank, LEVELS, _NORMAL_SCORES)
+    return np.nan_to_num(scores, copy=False)
+
+
+def _ranks(numbers: Floats, knots: Floats) -> Iterator[tuple[int, Floats]]:
+    """From 0 to 1, for each column that is not constant."""
     for place, own in enumerate(knots):
         values, level = np.unique(own, return_inverse=True)
         if len(values) > 1:
             levels = np.bincount(level, LEVELS) / np.bincount(level)
-            rank = np.interp(numbers[:, place], values, levels)
-            rows[:, place, 0] = np.interp(rank, LEVELS, _NORMAL_SCORES)
-            for wave in range(2, BASIS_SIZE + 1):
-                rows[:, place, wave - 1] = np.cos(np.pi * wave * rank) / wave
-    return np.nan_to_num(rows, copy=False).reshape(len(numbers), -1)
+            yield place, np.interp(numbers[:, place], values, levels)
 
 
 def column_scale(features: Features) -> float:
@@ -50,10 +70,20 @@ def column_scale(features: Features) -> float:
     return float(max(len(features.categorical) + len(features.numeric), 1) ** -0.5)
 
 
-def feature_matrix(features: Features, knots: Floats) -> Sparse:
-    """Columns: the values of categorical features, the bases of numeric ones, tags, a constant."""
-    people = len(features.codes)
-    if not features.columns:
+def derived_scale(attributes: Attributes) -> Floats:
+    """The same for each derived column. A whole vector is as long as all the other columns."""
+    sizes, features = Counter(attributes.derived.measures), attributes.features
+    single = len(features.categorical) + len(features.numeric) + list(sizes.values()).count(1)
+    shared = [
+        size if size > 1 else single for size in map(sizes.__getitem__, attributes.derived.measures)
+    ]
+    return np.array(shared, np.float32) ** -0.5
+
+
+def feature_matrix(attributes: Attributes, knots: Floats, derived_knots: Floats) -> Sparse:
+    """Columns: the values of categories, the bases of numbers, tags, derived ones, a constant."""
+    features, people = attributes.features, len(attributes.features.codes)
+    if not (features.columns or attributes.derived):
         return sparse.csr_array((people, 0), dtype=np.float32)
     firsts = np.cumsum([0, *(len(column.values) for column in features.categorical)])
     given = features.codes >= 0
@@ -61,23 +91,45 @@ def feature_matrix(features: Features, knots: Floats) -> Sparse:
     starts = np.concatenate([[0], given.sum(axis=1).cumsum()])
     scale, held = column_scale(features), np.diff(features.tag_indptr)
     values = np.full(len(places), scale, np.float32), places, starts
-    tags = np.repeat(np.maximum(held, 1) ** -0.5, held), features.tag_indices, features.tag_indptr
+    counts = np.log1p(attributes.tag_counts / _REPEATS) / np.log1p(np.float32(1 / _REPEATS))
+    holders = np.repeat(np.arange(people), held)
+    counts = counts * np.bincount(holders, counts)[holders] ** -0.5
+    tags = counts, features.tag_indices, features.tag_indptr
     parts = [
         sparse.csr_array(values, (people, firsts[-1])),
         sparse.csr_array(rank_basis(features.numbers, knots) * np.float32(scale)),
         sparse.csr_array(tags, (people, len(features.tags))),
+        sparse.csr_array(
+            normal_scores(attributes.derived.values, derived_knots) * derived_scale(attributes)
+        ),
         sparse.csr_array(np.full((people, 1), _CONSTANT, np.float32)),
     ]
     return sparse.hstack(parts, format="csr", dtype=np.float32)
 
 
-def feature_names(features: Features) -> list[tuple[str, str | None]]:
+def is_level(attributes: Attributes) -> Mask:
+    """The columns of `feature_matrix` that are a categorical feature's value, or a tag."""
+    features = attributes.features
+    values = sum(len(column.values) for column in features.categorical)
+    rest = len(attributes.derived) + bool(features.columns or attributes.derived)
+    sizes = [values, BASIS_SIZE * len(features.numeric), len(features.tags), rest]
+    return np.repeat([True, False, True, False], sizes)
+
+
+def derived_name(measure: Measure) -> str:
+    between = " to " if measure.statistic == derived.DAYS_BETWEEN else " and "
+    return between.join(filter(None, measure[1:]))
+
+
+def feature_names(attributes: Attributes) -> list[tuple[str, str | None]]:
     """The feature and the value of each column of `feature_matrix`, but for the constant."""
+    features = attributes.features
     tags = (column for column in features.columns if column.kind == "tag")
     return [
         *((column.name, value) for column in features.categorical for value in column.values),
         *((name, None) for name in features.numeric for _ in range(BASIS_SIZE)),
         *((column.name, value) for column in tags for value in column.values or [None]),
+        *((derived_name(measure), None) for measure in attributes.derived.measures),
     ]
 
 
@@ -90,6 +142,10 @@ def activity(graph: TieGraph) -> Floats:
 
 def activity_matrix(numbers: Floats, knots: Floats) -> Floats:
     return rank_basis(numbers, knots) / np.float32(2)
+
+
+def conduct_matrix(numbers: Floats, knots: Floats) -> Floats:
+    return normal_scores(numbers, knots) / np.float32(max(len(knots), 1) ** 0.5)
 
 
 def side_by_side(blocks: list[Sparse], scale: Floats) -> Sparse:

@@ -1,4 +1,4 @@
-"""Split people's learned log evidence among their features and their neighbours."""
+"""Split people's learned log evidence among their features, conduct and neighbours."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 
 from coterie.core.findings import Record
-from coterie.models.types.learning import design
+from coterie.models.types.learning.causes import ACTIVITY, SHARES, Causes, channel_name
 from coterie.models.types.learning.stack_codec import StoredModel
 from coterie.models.types.learning.stored_run import Neighbourhood
 from coterie.models.types.learning.terms.batch import Batch, Contributions, owners
 from coterie.numerics.arrays import Floats, Integers
 
-# Names and details are values of the public table of contributions.
-_DIRECTIONS = {"both": "", "out": ", outgoing", "in": ", incoming"}
 _PEOPLE_AT_ONCE = 1000
 
 Text = str | pl.Series | None
@@ -31,19 +29,16 @@ def contributions(record: Record, people: Sequence[str] | None) -> Iterator[pl.D
 def _of_batch(near: Neighbourhood, batch: Batch) -> pl.DataFrame:
     model, each = near.model, np.arange(batch.shape[0])
     logits, parts = model.stack.logits(batch).astype(np.float64), model.stack.contributions(batch)
-    features, constant = _by_feature(batch, parts)
     return pl.concat(
         [
-            _rows(each, "prior", "shares of the types", None, parts.baseline + constant),
+            _by_cause(Causes(batch), parts),
             _rows(each, "prior", "allowance for error", None, model.log_evidence(logits) - logits),
-            features,
             *_by_tie(batch, parts, near.data.ids),
-            *(_rows(each, *label, logs) for label, logs in parts.other.items()),
         ]
     )
 
 
-def _rows(people: Integers, source: str, name: Text, detail: Text, logs: Floats) -> pl.DataFrame:
+def _rows(people: Integers, source: Text, name: Text, detail: Text, logs: Floats) -> pl.DataFrame:
     """`people` are places in the batch."""
     centred = (logs - logs.mean(axis=1, keepdims=True)).astype(np.float64)
     return pl.DataFrame({"person": people.astype(np.int64)}).with_columns(
@@ -54,40 +49,37 @@ def _rows(people: Integers, source: str, name: Text, detail: Text, logs: Floats)
     )
 
 
-def _by_feature(batch: Batch, parts: Contributions) -> tuple[pl.DataFrame, Floats]:
-    """A row for each feature, however many columns it has, and the constant column's effect."""
-    features = batch.inputs.features
-    numeric = {name: place for place, name in enumerate(features.numeric)}
-    columns = [(name, None if name in numeric else v) for name, v in design.feature_names(features)]
-    first = {label: place for place, label in reversed(list(enumerate(columns)))}
-    merged = np.array([*(first[label] for label in columns), len(columns)])
-    keys = owners(batch.design) * len(merged) + merged[batch.design.indices]
-    keys, row = np.unique(keys, return_inverse=True)
-    effects = np.zeros((len(keys), batch.shape[1]))
-    np.add.at(effects, row, parts.features)
-
-    person, column = np.divmod(keys, len(merged))
-    named, constant = column < len(columns), np.zeros(batch.shape)
-    constant[person[~named]] = effects[~named]
-    numbers, labels = features.numbers[batch.people], [columns[c] for c in column[named].tolist()]
-    details = [
-        f"{numbers[who, numeric[name]]:g}" if name in numeric else value
-        for who, (name, value) in zip(person[named].tolist(), labels, strict=True)
-    ]
-    names = pl.Series([name for name, _ in labels], dtype=pl.String)
-    values = pl.Series(details, dtype=pl.String)
-    return _rows(person[named], "feature", names, values, effects[named]), constant
+def _by_cause(causes: Causes, parts: Contributions) -> pl.DataFrame:
+    """A row for each person and cause, however many columns and terms have a part in it."""
+    batch, each = causes.batch, np.arange(len(parts.baseline))
+    further = {SHARES: parts.baseline, **parts.other}
+    if batch.inputs.has_ties:
+        further[ACTIVITY] = further.get(ACTIVITY, 0) + parts.activity
+    used, column = np.unique(batch.design.indices, return_inverse=True)
+    of_column = [causes.own("level", place) for place in used.tolist()]
+    listed = list(dict.fromkeys([SHARES, *of_column, *further]))
+    number = {cause: place for place, cause in enumerate(listed)}
+    numbers = np.array([number[cause] for cause in of_column], np.int64)
+    keys, effects = [owners(batch.design) * len(listed) + numbers[column]], [parts.features]
+    for cause, logs in further.items():
+        # Trees give nothing to the many columns on which they never split.
+        shown = logs.any(axis=1) | (cause in (SHARES, ACTIVITY))
+        keys.append(each[shown] * len(listed) + number[cause])
+        effects.append(logs[shown])
+    distinct, row = np.unique(np.concatenate(keys), return_inverse=True)
+    sums = np.zeros((len(distinct), batch.shape[1]))
+    np.add.at(sums, row, np.concatenate(effects))
+    people, places = np.divmod(distinct, len(listed))
+    pairs = zip(people.tolist(), places.tolist(), strict=True)
+    labels = [causes.filled(listed[place], person) for person, place in pairs]
+    source, name, detail = (
+        pl.Series(texts, dtype=pl.String) for texts in zip(*labels, strict=True)
+    )
+    return _rows(people, source, name, detail, sums)
 
 
 def _by_tie(batch: Batch, parts: Contributions, ids: pl.Series) -> Iterator[pl.DataFrame]:
-    if not batch.inputs.has_ties:
-        return
     channels = zip(batch.inputs.graph.channels, batch.ties, parts.neighbours, strict=True)
     for channel, ties, effects in channels:
-        detail = channel.kind + _DIRECTIONS[channel.direction]
+        detail = channel_name(channel.kind, channel.direction)
         yield _rows(owners(ties), "neighbour", ids.gather(ties.indices), detail, effects)
-    counts = np.sum([np.diff(ties.indptr) for ties in batch.ties], axis=0)
-    details = pl.Series([f"{count:,} in all" for count in counts.tolist()])
-    yield _rows(
-        np.arange(len(counts)), "ties", "number and weight of ties", details, parts.activity
-    )

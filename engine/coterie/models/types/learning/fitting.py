@@ -5,44 +5,32 @@ are shared, and they are fitted to the labels that each fold has not seen.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.core.limits import require_memory
-from coterie.encoding.features import Features
 from coterie.encoding.ties import Weighting
-from coterie.models.types.evidence import known_types
-from coterie.models.types.learning.folds import Folds, fold_count
-from coterie.models.types.learning.inputs import Inputs, TrainingData, learned_graph
-from coterie.models.types.learning.slices import Steps, in_slices
-from coterie.models.types.learning.stack import ROUNDS, LearnedModel, Stack
+from coterie.models.types.learning import boosting
+from coterie.models.types.learning.inputs import TrainingData
+from coterie.models.types.learning.rounds import Fold, passed_on, stacked
+from coterie.models.types.learning.slices import in_slices
+from coterie.models.types.learning.stack import ROUNDS, Fit, LearnedModel
 from coterie.models.types.learning.stacking import (
     MIN_GAIN,
-    Column,
     Stacking,
-    fit_weights,
-    out_of_fold,
 )
 from coterie.models.types.learning.terms import TERMS
 from coterie.models.types.learning.terms.batch import (
     DEGREE,
-    EVERYONE,
     OUTGOING,
-    UNLABELLED,
-    Batch,
-    People,
-    Signals,
 )
 from coterie.models.types.learning.terms.features import own_coef
-from coterie.models.types.learning.terms.term import Term, Weights
-from coterie.models.types.learning.weight_priors import FITTED
-from coterie.models.types.schema import Schema
+from coterie.models.types.learning.terms.term import Term
 from coterie.numerics.arrays import Floats, softmax
-from coterie.settings import Settings
+from coterie.numerics.trees import unavailable
 
 # The powers of a tie's weight that are tried, unless all but this share of weights are equal.
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
@@ -51,50 +39,12 @@ _MIN_UNEQUAL = 0.01
 _MAX_OFFSET = 3
 
 
-@dataclass(frozen=True)
-class Fit:
-    model: LearnedModel
-    signals: Signals
-    log_evidence: Floats
-    stacking: Stacking
-
-
-@dataclass(frozen=True)
-class _Fold:
-    number: int
-    stack: Stack
-    signals: Signals
-
-    @classmethod
-    def of(cls, number: int, terms: Sequence[Term], signals: Signals, inputs: Inputs) -> "_Fold":
-        beliefs = softmax(signals[OUTGOING] + inputs.declared)
-        tie_ends = signals[DEGREE] @ beliefs + np.float32(0.5)
-        return cls(number, Stack(terms, tie_ends / tie_ends.sum()), signals)
-
-    def batch(self, data: TrainingData, people: People = EVERYONE) -> Batch:
-        return self.stack.batch(data.inputs_in(self.number), self.signals, people)
-
-
-def training_data(
-    data: Dataset,
-    settings: Settings,
-    schema: Schema,
-    features: Features,
-    declared: Floats,
-    job: Job,
-) -> TrainingData:
-    graph, known = learned_graph(data, schema), known_types(declared)
-    prior = None if settings.types.prior is None else schema.prior
-    count = fold_count(int((known >= 0).sum()), (len(data) + len(graph)) * len(schema))
-    folds = Folds.of(known, len(schema), prior, schema.background, count, job.rng(0))
+def fit(data: TrainingData, job: Job, *, trees: bool = True) -> Fit:
+    graph, count = data.inputs.graph, len(data.folds.numbers)
     # Each fold keeps a few numbers per person and type, and each thread two per tie and type.
-    per_type = len(folds.numbers) * len(data) * (4 + len(graph.channels))
-    per_type += 2 * min(job.threads, len(folds.numbers)) * len(graph)
-    require_memory(4 * len(schema) * per_type, "Learning from the labels")
-    return TrainingData(Inputs.of(graph, features, declared), folds, FITTED)
-
-
-def fit(data: TrainingData, job: Job) -> Fit:
+    per_type = count * graph.people * (4 + len(graph.channels))
+    per_type += 2 * min(job.threads, count) * len(graph)
+    require_memory(4 * data.folds.n_types * per_type, "Learning from the labels")
     # The folds are the parallel tasks; threads within them would only change the rounding.
     with threadpool_limits(1, "blas"):
         folds, stacking = _rounds(data, job)
@@ -102,19 +52,23 @@ def fit(data: TrainingData, job: Job) -> Fit:
             del folds
             data = data.weighted(weightings)
             folds, stacking = _rounds(data, job)
-        return _final(data, folds[-1], stacking, job)
+        last = folds[-1]
+        if trees and boosting.applies(data.inputs, data.folds) and not unavailable():
+            last, stacking = boosting.with_trees(data, folds, stacking, job)
+        del folds
+        return _final(data, last, stacking, job)
 
 
-def _rounds(data: TrainingData, job: Job) -> tuple[list[_Fold], Stacking]:
+def _rounds(data: TrainingData, job: Job) -> tuple[list[Fold], Stacking]:
     folds = _fit_terms(data, job)
     for done in range(1, ROUNDS if data.inputs.has_ties else 1):
-        weights, stage = _stacked(data, folds, job).weights, f"Passing on beliefs, round {done}"
-        folds = in_slices([_passed_on(data, fold, weights) for fold in folds], job, stage)
+        weights, stage = stacked(data, folds, job).weights, f"Passing on beliefs, round {done}"
+        folds = passed_on(data, folds, weights, job, stage)
         folds = _refit_terms(data, folds, job)
-    return folds, _stacked(data, folds, job)
+    return folds, stacked(data, folds, job)
 
 
-def _fit_terms(data: TrainingData, job: Job) -> list[_Fold]:
+def _fit_terms(data: TrainingData, job: Job) -> list[Fold]:
     inputs, numbers = data.inputs, data.folds.numbers
     kinds = [kind for kind in TERMS if kind.applies(inputs)]
     standalone = [kind for kind in kinds if kind.standalone]
@@ -132,43 +86,26 @@ def _fit_terms(data: TrainingData, job: Job) -> list[_Fold]:
             terms[fold].append(own.term)
             signals[fold].update(own.signals)
 
-    def first_round(fold: int) -> _Fold:
+    def first_round(fold: int) -> Fold:
         features = inputs.design @ own_coef(terms[fold], data.folds.n_types)
         signals[fold][OUTGOING] = np.log(data.folds.prior(fold)) + features
-        return _Fold.of(fold, terms[fold], signals[fold], data.inputs_in(fold))
+        return Fold.of(fold, terms[fold], signals[fold], data.inputs_in(fold))
 
     return job.map(first_round, numbers, shared_memory=True)
 
 
-def _refit_terms(data: TrainingData, folds: Sequence[_Fold], job: Job) -> list[_Fold]:
+def _refit_terms(data: TrainingData, folds: Sequence[Fold], job: Job) -> list[Fold]:
     refitted = [
         type(same[0]).refit(same, data, lambda fold: folds[fold].batch(data), job)
         for same in zip(*(fold.stack.terms for fold in folds), strict=True)
     ]
     return [
-        replace(fold, stack=replace(fold.stack, terms=terms))
-        for fold, terms in zip(folds, zip(*refitted, strict=True), strict=True)
+        fold.having(terms) for fold, terms in zip(folds, zip(*refitted, strict=True), strict=True)
     ]
 
 
-def _passed_on(data: TrainingData, fold: _Fold, weights: Weights) -> Steps[_Fold]:
-    batch = fold.batch(data)
-    logits = yield from replace(fold.stack, weights=weights).forward(batch)
-    outgoing = np.where(fold.signals[UNLABELLED][:, None], fold.signals[OUTGOING], logits)
-    signals = {**fold.signals, OUTGOING: outgoing}
-    return _Fold.of(fold.number, fold.stack.terms, signals, batch.inputs)
-
-
-def _stacked(data: TrainingData, folds: Sequence[_Fold], job: Job) -> Stacking:
-    def of_hidden(fold: _Fold) -> list[Column]:
-        return list(fold.stack.columns(fold.batch(data, data.folds.hidden_people(fold.number))))
-
-    columns = out_of_fold(job.map(of_hidden, folds[:-1], shared_memory=True))
-    return fit_weights(columns, data.folds, data.weight_priors, ties=data.inputs.has_ties)
-
-
 def _choose_weightings(
-    data: TrainingData, folds: Sequence[_Fold], best: float, job: Job
+    data: TrainingData, folds: Sequence[Fold], best: float, job: Job
 ) -> dict[str, Weighting]:
     """The kinds whose weights tell more about the hidden labels than counting ties does."""
     chosen: dict[str, Weighting] = {}
@@ -179,13 +116,13 @@ def _choose_weightings(
         for exponent in _EXPONENTS:
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}
-            gain = _stacked(data.weighted(tried), folds, job).gain
+            gain = stacked(data.weighted(tried), folds, job).gain
             if gain > needed:
                 chosen, best, needed = tried, gain, gain
     return chosen
 
 
-def _final(data: TrainingData, last: _Fold, stacking: Stacking, job: Job) -> Fit:
+def _final(data: TrainingData, last: Fold, stacking: Stacking, job: Job) -> Fit:
     stack = replace(last.stack, weights=stacking.weights)
     [logits] = in_slices([stack.forward(last.batch(data))], job, "Weighing the evidence")
     offset = _offset_to_prior(data, logits)
@@ -195,6 +132,9 @@ def _final(data: TrainingData, last: _Fold, stacking: Stacking, job: Job) -> Fit
         data.folds.smoothing(),
         data.inputs.knots,
         data.inputs.graph.weightings,
+        data.inputs.attributes.derived.measures,
+        data.inputs.attributes.conduct.measures,
+        data.inputs.attributes.clock,
     )
     return Fit(model, last.signals, model.log_evidence(logits + offset), stacking)
 

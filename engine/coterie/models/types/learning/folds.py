@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.numerics.arrays import Floats, Integers, Mask, log
+from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax
 
 # Budgets of work. Regressions and a few dozen stacking weights gain little from more examples.
 MAX_EXAMPLES = 20_000
 _ENOUGH_HELD_OUT = 4_000
+# The trees do gain, so more folds are hidden while they come to no more than this size.
+_SIZE_OF_ALL_FOLDS = 20_000_000
 # Ten controls a case give about nine tenths of the precision of infinitely many.
 _UNKNOWN_PER_EXAMPLE = 10
 _MIN_UNKNOWN = 2_000
 # Only keeps logarithms finite. A type with a prior of 0 is ruled out again at the end.
-_MIN_PRIOR = 1e-6
+_MIN_PRIOR, _LEAST_LOG = 1e-6, -40.0
 
 
 def fold_count(labels: int, size: int) -> int:
@@ -48,10 +50,11 @@ class Folds:
         n_types: int,
         prior: Floats | None,
         background: int | None,
-        n_folds: int,
+        size: int,
         rng: np.random.Generator,
     ) -> "Folds":
-        """Stratified by type. With many labels, only some of the folds are ever hidden."""
+        """Stratified by type. A large study with many labels hides only some of its folds."""
+        n_folds = fold_count(int((known >= 0).sum()), size)
         people = rng.permutation(np.flatnonzero((known >= 0) & (known != background)))
         people = people[:MAX_EXAMPLES]
         types = known[people]
@@ -61,7 +64,8 @@ class Folds:
             people = np.concatenate([people, unknown])
             types = np.concatenate([types, np.full(len(unknown), background)])
         labelled = int((types != background).sum())
-        n_held = min(n_folds, len(people), max(1, round(_ENOUGH_HELD_OUT * n_folds / labelled)))
+        n_held = max(1, round(_ENOUGH_HELD_OUT * n_folds / labelled), _SIZE_OF_ALL_FOLDS // size)
+        n_held = min(n_folds, len(people), n_held)
         order, dealt = np.argsort(types, kind="stable"), np.arange(len(people)) % n_folds
         return cls(people[order], types[order], dealt, n_held, n_types, prior, background)
 
@@ -103,6 +107,15 @@ class Folds:
         types = self.types[self.held_out, None]
         possible = (types == np.arange(self.n_types)) | (types == self.background)
         return log(possible.astype(np.float64))
+
+    def label_logits(self, logits: Floats) -> Floats:
+        """From logits of examples' types, those of the number that they have in `types`."""
+        if self.background is None:
+            return logits + self.log_sampling()
+        counts = np.bincount(self.types, minlength=self.n_types) + 0.5
+        lift = softmax(logits, floor=_LEAST_LOG) / self.prior(self.n_held)
+        lift[:, self.background] = 1
+        return log(counts * lift)
 
     def log_sampling(self) -> Floats:
         """(K,): how likely someone of each type is to be an example, up to a constant."""

@@ -29,6 +29,16 @@ class FeatureFinding:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """Probabilities look ahead by `horizon` from `now`. If `dated`, both are in seconds."""
+
+    horizon: float
+    now: float
+    snapshots: int
+    dated: bool
+
+
+@dataclass(frozen=True)
 class LearningInfo:
     """How learning went.
 
@@ -38,6 +48,8 @@ class LearningInfo:
     calibration: on hidden labels; None with a background type, whose examples are uncertain.
     baseline_loss: the log-loss of a hidden label under the prior alone.
     stored_summary: release 0.1.0 kept sentences in place of `baseline_loss` and the findings.
+    trees: how many boosted trees are kept; none if they did not help.
+    outlook: set if the run learned from earlier snapshots who was found out next.
     """
 
     labels: int
@@ -52,6 +64,8 @@ class LearningInfo:
     tie_findings: Sequence[TieFinding]
     feature_finding: FeatureFinding | None
     stored_summary: Sequence[str] = ()
+    trees: int = 0
+    outlook: Outlook | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +90,35 @@ class RareTypes(Notice):
 @dataclass(frozen=True)
 class NoGain(Notice):
     """Hidden labels were predicted little better than by the prior."""
+
+
+@dataclass(frozen=True)
+class OnlyShares(Notice):
+    """There was nothing to learn from but the labels themselves."""
+
+
+@dataclass(frozen=True)
+class NoTrees(Notice):
+    """The trees' library could not be loaded, for this `reason`."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class NoForecast(Notice):
+    """A horizon is set, but the times of the labels do not allow looking ahead."""
+
+
+@dataclass(frozen=True)
+class PriorUnused(Notice):
+    """How often people were found out in the past takes the place of the declared prior."""
+
+
+@dataclass(frozen=True)
+class KindsTooRecent(Notice):
+    """No snapshot has these kinds of tie."""
+
+    kinds: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from coterie.core.dataset import Dataset
 from coterie.core.spelling import matched
+from coterie.encoding.attributes import Attributes
 from coterie.encoding.features import Features
 from coterie.encoding.ties import Sparse, TieGraph, Ties, Weighting
 from coterie.models.types.learning import design
@@ -22,41 +23,51 @@ class Knots(NamedTuple):
 
     features: Floats
     activity: Floats
+    derived: Floats
+    conduct: Floats
 
 
 @dataclass(frozen=True)
 class Inputs:
     """`declared`, (people, K), is the log of each person's own beliefs, labels included.
 
-    `design` and `activity` are the design matrices of the features, and of the number and weight
-    of ties. Labels reach a term through `declared` alone, so that a fold can hide them.
+    `design`, `activity` and `conduct` are design matrices: of the features, of the number and
+    weight of ties, and of amounts and timing. Labels reach a term through `declared` alone, so
+    that a fold can hide them.
     """
 
     graph: TieGraph
-    features: Features
+    attributes: Attributes
     declared: Floats
     knots: Knots
     design: Sparse
     activity: Floats
+    conduct: Floats
 
     @classmethod
     def of(
-        cls, graph: TieGraph, features: Features, declared: Floats, knots: Knots | None = None
+        cls, graph: TieGraph, attributes: Attributes, declared: Floats, knots: Knots | None = None
     ) -> "Inputs":
         activity = design.activity(graph)
-        knots = knots or Knots(design.knots_of(features.numbers), design.knots_of(activity))
+        numbers = attributes.features.numbers, activity, attributes.derived.values
+        knots = knots or Knots(*map(design.knots_of, (*numbers, attributes.conduct.values)))
         return cls(
             graph,
-            features,
+            attributes,
             satisfiable(declared),
             knots,
-            design.feature_matrix(features, knots.features),
+            design.feature_matrix(attributes, knots.features, knots.derived),
             design.activity_matrix(activity, knots.activity),
+            design.conduct_matrix(attributes.conduct.values, knots.conduct),
         )
 
     @property
+    def features(self) -> Features:
+        return self.attributes.features
+
+    @property
     def has_features(self) -> bool:
-        return bool(self.features.columns)
+        return bool(self.design.shape[1])
 
     @property
     def has_ties(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from coterie.core.dataset import Dataset
 from coterie.core.errors import ModelError
 from coterie.core.findings import Notice
 from coterie.models.types.learning.info import FewLabels, RareTypes, TooFewLabels
@@ -69,6 +70,17 @@ def shortage(known: Integers, schema: Schema, kinds: Sequence[str]) -> TooFewLab
     if len(shown) + has_background >= 2 and total >= MIN_LABELS:
         return None
     return TooFewLabels(total, kinds, shown[0] if len(shown) == 1 and not has_background else None)
+
+
+def shares_stand(data: Dataset, known: Integers, schema: Schema, settings: Settings) -> bool:
+    """Whether the labels' shares are the prior of a study with nothing else to learn from.
+
+    They are unless a model is declared, whose meaning must stay exact.
+    """
+    types = settings.types
+    if types.prior or types.bundled or schema.ties or len(data.relations):
+        return False
+    return bool((known < 0).any()) and shortage(known, schema, ()) is None
 
 
 def cautions(known: Integers, schema: Schema) -> list[Notice]:

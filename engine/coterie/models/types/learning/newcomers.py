@@ -26,7 +26,8 @@ _TIES_A_MEMBER, _FEWEST_TIES, _MOST_STEPS = 40, 600, 3
 # In a smaller run, or where the rows name a larger share of it, newcomers shift the whole
 # network's mean message enough to matter. One pass over everyone then costs little more.
 _FEWEST_PEOPLE, _LARGEST_SHARE = 5_000, 0.01
-_KINDS: tuple[Kind, ...] = ("features", "beliefs", "ties")
+_OWN_KINDS: tuple[Kind, ...] = ("features", "beliefs", "choices")
+_KINDS: tuple[Kind, ...] = (*_OWN_KINDS, "ties")
 
 
 def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
@@ -66,7 +67,7 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
 def _surroundings(
     record: Record, stored: StoredModel, named: pl.Series
 ) -> tuple[Dataset, pl.Series]:
-    """Some members' features and beliefs, and the inner ones among them, with all their ties.
+    """Some members' own rows, and the inner ones among them, with all their ties.
 
     Those with the fewest ties are taken first, since one more tie hardly moves a hub.
     """
@@ -79,7 +80,9 @@ def _surroundings(
         if not len(taken):
             break
         inner = pl.concat([inner, rim.gather(taken)])
-        ties = Dataset.of(named, {}).joined(record.data(("ties",), inner.to_list()).only("ties"))
+        ties = Dataset.of(named, {}).joined(
+            data_of(record, ("ties",), inner.to_list()).only("ties")
+        )
         rim = ties.ids.filter(~ties.ids.is_in(inner.implode()))
-    own = data_of(record, ("features", "beliefs"), ties.ids.to_list()).only("features", "beliefs")
+    own = data_of(record, _OWN_KINDS, ties.ids.to_list()).only(*_OWN_KINDS)
     return ties.joined(own), inner

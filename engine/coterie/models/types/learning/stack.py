@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning.inputs import Inputs, Knots
 from coterie.models.types.learning.slices import Steps, finished
-from coterie.models.types.learning.stacking import Column
+from coterie.models.types.learning.stacking import Column, Stacking
 from coterie.models.types.learning.terms.batch import (
     EVERYONE,
     Batch,
@@ -68,7 +69,18 @@ class LearnedModel:
     smoothing: Floats
     knots: Knots
     weightings: Mapping[str, Weighting]
+    derived: Sequence[Measure] = ()
+    conduct: Sequence[Measure] = ()
+    clock: Clock = field(default_factory=Clock)
 
     def log_evidence(self, logits: Floats) -> Floats:
         """Log probabilities of at least `smoothing`, since few labels cannot rule a type out."""
         return np.asarray(np.log((1 - self.smoothing.sum()) * softmax(logits) + self.smoothing))
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: LearnedModel
+    signals: Signals
+    log_evidence: Floats
+    stacking: Stacking

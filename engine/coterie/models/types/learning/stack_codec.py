@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from coterie.core.errors import InputError
 from coterie.core.findings import Record
+from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning import codec
 from coterie.models.types.learning.block_model import Blocks
@@ -43,7 +44,7 @@ from coterie.numerics.arrays import Floats
 Arrays = Mapping[str, NDArray[Any]]
 
 _ARRAY, _PROPERTY = "learned", "typeSignals"
-_LATER_TERMS, _LATER_SIGNAL = "later_terms", "signal."
+_LATER_TERMS, _LATER_SIGNAL, _CLOCK = "later_terms", "signal.", "clock"
 _FORMAT_1_TERMS = (
     *(Prior, OwnFeatures, SelfTraining, Activity, BlockModel, Votes, Share, Affinity),
     *(LabelSpreading, NeighbourIdentity, NeighbourFeatures),
@@ -65,6 +66,14 @@ _BY_CHANNEL = ("votes", "share", "affinity")
 
 def arrays(model: LearnedModel, signals: Signals) -> Arrays:
     values = _format_1(model)
+    if model.derived or model.conduct or model.clock.strict:
+        values |= {
+            "derived": np.array(model.derived, np.str_),
+            "derived_knots": model.knots.derived,
+            "conduct": np.array(model.conduct, np.str_),
+            "conduct_knots": model.knots.conduct,
+            _CLOCK: np.array(model.clock, np.float64),
+        }
     if later := [term for term in model.stack.terms if type(term) not in _FORMAT_1_TERMS]:
         values[_LATER_TERMS] = np.array([term.name for term in later])
     for term in later:
@@ -123,6 +132,13 @@ class StoredModel:
     @classmethod
     def of(cls, record: Record) -> "StoredModel":
         return cls({_ARRAY: record.array(_ARRAY)}, codec.required_info(record).kinds)
+
+    def at(self, clock: Clock) -> Arrays:
+        """The same arrays, for a later time."""
+        stored = self.arrays[_ARRAY].copy()
+        if _CLOCK in (stored.dtype.names or ()):
+            stored[_CLOCK] = clock
+        return {_ARRAY: stored}
 
     def people(self, ids: pl.Series, signals: Signals) -> pl.DataFrame:
         """`id`, and each person's signals as one list."""
@@ -187,11 +203,20 @@ def _model(values: Arrays, kinds: Sequence[str]) -> LearnedModel:
     weights = dict(zip(names, values["term_weights"].tolist(), strict=True))
     weights |= {OwnFeatures.name: 1.0, Activity.name: 1.0}
     weightings = zip(kinds, values["weightings"].tolist(), strict=True)
+    now, period, strict = values[_CLOCK].tolist() if _CLOCK in values else Clock()
     return LearnedModel(
         stack=Stack(terms, values["belief"], weights, offset=values["base"]),
         prior=values["prior"],
         smoothing=values["doubt"],
-        knots=Knots(features=values["feature_knots"], activity=values["activity_knots"]),
+        knots=Knots(
+            features=values["feature_knots"],
+            activity=values["activity_knots"],
+            derived=values.get("derived_knots", np.zeros(0)),
+            conduct=values.get("conduct_knots", np.zeros(0)),
+        ),
+        derived=[Measure(*map(str, row)) for row in values.get("derived", ())],
+        conduct=[Measure(*map(str, row)) for row in values.get("conduct", ())],
+        clock=Clock(now=now, period=period, strict=bool(strict)),
         weightings={kind: Weighting(exponent=e, unit=u) for kind, (e, u) in weightings},
     )
 

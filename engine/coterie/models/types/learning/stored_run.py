@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Record
-from coterie.encoding.features import encode
+from coterie.encoding.attributes import Attributes, Recipe
 from coterie.models.types import codec as types_codec
+from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.labels import data_of
 from coterie.models.types.learning import codec
@@ -28,15 +29,19 @@ def inputs_for(
 ) -> Inputs:
     """With the run's kinds of tie, features and knots, whatever else the data has."""
     graph = learned_graph(data, schema_of(record), model.weightings)
-    features = encode(data, settings.features, codec.feature_columns(record))
-    return Inputs.of(graph, features, declared, model.knots)
+    recipe, clock = Recipe(codec.feature_columns(record), model.derived, model.conduct), model.clock
+    # Ages are counted from the last tie or choice, which may have come since the run.
+    if (span := timing.activity_span(data)) and span[1] > clock.now:
+        clock = clock._replace(now=span[1])
+    attributes = Attributes.like(recipe, data, settings.features, clock)
+    return Inputs.of(graph, attributes, declared, model.knots)
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
     """A few people and their neighbours as a run left them, read without touching anyone else.
 
-    `inputs` has the features and all the ties of the people in the centre, and no others.
+    `inputs` has all the features, choices and ties of the people in the centre, and no others.
     """
 
     model: LearnedModel
@@ -50,7 +55,7 @@ class Neighbourhood:
     ) -> "Neighbourhood":
         """With no centre, it is the whole study."""
         few = centre is not None
-        data = record.data(("features", "ties"), around=centre)
+        data = data_of(record, ("features", "ties", "choices"), around=centre)
         believed = data_of(record, ("beliefs",), around=data.ids.to_list() if few else None)
         declared = declared_logs(believed, schema_of(record))[believed.numbers(data.ids)]
         inputs = inputs_for(record, stored.model, data, record.settings, declared)

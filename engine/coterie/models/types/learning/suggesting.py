@@ -13,6 +13,7 @@ from scipy.special import entr
 from coterie.core.findings import Record
 from coterie.encoding.ties import Sparse
 from coterie.models.types import codec as types_codec
+from coterie.models.types.labels import data_of
 from coterie.models.types.learning import codec
 from coterie.models.types.learning.inputs import learned_graph
 from coterie.models.types.learning.stack_codec import StoredModel, aligned
@@ -30,7 +31,7 @@ _MAX_PATHS = 10_000_000
 
 
 def most_informative(record: Record, top: int) -> pl.DataFrame:
-    schema, data = schema_of(record), record.data(("ties",))
+    schema, data = schema_of(record), data_of(record, ("ties",))
     entropy = entr(aligned(types_codec.marginals(record), data.ids, len(schema))).sum(axis=1)
     graph = learned_graph(data, schema, StoredModel.of(record).model.weightings)
     couplings, ties = _couplings(record), sparse.csr_array((len(data), len(data)), dtype=np.float32)

@@ -1,7 +1,8 @@
 """People whose ties cannot tell their type, because nothing is known in their component.
 
 Ties alone can show that a clique is of one type, but not of which. Passing beliefs around it
-would still settle on one, and with confidence, so no beliefs are passed there.
+would still settle on one, with confidence, and the faintest lean of the features would decide
+which. So no beliefs are passed there: people send only what their own features say.
 """
 
 import numpy as np
@@ -15,11 +16,11 @@ _CLEARLY_MORE_TIES = 1.5
 
 
 def in_unlabelled_component(inputs: Inputs, blocks: Blocks, informed: Mask | bool = False) -> Mask:
-    """Nobody, if features or distinct roles can tell types apart without a label nearby.
+    """Nobody, if distinct roles can tell types apart without a label nearby.
 
     In a neighbourhood, the `informed` are known to reach a label by ties that were not read.
     """
-    if inputs.has_features or _roles_show(blocks):
+    if _roles_show(blocks):
         return np.zeros(inputs.graph.people, np.bool_)
     components = inputs.graph.components
     believed = np.bincount(components, inputs.declared.any(axis=1) | informed)

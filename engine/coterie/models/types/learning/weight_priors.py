@@ -27,6 +27,8 @@ class Role(Enum):
     """One of several ways to sum up the neighbours, which overlap."""
     CORRECTION = auto()
     """How far some neighbours, such as those of one channel, depart from the rest."""
+    TREES = auto()
+    """What the trees change in the sum of all the other terms. Its prior is set by hand."""
 
 
 FROM_NEIGHBOURS = (Role.BLOCK_MODEL, Role.NEIGHBOURS, Role.CORRECTION)
@@ -62,6 +64,7 @@ FITTED = WeightPriors(
         Role.BLOCK_MODEL: (0.0, 0.04, 0.86),
         Role.NEIGHBOURS: (0.0, 0.11, 0.04),
         Role.CORRECTION: (0.0, 0.0, 0.0),
+        Role.TREES: (0.8, 0.8, 0.8),
     },
     sds={
         Role.PRIOR: 0.09,
@@ -71,5 +74,6 @@ FITTED = WeightPriors(
         Role.BLOCK_MODEL: 0.1,
         Role.NEIGHBOURS: 0.18,
         Role.CORRECTION: 0.13,
+        Role.TREES: 0.3,
     },
 )

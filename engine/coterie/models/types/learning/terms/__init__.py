@@ -4,6 +4,8 @@ from coterie.models.types.learning.terms import (
     activity,
     affinity,
     blocks,
+    boosted_trees,
+    conduct,
     features,
     label_spreading,
     neighbour_features,
@@ -20,6 +22,7 @@ TERMS: list[type[Term]] = [
     features.OwnFeatures,
     self_training.SelfTraining,
     activity.Activity,
+    conduct.Conduct,
     blocks.BlockModel,
     votes.Votes,
     share.Share,
@@ -27,5 +30,6 @@ TERMS: list[type[Term]] = [
     label_spreading.LabelSpreading,
     neighbour_identity.NeighbourIdentity,
     neighbour_features.NeighbourFeatures,
+    boosted_trees.BoostedTrees,
 ]
 """The prior comes first, and a term comes after any whose fit it uses."""

@@ -30,6 +30,9 @@ UNLABELLED = "unlabelled"
 NEWCOMER = "newcomer"
 """(people,): 1 for those whom `Term.local_signals` finds outside the run. It is not stored."""
 
+Cause = tuple[str, str, str | None]
+"""The source, name and detail of a row of an explanation."""
+
 People = Integers | slice
 EVERYONE = slice(None)
 
@@ -93,7 +96,7 @@ class Contributions:
     features: a row for each entry of the batch's design matrix.
     neighbours: by channel, a row for each of the batch's ties.
     baseline, activity: a row for each person; the second for the number and weight of ties.
-    other: further causes, by their source, name and detail, with a row for each person.
+    other: further causes, with a row for each person.
     """
 
     design: Sparse
@@ -101,7 +104,7 @@ class Contributions:
     features: Floats
     neighbours: list[Floats]
     activity: Floats
-    other: dict[tuple[str, str, str | None], Floats] = field(default_factory=dict)
+    other: dict[Cause, Floats] = field(default_factory=dict)
 
     @classmethod
     def none(cls, batch: Batch) -> "Contributions":
@@ -109,6 +112,9 @@ class Contributions:
         neighbours: list[Floats] = [np.zeros((ties.nnz, types)) for ties in batch.ties]
         features = np.zeros((design.nnz, types))
         return cls(design, np.zeros(batch.shape), features, neighbours, np.zeros(batch.shape))
+
+    def add(self, cause: Cause, effects: Floats) -> None:
+        self.other[cause] = self.other.get(cause, 0) + effects
 
     def by_feature(self, coef: Floats) -> Floats:
         """The summands of `design @ coef`, in the order of `features`."""

@@ -1,7 +1,7 @@
 """The block model's posterior, as a likelihood ratio against the prior."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,12 +67,17 @@ class BlockModel(Term):
             logits: Floats = data.inputs.design @ coefs[fold]
             return logits
 
-        fits, split = fit_plain(data, features, job), fit_split(data, features, job)
-        if split and _gain(split, data) > _gain(fits, data) + MIN_GAIN:
+        def helps(first: BlockFit) -> bool:
+            return _gain([first], data) > _gain(fits[:1], data)
+
+        fits = fit_plain(data, features, job)
+        split = fit_split(data, features, job, helps)
+        if split and _gain(split[:-1], data) > _gain(fits[:-1], data) + MIN_GAIN:
             fits = split
         return [
             TermFit(
-                cls(fit.blocks, folds.prior(fold), coefs[fold]), _signals(fit, data.inputs_in(fold))
+                cls(fit.blocks, folds.prior(fold), coefs[fold]),
+                _signals(fit, data.inputs_in(fold), features(fold)),
             )
             for fold, fit in enumerate(fits)
         ]
@@ -81,16 +86,16 @@ class BlockModel(Term):
         graph, features = inputs.graph, inputs.design @ self.feature_coef
         sweeps = sweep_count(graph, self.blocks.owner)
         steps = Propagation(graph, self.blocks, features, inputs.declared, None, sweeps).steps()
-        return _signals(in_slices([steps], job, "Applying what was learned")[0], inputs)
+        return _signals(in_slices([steps], job, "Applying what was learned")[0], inputs, features)
 
     def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
         blocks, inputs, stored = self.blocks, batch.inputs, batch.signals[LOG_STATES]
-        log_shares = np.log(blocks.shares, dtype=np.float32)
+        features = inputs.design @ self.feature_coef
+        unheard = _unheard(blocks, features)
         # Nothing is stored of newcomers, nor of those in whose component nothing was known.
-        blank = (batch.signals[NEWCOMER] > 0) | np.isclose(stored, log_shares).all(axis=1)
+        blank = (batch.signals[NEWCOMER] > 0) | np.isclose(stored, unheard, atol=1e-5).all(axis=1)
         by_degree = blocks.degree_log_likelihood
-        alone = log_shares + by_degree(inputs.graph.degrees).T
-        alone += (inputs.design @ self.feature_coef)[:, blocks.owner]
+        alone = unheard + by_degree(inputs.graph.degrees).T
         more_ties = (by_degree(added.degrees) - by_degree(0 * added.degrees)).T
         declared, sweeps = inputs.declared[:, blocks.owner], sweep_count(old, blocks.owner)
         passing = Resumed(old, blocks)
@@ -105,7 +110,7 @@ class BlockModel(Term):
         passing.add(added)
         for _ in range(sweeps):
             heard = passing.incoming(rest + heard + declared)
-        return _signals(BlockFit(blocks, rest + heard, 0.0), inputs, ~blank)
+        return _signals(BlockFit(blocks, rest + heard, 0.0), inputs, features, ~blank)
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         yield _column(batch.signals[LOG_STATES][batch.people], self.blocks, self.prior)
@@ -180,20 +185,26 @@ def _column(log_states: Floats, blocks: Blocks, prior: Floats) -> Column:
     return Column(BlockModel.name, Role.BLOCK_MODEL, logits)
 
 
-def _signals(fit: BlockFit, inputs: Inputs, informed: Mask | bool = False) -> Signals:
+def _unheard(blocks: Blocks, features: Floats) -> Floats:
+    """The log states of people who hear nothing from their ties."""
+    return np.log(blocks.shares, dtype=np.float32) + features[:, blocks.owner]
+
+
+def _signals(
+    fit: BlockFit, inputs: Inputs, features: Floats, informed: Mask | bool = False
+) -> Signals:
     unlabelled = in_unlabelled_component(inputs, fit.blocks, informed)
-    log_shares = np.log(fit.blocks.shares, dtype=np.float32)
     return {
-        LOG_STATES: np.where(unlabelled[:, None], log_shares, fit.log_states),
+        LOG_STATES: np.where(unlabelled[:, None], _unheard(fit.blocks, features), fit.log_states),
         UNLABELLED: unlabelled.astype(np.float32),
     }
 
 
 def _gain(fits: Sequence[BlockFit], data: TrainingData) -> float:
-    """On the hidden labels, of a stack of just the prior and these block models."""
-    by_fold = []
-    for fold, fit in enumerate(fits[:-1]):
+    """On the first folds' hidden labels, of a stack of just the prior and these block models."""
+    by_fold, folds = [], replace(data.folds, n_held=len(fits))
+    for fold, fit in enumerate(fits):
         prior, hidden = data.folds.prior(fold), data.folds.hidden_people(fold)
         log_prior = Column("prior", Role.PRIOR, np.tile(np.log(prior), (len(hidden), 1)))
         by_fold.append([log_prior, _column(fit.log_states[hidden], fit.blocks, prior)])
-    return fit_weights(out_of_fold(by_fold), data.folds, data.weight_priors, ties=True).gain
+    return fit_weights(out_of_fold(by_fold), folds, data.weight_priors, ties=True).gain

@@ -1,0 +1,145 @@
+"""Training the trees, which come last and learn what the other terms get wrong.
+
+An example's row and logits come from the fold that hides it, so they are like those of the people
+whose type is unknown. The trees are kept only if they predict the hidden labels better.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from coterie.core.job import Job
+from coterie.models.types.learning.folds import Folds
+from coterie.models.types.learning.inputs import Inputs, TrainingData
+from coterie.models.types.learning.rounds import Fold, passed_on, stacked
+from coterie.models.types.learning.stacking import Column, Stacking, fit_weights
+from coterie.models.types.learning.terms.boosted_trees import BoostedTrees
+from coterie.models.types.learning.tree_rows import CONTEXT, Layout
+from coterie.models.types.learning.weight_priors import Role
+from coterie.numerics.arrays import Floats, Integers, softmax
+from coterie.numerics.metrics import measures
+from coterie.numerics.trees import Examples, Growth, Trees, boost
+
+# With fewer labels or more types, trees have too few examples of each to find anything.
+_FEWEST_LABELS, _MOST_TYPES = 100, 20
+_MOST_PARTS, _FEWEST_PARTS = 5, 3
+# Beliefs are passed on and the trees grown anew while they save this share of the loss.
+_ROUNDS, _WORTH_A_ROUND = 2, 0.02
+# These two, and the growths, were compared on benchmarks/simulated_alerts.py. The gain is in nats.
+_SET_ASIDE, _LEAST_GAIN = 0.75, 2.0
+# Budgets, in people × trees, of which a core passes some twenty million a second.
+_WORK_OF_A_PASS, _WORK_OF_ANOTHER_ROUND = 300_000_000, 100_000_000
+
+
+def applies(inputs: Inputs, folds: Folds) -> bool:
+    enough = len(folds.held_out) >= _FEWEST_LABELS and folds.n_types <= _MOST_TYPES
+    return enough and (inputs.has_ties or bool(inputs.attributes))
+
+
+def with_trees(
+    data: TrainingData, folds: Sequence[Fold], linear: Stacking, job: Job
+) -> tuple[Fold, Stacking]:
+    """The last fold and the weights, with trees if they help."""
+    best, people = (folds[-1], linear), data.inputs.graph.people
+    layout = Layout.of(data.inputs)
+    context = {CONTEXT: layout.context(data.inputs)} if data.inputs.has_ties else {}
+    folds = [replace(fold, signals={**fold.signals, **context}) for fold in folds]
+    parts, by_fold = _parts(data, job)
+    needed = linear.gain + _LEAST_GAIN
+    for done in range(1, _ROUNDS + 1):
+        rows = np.vstack([layout.rows(fold.hidden(data)) for fold in folds[:-1]])
+        by_part, logits = _grown(data, rows, linear, parts, job)
+        stacking = _stacked_with(logits, linear, data)
+        if stacking.gain <= needed:
+            break
+        work = people * np.cumsum([sum(map(len, bags)) for bags in by_part])
+        affordable = by_part[: max((work <= _WORK_OF_A_PASS).sum(), 1)]
+        kept = BoostedTrees(layout, [bag for bags in affordable for bag in bags])
+        saved = (stacking.gain - best[1].gain) / (stacking.baseline_loss - best[1].gain)
+        best, needed = (folds[-1].having([*folds[-1].stack.terms, kept]), stacking), stacking.gain
+        worth = saved > _WORTH_A_ROUND and work[-1] <= _WORK_OF_ANOTHER_ROUND
+        if done == _ROUNDS or not (context and by_fold and worth):
+            break
+        # The last fold, too, hears one part's trees, so its neighbours are like the examples'.
+        terms = (BoostedTrees(layout, by_part[fold.number % len(by_part)]) for fold in folds)
+        folds = [f.having([*f.stack.terms, term]) for f, term in zip(folds, terms, strict=True)]
+        folds = passed_on(data, folds, stacking.weights, job, "Passing on what the trees found")
+        folds = [fold.having(fold.stack.terms[:-1]) for fold in folds]
+        linear = stacked(data, folds, job)
+    return best
+
+
+def _parts(data: TrainingData, job: Job) -> tuple[Integers, bool]:
+    """The part of each held-out example, and whether every fold lies within one part."""
+    folds = data.folds
+    if folds.n_held >= _FEWEST_PARTS:
+        return folds.fold[folds.held_out] % _MOST_PARTS, True
+    return job.rng(3).permutation(len(folds.held_out)) % _MOST_PARTS, False
+
+
+def _growths(examples: int, people: int, n_types: int) -> tuple[Growth, Growth]:
+    """Trees with sharp thresholds, and extremely randomised ones, which suit smooth effects."""
+    outputs = 1 if n_types == 2 else n_types
+    steps = int(np.clip(_WORK_OF_A_PASS / (2 * people * outputs), 30, 400 / outputs**0.5))
+    sharp = Growth(
+        learning_rate=min(32 / steps, 0.3),
+        num_iterations=steps,
+        early_stopping_round=20,
+        num_leaves=int(np.clip(examples**0.5 / 8, 4, 16)),
+        min_data_in_leaf=int(np.clip(examples // 50, 5, 20)),
+        lambda_l2=2.0,
+        max_delta_step=4.0,
+        feature_fraction=0.4,
+        max_bin=127,
+    )
+    return sharp, replace(sharp, num_leaves=2 * sharp.num_leaves, extra_trees=True, max_bin=63)
+
+
+def _grown(
+    data: TrainingData, rows: Floats, linear: Stacking, parts: Integers, job: Job
+) -> tuple[list[list[Trees]], Floats]:
+    """For each part, trees that have not seen it: of one growth or both, whichever does best.
+
+    With them, the logits of each example under its part's trees.
+    """
+    folds, count = data.folds, parts.max() + 1
+    start = linear.held_out - _set_aside(linear)
+    offset, types = folds.label_logits(start), folds.types[folds.held_out]
+    growths = _growths(len(rows), data.inputs.graph.people, folds.n_types)
+    logits = np.zeros((len(growths), *offset.shape))
+
+    def grow(task: int) -> Trees:
+        (growth, part), seed = divmod(task, count), int(job.rng(4, task).integers(2**31))
+        unseen = parts == part
+        shown, hidden = (Examples(rows[m], types[m], offset[m]) for m in (~unseen, unseen))
+        trees = boost(shown, folds.n_types, growths[growth], seed, hidden)
+        logits[growth, unseen] = trees.logits(hidden.rows)
+        return trees
+
+    def loss(mix: list[int]) -> float:
+        return measures(softmax(offset + logits[mix].mean(axis=0)), types)["log_loss"]
+
+    grown = job.map(grow, range(len(growths) * count), "Growing trees", shared_memory=True)
+    mix = min([0], [1], [0, 1], key=loss)
+    by_part = [[grown[growth * count + part] for growth in mix] for part in range(count)]
+    return by_part, logits[mix].mean(axis=0)
+
+
+def _set_aside(linear: Stacking) -> Floats:
+    """The share of the other terms' evidence that the trees learn again in their own way."""
+    evidence: Floats = linear.held_out - linear.columns[0].logits
+    return _SET_ASIDE * evidence
+
+
+def _stacked_with(logits: Floats, linear: Stacking, data: TrainingData) -> Stacking:
+    """The trees' column is what they change, so a weight of 0 leaves the other terms alone."""
+    columns = [*linear.columns, Column(BoostedTrees.name, Role.TREES, logits - _set_aside(linear))]
+    stacking = fit_weights(columns, data.folds, data.weight_priors, ties=data.inputs.has_ties)
+    weights, share = (
+        dict(stacking.weights),
+        _SET_ASIDE * stacking.weights[BoostedTrees.name],
+    )
+    for name, weight in linear.weights.items():
+        weights[name] -= share * (weight - (name == columns[0].name))
+    return replace(stacking, weights=weights)
