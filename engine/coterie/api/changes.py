@@ -92,8 +92,8 @@ def changes(fitted: AnyFitted, value: str | None = None, top: int | None = None)
     """`person, value, before, after, change, why`, with the largest move first."""
     if not fitted.run.get(_COMPARED):
         raise InputError(
-            f"No earlier run of {fitted.model} was compared with this one. "
-            f"The next `coterie infer {fitted.model}` will be."
+            f"No earlier run of {fitted.model} is kept. "
+            f"Changes are listed after the next `coterie infer {fitted.model}`."
         )
     if value is not None and value not in fitted.names:
         hint = did_you_mean(value, fitted.names)

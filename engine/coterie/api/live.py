@@ -81,15 +81,15 @@ class LiveStudy:
         try:
             state = read_state(self._store.database, self.name)
             if _membership(state) != _membership(self.state):
-                self._snapshot = None
+                self._snapshot, self._replaced = None, {}
             changed = state.study.get("revision") != self.state.study.get("revision")
             if changed and not state.pending and self._lock.acquire(blocking=False):
                 try:
                     self.refresh()
                 finally:
                     self._lock.release()
-        except CoterieError as error:
-            log.warning(str(error))
+        except Exception as error:
+            log.warning(f"The study could not be read, so the next request reads it anew. {error}")
             self._snapshot = None
 
     def refresh(self) -> Snapshot:

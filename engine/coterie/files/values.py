@@ -136,7 +136,6 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
     """
     cells, text, feature = sheet.cells, pl.col("text"), pl.col("feature")
     schema = dict.fromkeys(["text", "column", "feature"], pl.String)
-    answers = pl.DataFrame(schema=schema)
     if kind == "people" and len(sheet.header) > 1:
         others = cells.drop("line", *found.values())
         distinct = pl.concat(others.select(pl.all().unique().implode()).get_columns())
@@ -149,6 +148,8 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
             text=cells[value], column=pl.lit(value), feature=cells[found["feature"]]
         )
         answers = answers.unique()
+    else:
+        return pl.DataFrame(schema={**schema, "ticked": pl.Boolean})
     answers = answers.drop_nulls("text")
     digits = text.str.contains(NUMERALS)
     answers = answers.filter(digits & (digits.mean().over(feature) >= 0.5))

@@ -26,7 +26,6 @@ from coterie.web.parameters import (
     Skip,
     Top,
     Type,
-    require_person,
 )
 
 router = APIRouter()
@@ -90,7 +89,7 @@ def show(live: Live, person: Id, given: Given, other: Id | None = None, of: Of =
     snapshot, notices = live.snapshot(), list[str]()
     people = [person] if other is None else [person, other]
     for one in people:
-        require_person(snapshot, one)
+        lists.require_person(snapshot, one)
     answers = ask_each(
         snapshot.results(of), lambda r: data.of_beliefs(r.fitted, people, given), notices.append
     )
@@ -101,7 +100,7 @@ def show(live: Live, person: Id, given: Given, other: Id | None = None, of: Of =
 def explain(live: Live, person: Id, of: Of = None) -> data.Data:
     """How much each piece of evidence moved a person's answer."""
     snapshot, notices = live.snapshot(), list[str]()
-    require_person(snapshot, person)
+    lists.require_person(snapshot, person)
     answers = ask_each(
         snapshot.results(of), lambda r: data.of_explanation(r.fitted, person), notices.append
     )
@@ -180,7 +179,7 @@ def changes(live: Live, of: ModelName, top: Top = 100) -> data.Data:
 @router.post("/verdicts", response_model=Status)
 def label(live: Live, verdict: Verdict) -> data.Data:
     """Enter a person's type as certain. The next run takes it in."""
-    require_person(live.snapshot(), verdict.person)
+    lists.require_person(live.snapshot(), verdict.person)
     live.label(verdict.person, verdict.type, verdict.picked)
     return status(live)
 

@@ -1,6 +1,7 @@
 """The figures of the app's pages, made of the report's charts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,8 @@ from coterie.present.sections import Section
 from coterie.web import lists
 
 _MOST_DRAWN, _MOST_LISTED = 12, 48
+# Groups put a tie's direction and kind around the neighbour's id.
+_WITH_TIE = re.compile(r"([←→] )?(.+?)( \([^()]*\))?")
 _LINKS: tuple[Kind, ...] = ("ties", "relations")
 
 
@@ -30,17 +33,24 @@ def marks(snapshot: Snapshot, model: str) -> Mapping[str, Label]:
     return lists.classes(snapshot, model).by_name if has_classes else {}
 
 
-def neighbours_in(sections: Iterable[Section]) -> list[str]:
-    """Those whom explanations name, the most telling first."""
-    tables = (part.rows for part in sections if part.signed_bars and part.rows is not None)
-    return [row[1] for rows in tables for row in rows.iter_rows() if row[0] == "neighbour"]
+def neighbours_in(snapshot: Snapshot, section: Section) -> dict[str, Label]:
+    """The cells of an explanation that name a neighbour, the most telling first."""
+    rows = section.rows.iter_rows() if section.signed_bars and section.rows is not None else ()
+    names, found = lists.names(snapshot), {}
+    for cell in (row[1] for row in rows if row[0] == "neighbour"):
+        parts = _WITH_TIE.fullmatch(cell)
+        for before, id, after in (("", cell, ""), parts.groups("") if parts else ("", "", "")):
+            if lists.has(snapshot, id):
+                found[cell] = Label(before + names[id] + after, person=id)
+                break
+    return found
 
 
-def of_section(section: Section, names: Names, labels: Mapping[str, Label]) -> Figure:
-    says, rows = " ".join(section.text), section.rows
+def of_section(snapshot: Snapshot, model: str, section: Section) -> Figure:
+    says, rows, names = " ".join(section.text), section.rows, lists.names(snapshot)
     if rows is None or rows.is_empty():
         return Figure(section.title, says)
-    labels = {**labels, **{other: names.label(other) for other in neighbours_in([section])}}
+    labels = {**marks(snapshot, model), **neighbours_in(snapshot, section)}
     if "target" not in rows.columns:
         rows = rows.rename({"source": "kind"}, strict=False)
     if section.signed_bars:

@@ -24,6 +24,16 @@ def names(snapshot: Snapshot) -> Names:
     return snapshot.kept("names", lambda: Names.of(snapshot.people.drop_nulls("name")))
 
 
+def has(snapshot: Snapshot, person: str) -> bool:
+    ids: set[str] = snapshot.kept("ids", lambda: set(snapshot.people["id"]))
+    return person in ids
+
+
+def require_person(snapshot: Snapshot, person: str) -> None:
+    if not has(snapshot, person):
+        raise HTTPException(404, f"Nobody in the current runs has the id {person!r}.")
+
+
 def knows(result: Result, person: str) -> bool:
     return bool(result.record.knows(pl.Series([person]))[0])
 
@@ -72,12 +82,12 @@ def queue(live: LiveStudy, snapshot: Snapshot, by: Order, type: str, top: int) -
 
 
 def groups(snapshot: Snapshot, type: str | None) -> pl.DataFrame:
-    """`group, members`; for a type also its `share`, and the `expected` and `known` members of it.
+    """`group, size`; for a type also its `share`, and the `expected` and `known` members of it.
 
     Each person counts by the probability that they are in the group. The highest share is first.
     """
     found = classes(snapshot, "groups")
-    rows = pl.DataFrame({"group": found.names, "members": found.sizes})
+    rows = pl.DataFrame({"group": found.names, "size": found.sizes})
     if type is None:
         return rows
     types = snapshot.result("types").fitted
@@ -90,7 +100,7 @@ def groups(snapshot: Snapshot, type: str | None) -> pl.DataFrame:
         expected=expected,
         known=(chance * both["known"].to_numpy()) @ memberships,
     )
-    return rows.filter(pl.col("members") >= 0.5).sort("share", descending=True, maintain_order=True)
+    return rows.filter(pl.col("size") >= 0.5).sort("share", descending=True, maintain_order=True)
 
 
 def group_number(snapshot: Snapshot, name: str) -> int:

@@ -17,7 +17,7 @@ from coterie.present.report import chapter_of, page
 from coterie.present.report.charts import Axis, Bar
 from coterie.present.report.tables import table
 from coterie.web import figures, lists
-from coterie.web.parameters import Given, Id, Live, ModelName, Order, Skip, Type, require_person
+from coterie.web.parameters import Given, Id, Live, ModelName, Order, Skip, Type
 from coterie.web.person import card
 
 router = APIRouter()
@@ -59,12 +59,8 @@ def overview(request: Request, live: Live) -> Response:
     snapshot = live.snapshot()
 
     def summaries() -> dict[str, Any]:
-        names = lists.names(snapshot)
         return {
-            result.model: [
-                figures.of_section(section, names, figures.marks(snapshot, result.model))
-                for section in result.summary()
-            ]
+            result.model: [figures.of_section(snapshot, result.model, s) for s in result.summary()]
             for result in snapshot.results()
         }
 
@@ -94,7 +90,7 @@ def person(
     request: Request, live: Live, id: Id, given: Given, who: str = "", fact: str = ""
 ) -> Response:
     snapshot = live.snapshot()
-    require_person(snapshot, id)
+    lists.require_person(snapshot, id)
     facts = [*given, f"{who.strip() or id}:{fact.strip()}"] if fact.strip() else given
     made = card(snapshot, id, facts)
     choices = [
@@ -110,7 +106,7 @@ def person(
 @router.get("/card")
 def under_review(request: Request, live: Live, id: Id) -> Response:
     snapshot = live.snapshot()
-    require_person(snapshot, id)
+    lists.require_person(snapshot, id)
     return _page(request, "card", snapshot, card=card(snapshot, id, of="types"))
 
 

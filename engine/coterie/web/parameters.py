@@ -4,13 +4,10 @@ import unicodedata
 from enum import StrEnum
 from typing import Annotated, Literal
 
-import polars as pl
-from fastapi import Depends, HTTPException, Query, Request
+from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, Field
 
 from coterie.api.live import LiveStudy
-from coterie.api.snapshot import Snapshot
-from coterie.core.dataset import places_in
 from coterie.models import MODELS
 
 
@@ -35,8 +32,3 @@ Top = Annotated[int, Query(ge=1, le=1_000, description="How many rows.")]
 Skip = Annotated[int, Query(ge=0, le=10**9, description="How many rows to pass over first.")]
 Type = Annotated[str | None, Query(description="By default, the rarest.")]
 Order = Literal["risk", "suggest"]
-
-
-def require_person(snapshot: Snapshot, person: str) -> None:
-    if not places_in(snapshot.people["id"], pl.Series([person]))[1][0]:
-        raise HTTPException(404, f"Nobody in the current runs has the id {person!r}.")

@@ -1,7 +1,7 @@
 """What a person's page shows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coterie.api.asking import ask_each
@@ -17,15 +17,18 @@ from coterie.web.figures import Circle
 
 @dataclass
 class Card:
-    """`verdicts` has a short answer by model, and `group` is the likeliest. `refusal` says why
-    the supposed facts were not used.
+    """What is believed of a person, and why.
+
+    verdicts: the type and the group in a few words. `group` is the likeliest one's name.
+    panels: for each run, its answers and beside them its reasons.
+    refusal: why the supposed facts were not used.
     """
 
     person: str
     name: str
     verdicts: dict[str, Label] = field(default_factory=dict)
     group: str | None = None
-    figures: list[Figure] = field(default_factory=list)
+    panels: list[tuple[list[Figure], list[Figure]]] = field(default_factory=list)
     neighbours: list[str] = field(default_factory=list)
     refusal: str | None = None
 
@@ -39,23 +42,35 @@ def card(snapshot: Snapshot, person: str, given: Sequence[str] = (), of: str | N
             supposed = ask_each(results, lambda r: r.show(person, None, given), lambda _: None)
     except (InputError, ModelError) as refusal:
         made.refusal = str(refusal)
-    reasons: list[Section] = []
+    telling: list[str] = []
     for result in results:
-        why, labels = result.explain(person), figures.marks(snapshot, result.model)
-        reasons += why
-        for section in [*(supposed.get(result.model) or result.show(person)), *why]:
-            made.figures.append(figures.of_section(section, names, labels))
-        made.figures += _belief_path(snapshot, result, person)
+        shown = supposed.get(result.model) or _or_why_not(result, result.show, person)
+        why = _or_why_not(result, result.explain, person)
+        answers, reasons = (
+            [figures.of_section(snapshot, result.model, part) for part in parts]
+            for parts in (shown, why)
+        )
+        made.panels.append((answers, [*_belief_path(snapshot, result, person), *reasons]))
+        for part in why:
+            telling += (str(one.person) for one in figures.neighbours_in(snapshot, part).values())
         if result.fitted.variable:
             classes = lists.classes(snapshot, result.model)
             own = int(classes.ids.search_sorted(person))
             likeliest = classes.labels[classes.likeliest[own]]
             made.verdicts[result.fitted.variable] = Label(classes.verdict(own), likeliest.mark)
             made.group = likeliest.text if result.model == "groups" else made.group
-    if circle := Circle.around(snapshot, person, figures.neighbours_in(reasons)):
-        made.figures.insert(1, circle.figure())
+    if circle := Circle.around(snapshot, person, telling):
+        made.panels[0][0].insert(1, circle.figure())
         made.neighbours = circle.classes.ids.gather(circle.others[:20]).to_list()
     return made
+
+
+def _or_why_not(result: Result, ask: Callable[[str], list[Section]], person: str) -> list[Section]:
+    """One run's refusal leaves the rest of the page standing."""
+    try:
+        return ask(person)
+    except InputError as refusal:
+        return [Section(result.model.capitalize(), [str(refusal)])]
 
 
 def _belief_path(snapshot: Snapshot, result: Result, person: str) -> list[Figure]:
@@ -65,4 +80,8 @@ def _belief_path(snapshot: Snapshot, result: Result, person: str) -> list[Figure
 
     players = result.query([person]).people.remove(games=0)
     fitted: Any = result.fitted
-    return [belief_paths(fitted, players, lists.names(snapshot))] if len(players) else []
+    if players.is_empty():
+        return []
+    says = "How likely they thought a partner was to cooperate, game by game, within 90% bands."
+    drawn = belief_paths(fitted, players, lists.names(snapshot))
+    return [replace(drawn, title="Belief path", says=says)]
