@@ -15,6 +15,7 @@ NAMES = [
     "covariates",
     "coverage",
     "learning",
+    "missing_ties",
     "store",
     "scale",
     "suggestions",

@@ -131,8 +131,8 @@ def test_a_newcomer_is_likely_tied_to_the_friends_of_their_friends(town):
     graph = nx.Graph(ties.rows())
     model = max(graph, key=graph.degree)
     found = coterie.place(result, ties=frame([("new", friend) for friend in graph[model]]))
-    assert found["source"].to_list() == ["new"] * 3
-    assert model in found["target"]
+    assert found["person"].to_list() == ["new"] * 3
+    assert model in [*found["source"], *found["target"]]
     with pytest.raises(InputError, match="nobody who is new"):
         coterie.place(result, ties=ties.head(1))
 

@@ -32,7 +32,7 @@ def infer(
     progress: Progress = silent,
     **tables_and_settings: Any,
 ) -> Result:
-    """Infer types, groups or cooperation, and store nothing.
+    """Infer types, groups, cooperation or missing ties, and store nothing.
 
     Sources are files, folders, data frames or NetworkX graphs. A keyword named for a kind of
     table gives that table; any other sets that key of the model's section of model.toml.
@@ -60,7 +60,7 @@ def evaluate(
     progress: Progress = silent,
     **tables_and_settings: Any,
 ) -> pl.DataFrame:
-    """Hide a share of the labels, choices or moves, and score the model beside baselines.
+    """Hide some labels, choices, moves or ties, and score the model beside baselines.
 
     The sources and keywords are those of `infer`. The rows are `target, method, measure, value`.
 

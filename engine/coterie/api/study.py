@@ -75,7 +75,7 @@ class Study(IngestingStudy):
         scheduler: str | None = None,
         **overrides: Any,
     ) -> pl.DataFrame:
-        """Hide a share of the labels, choices or moves, and score the model beside baselines."""
+        """Hide some labels, choices, moves or ties, and score the model beside baselines."""
         from coterie.api.offline import checked_share
 
         entry = model_named(model)
@@ -191,11 +191,26 @@ class Study(IngestingStudy):
             return ask_each(self._asked(of), lambda r: as_data.of_beliefs(r.fitted, people, facts))
         return in_words(self._asked(of), lambda result: result.show(person, other, facts))
 
-    def explain(self, person: str | int, *, of: str | None = None, format: Format = "text") -> Any:
+    def explain(
+        self,
+        person: str | int,
+        other: str | int | None = None,
+        *,
+        of: str | None = None,
+        format: Format = "text",
+    ) -> Any:
         """How much each belief, feature, choice, neighbour and game moved the answer.
 
-        `of` and `format` are those of `show`.
+        With two people, the run of ties explains why they may be missing a tie. `of` and `format`
+        are those of `show`.
         """
+        if other is not None and of in (None, "ties"):
+            ties, pair = [self.result("ties")], (str(person), str(other))
+            if is_json(format):
+                return ask_each(ties, lambda result: as_data.of_pair(result.fitted, *pair))
+            return in_words(ties, lambda result: result.explain(*pair))
+        if other is not None:
+            raise InputError(f"A run of {of} explains one person, and not a pair.")
         if is_json(format):
             who = str(person)
             return ask_each(self._asked(of), lambda r: as_data.of_explanation(r.fitted, who))
@@ -214,8 +229,8 @@ class Study(IngestingStudy):
     ) -> pl.DataFrame:
         """The rows of a file or frame again, in order, each with its `probability`.
 
-        `what` is "choices" or "rewards" after a run of groups, or "moves" after one of
-        cooperation. With `new`, a choice is among the options that the person has not yet chosen.
+        `what` is "choices" or "rewards" after a run of groups, "moves" after one of cooperation,
+        or "ties". With `new`, a choice is among the options that the person has not yet chosen.
         """
         from coterie.files import ReadOptions, read_questions
 

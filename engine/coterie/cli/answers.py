@@ -53,11 +53,14 @@ def show(study: Study, **question: Any) -> None:
 
 @click.command()
 @click.argument("person", type=person_id)
+@click.argument("other", type=person_id, required=False, metavar="[PERSON]")
 @shared.of_option
 @shared.format_option
 @with_study
 def explain(study: Study, **question: Any) -> None:
     """How much each piece of evidence moved a person's answer.
+
+    With two people, why a tie between them may be missing.
 
     \b
     Example:
@@ -85,7 +88,7 @@ def suggest(study: Study, top: int, **destination: Any) -> None:
 
 
 @click.command()
-@click.argument("what", type=click.Choice(["choices", "rewards", "moves"]))
+@click.argument("what", type=click.Choice([what for m in MODELS.values() for what in m.predicts]))
 @click.argument("file", type=Path)
 @click.option("--new", is_flag=True, help="Among the options that a person has not chosen yet.")
 @shared.output_options
@@ -129,7 +132,9 @@ def place(study: Study, paths: tuple[Path, ...], options: ReadOptions, **destina
     help="relations, together: this pair. Repeatable.",
 )
 @click.option("--type", metavar="TYPE", help="ranking, changes: by the probability of this type.")
-@click.option("--top", type=click.IntRange(min=1), help="ranking, changes: only so many.")
+@click.option(
+    "--top", type=click.IntRange(min=1), help="ranking, changes, likely-ties: only so many."
+)
 @click.option(
     "--no-reasons",
     "reasons",

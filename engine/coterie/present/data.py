@@ -28,6 +28,11 @@ def of_explanation(fitted: AnyFitted, person: str) -> Data:
     return _answer(fitted, explanation=fitted.explain(person))
 
 
+def of_pair(fitted: Any, person: str, other: str) -> Data:
+    """The explanation of a missing tie, from a run of ties."""
+    return _answer(fitted, explanation=fitted.explain_pair(person, other))
+
+
 def _answer(fitted: AnyFitted, **parts: Any) -> Data:
     answer: Data = plain({"stale": fitted.run["stale"], "names": fitted.names, **parts})
     return answer

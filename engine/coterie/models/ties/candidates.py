@@ -12,7 +12,7 @@ from coterie.models.ties import walks
 from coterie.models.ties.network import Network
 from coterie.models.ties.pairs import Pairs
 from coterie.models.ties.predictor import Predictor, probability
-from coterie.numerics.arrays import Floats, Integers, Mask, pair_keys, pair_of
+from coterie.numerics.arrays import Floats, Integers, Mask, pair_keys, pair_of, starts_of_runs
 
 # Budgets of work. Up to so many pairs, all are scored.
 _FEW_PAIRS = 150_000
@@ -44,7 +44,8 @@ def search(network: Network, predictor: Predictor, people: Integers, top: int, j
         ends = people.repeat(len(everyone)), np.tile(everyone, len(people))
     else:
         ends = _promising(network, people, top)
-    keys = np.unique(pair_keys(np.minimum(*ends), np.maximum(*ends)))
+    keys = np.sort(pair_keys(np.minimum(*ends), np.maximum(*ends)))
+    keys = keys[starts_of_runs(keys)]
     pairs = _with_kinds(network, *pair_of(keys), ways if exhaustive else _KINDS_OF_A_PAIR)
     found = probability(predictor.log_rates(network, pairs, job, "Scoring pairs"))
     order = np.argsort(-found, kind="stable")

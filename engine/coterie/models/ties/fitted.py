@@ -50,10 +50,11 @@ class FittedTies(Fitted[RunInfo, Beliefs, Explanation]):
         return self.explain_pair(*likely.row(0)[:2])
 
     def explain_pair(self, person: str, other: str) -> Explanation:
+        """As data, why the likeliest tie that two people lack has its probability."""
         return questions.explain(self._stored, [person, other])
 
     def score(self, newcomers: Dataset) -> pl.DataFrame:
-        """The table `likely-ties` for newcomers, from their features and recorded ties."""
+        """`person`, a newcomer, and then the columns of `likely-ties` for their likeliest ties."""
         return questions.score(self._stored, newcomers)
 
     def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:

@@ -64,7 +64,8 @@ def encoded(data: Dataset, settings: Settings) -> tuple[TieGraph, Traits]:
         if kinds and matched(kind, kinds) is None:
             hint = did_you_mean(kind, kinds)
             raise InputError(f"`directed` names {kind!r}, but no tie is of that kind.{hint}")
-    graph = TieGraph.of(data, settings.types.directed if named is None else named)
+    elsewhere = [*settings.types.directed, *settings.groups.directed]
+    graph = TieGraph.of(data, elsewhere if named is None else named)
     if len(graph) < FEWEST_TIES:
         raise InputError(
             f"The study has {counted(len(graph), 'tie')}. Learning what a missing tie looks like "
@@ -89,7 +90,9 @@ def _notices(data: Dataset, graph: TieGraph, traits: Traits) -> Iterator[Notice]
         yield answers.FewTies(len(graph))
     if one_way := _look_directed(data, graph):
         yield answers.LooksDirected(one_way)
-    if unused := [c for c in ("weight", "time") if data.ties[c].drop_nulls().n_unique() > 1]:
+    if unused := [
+        c.name for c in data.ties.select("^(weight|time)$") if c.drop_nulls().n_unique() > 1
+    ]:
         yield answers.ColumnsUnused(unused)
     if traits.features.left:
         yield answers.FeaturesLeftOut(traits.features.left)

@@ -86,24 +86,20 @@ def score(run: StoredRun, rows: Dataset) -> pl.DataFrame:
     kinds = [kind.name for kind in codec.info(record).kinds]
     for word in rows.ties["kind"].unique():
         _kind_named(word, kinds)
-    data = Dataset.from_tables([*_tables(record.data(READS)), *_tables(rows)])
+    data = record.data(READS).only(*READS).joined(rows.only(*READS))
     network, new = run.network(data), data.ids.is_in(newcomers.implode()).to_numpy()
     scored = candidates.search(network, run.predictor, np.flatnonzero(new), top, Job())
     kept = scored.leading(top, new)
     pairs = scored.pairs[kept]
-    pairs = pairs.turned(~np.array(network.directed)[pairs.kind] & ~new[pairs.source])
-    return pairs.named(data.ids, kinds).with_columns(probability=scored.probability[kept])
-
-
-def _tables(data: Dataset) -> list[Table]:
-    def named(rows: pl.DataFrame, *ends: str) -> pl.DataFrame:
-        return rows.with_columns(data.ids.gather(rows[end]).alias(end) for end in ends)
-
-    return [
-        Table.of("people", "", data.ids.to_frame("person")),
-        Table.of("features", "", named(data.features, "person")),
-        Table.of("ties", "", named(data.ties, "source", "target")),
-    ]
+    table = pairs.named(data.ids, kinds).with_columns(probability=scored.probability[kept])
+    ends = (
+        table.select(pl.col(end).alias("person"), pl.all()).filter(
+            pl.col(end).is_in(newcomers.implode())
+        )
+        for end in ("source", "target")
+    )
+    table = pl.concat(ends).sort("person", -pl.col("probability"), maintain_order=True)
+    return table.filter(pl.int_range(pl.len()).over("person") < top)
 
 
 def _every_tie(run: StoredRun, people: Sequence[str]) -> tuple[Dataset, Network, Pairs, Floats]:

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from coterie.encoding.ties import Sparse
 from coterie.models.ties.walks_kernel import Rows, keep_strongest, sum_paths
-from coterie.numerics.arrays import Floats, Integers, grouped
+from coterie.numerics.arrays import Floats, Integers, grouped, starts_of_runs
 from coterie.numerics.tiers import sized
 
 # A budget of work. Of a longer row every second, third... entry is followed, so that a hub costs
@@ -76,6 +76,6 @@ def strongest(people: Integers, left: Sparse, middle: Sparse, barred: Sparse, co
 
 
 def _steps(left: Sparse, middle: Sparse, people: Integers) -> float:
-    """A rough count of the paths that leave these people."""
-    ties = np.diff(left.indptr)[np.unique(people)].sum()
+    """A rough count of the paths that leave these people, who are sorted."""
+    ties = np.diff(left.indptr)[people[starts_of_runs(people)]].sum()
     return float(ties * (1 + 2 * middle.nnz / max(middle.shape[0], 1)))
