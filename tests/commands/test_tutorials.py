@@ -9,7 +9,12 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = [*sorted(DOCS.glob("tutorials/*.md")), DOCS / "cooperation.md", DOCS / "learning.md"]
+PAGES = [
+    *sorted(DOCS.glob("tutorials/*.md")),
+    DOCS / "cooperation.md",
+    DOCS / "strategies.md",
+    DOCS / "learning.md",
+]
 REWRITE = "COTERIE_REWRITE_MANUAL"
 
 DECIMAL = re.compile(r"\d+\.\d+")

@@ -31,6 +31,8 @@ class Source(Protocol):
 
     def result(self, model: str) -> Result: ...
 
+    def _settings(self) -> Settings: ...
+
     def _extract(self, kinds: Sequence[Kind]) -> tuple[Dataset, Settings]: ...
 
 
@@ -54,15 +56,16 @@ def simulate(
 
     >>> coterie.simulate({"self-absorbed:0.5": 40, "objective": 10}, rounds=200).rates
     """
+    from coterie.models.cooperation import automata
     from coterie.models.cooperation.fitted import FittedCooperation
     from coterie.models.cooperation.simulation import experiment
-    from coterie.models.cooperation.simulation.agents import fitted_agents
+    from coterie.models.cooperation.simulation.agents import fitted_agents, is_built_in
     from coterie.models.cooperation.simulation.plan import Plan
 
     if partners not in ("random", "ties"):
         raise InputError(f"Partners are 'random' or 'ties', not {partners!r}.")
     wants_fitted = not agents or "fitted" in agents
-    fitted, network = None, None
+    fitted, network, declared = None, None, []
     usual: dict[str, Any] = {}
     if study is None and (wants_fitted or partners == "ties"):
         raise InputError("Fitted minds and ties come from a study; use Study.simulate.")
@@ -72,8 +75,12 @@ def simulate(
     if study and wants_fitted:
         result = FittedCooperation(study.result("cooperation").record)
         fitted, usual["payoffs"] = fitted_agents(result), result.info.payoffs
-        if result.info.fit and partners == "random" and plan.get("continuation") is None:
-            usual["match_length"] = round(result.info.fit.match_length)
+        declared = automata.chosen(result.record.settings.cooperation.strategies or [])
+        fit = result.info.fit or result.info.strategies
+        if fit and partners == "random" and plan.get("continuation") is None:
+            usual["match_length"] = round(fit.match_length)
+    elif study and not all(map(is_built_in, agents or ())):
+        declared = automata.chosen(study._settings().cooperation.strategies or [])
     stated = [*usual.items(), *plan.items()]
     chosen = Plan.of({key: value for key, value in stated if value is not None}, "the simulation")
     if into and (real := [t.name for t in _stored(into) if not t.name.startswith(_SIMULATED)]):
@@ -81,7 +88,7 @@ def simulate(
             f"The study {into.name!r} holds {real[0]}. Simulated games go in a study of their own."
         )
     with job_for(seed, None, progress) as job:
-        simulation = experiment.simulate(agents, chosen, job, fitted, network)
+        simulation = experiment.simulate(agents, chosen, job, fitted, network, declared)
     if into:
         name = f"{_SIMULATED} ({chosen.treatment})" if chosen.treatment else _SIMULATED
         into.ingest(Table.of("games", name, simulation.games), replace=replace)

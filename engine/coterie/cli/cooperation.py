@@ -47,7 +47,8 @@ def _by_treatment(context: click.Context, option: click.Parameter, given: tuple[
     metavar="N MIND",
     help="So many in each session: objective, theory-of-mind, quasi-magical, superrational, "
     "self-absorbed:0.3 (or a range, :0.2-0.6), tit-for-tat, always-cooperate, always-defect, "
-    "random:0.5 or fitted. Repeatable. By default, the study's fitted people.",
+    "random:0.5, a strategy such as GRIM, or fitted. Repeatable. By default, the study's fitted "
+    "people.",
 )
 @click.option("--partners", type=click.Choice(["random", "ties"]), default="random")
 @click.option("--rounds", type=int, help="In all.  [default: 100]")

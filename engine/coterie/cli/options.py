@@ -78,7 +78,9 @@ format_option = click.option(
 output_options = _together(
     click.option(
         "--format",
-        type=click.Choice(["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "table"]),
+        type=click.Choice(
+            ["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "markdown", "latex", "table"]
+        ),
         help="By default, as the file's name says.",
     ),
     click.option("-o", "--output", type=Path, metavar="FILE", help="Write here."),

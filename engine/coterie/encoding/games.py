@@ -84,6 +84,15 @@ class Games:
         """The games that do not continue the match of the person's game before."""
         return np.asarray(np.diff(self.by_match.number, prepend=-1) != 0)
 
+    @property
+    def tells_matches(self) -> bool:
+        """Whether any column says where one match ends and the next begins."""
+        return any(has(self.rows, column) for column in ("match", "round", "partner"))
+
+    @property
+    def match_length(self) -> float:
+        return len(self) / int((self.by_match.position == 0).sum())
+
     def counts_before(self) -> Floats:
         """How often the person had met each outcome before each game, shape (4, games)."""
         return np.array([self.by_person.total(outcome) for outcome in self.outcomes])

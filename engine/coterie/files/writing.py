@@ -20,6 +20,7 @@ import polars as pl
 from coterie.core.errors import InputError, LimitError, did_you_mean
 from coterie.core.limits import require_at_most
 from coterie.core.tables import Table
+from coterie.files import typeset
 from coterie.files.faults import printable
 from coterie.files.formats import READERS, format_of
 from coterie.files.formulas import guarded
@@ -267,6 +268,13 @@ def _workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     file.write(packed.getbuffer())
 
 
+def _typeset(write: Callable[[pl.DataFrame], str]) -> Callable[[pl.DataFrame, IO[bytes]], None]:
+    def written(frame: pl.DataFrame, file: IO[bytes]) -> None:
+        file.write(write(_flat(frame)).encode())
+
+    return written
+
+
 _WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], None]] = {
     "csv": _delimited(","),
     "tsv": _delimited("\t"),
@@ -274,4 +282,6 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], None]] = {
     "json": _json,
     "parquet": _parquet,
     "xlsx": _workbook,
+    **dict.fromkeys(["markdown", "md"], _typeset(typeset.markdown)),
+    **dict.fromkeys(["latex", "tex"], _typeset(typeset.latex)),
 }

@@ -58,7 +58,7 @@ MODELS = {
     for model in (
         Model(
             "types",
-            reads=("features", "beliefs", "relations", "ties"),
+            reads=("features", "beliefs", "relations", "ties", "choices"),
             tables=("types", "relations", "assignment", "ranking", "learned"),
         ),
         Model(
@@ -71,7 +71,7 @@ MODELS = {
             "cooperation",
             # A treatment or a session may be a feature of the people.
             reads=("games", "features"),
-            tables=("cooperation", "contrasts", "rivals"),
+            tables=("cooperation", "contrasts", "rivals", "strategies"),
             predicts=("moves",),
         ),
         Model("ties", reads=("features", "ties"), tables=("likely-ties",), predicts=("ties",)),

@@ -28,6 +28,7 @@ _ANSWERS: dict[Kind, tuple[str, ...]] = {"features": ("feature", "value"), "choi
 _NAMED_BY_ANSWERS = ("Feature", "Option")
 # A run's own vocabulary, which an answer may happen to share.
 _NO_ANSWERS = (
+    "strategies",
     "types",
     "relations",
     "methods",

@@ -1,5 +1,6 @@
 """What a run of cooperation says, as data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +35,16 @@ class FitInfo:
 
 
 @dataclass(frozen=True)
+class StrategyInfo:
+    """`names` give the order of each person's probabilities. `by` and `cluster` are columns."""
+
+    names: Sequence[str]
+    match_length: float
+    by: str | None
+    cluster: str | None
+
+
+@dataclass(frozen=True)
 class RunInfo:
     """`alpha` is that of the self-absorbed mind, and `fit` belongs to the fitted one.
 
@@ -48,6 +59,7 @@ class RunInfo:
     payoffs: list[float] | None
     converged: bool
     fit: FitInfo | None
+    strategies: StrategyInfo | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +108,8 @@ class Histories:
 class Explanation:
     """`outcomes` has the `games` that ended each way, and how far they moved `p` and `q` from ½.
 
-    `alpha` is None unless α was fitted to some of the person's games.
+    `alpha` is None unless α was fitted to some of the person's games. In a run of
+    strategies, each has its `share`, the moves that it `missed`, and its `probability`.
     """
 
     person: str
@@ -104,3 +117,4 @@ class Explanation:
     q: float
     outcomes: pl.DataFrame
     alpha: AlphaEvidence | None
+    strategies: pl.DataFrame | None = None

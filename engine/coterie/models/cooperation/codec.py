@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from coterie.core.findings import Findings, Notice, Record
-from coterie.models.cooperation.answers import FitInfo, RunInfo
+from coterie.models.cooperation.answers import FitInfo, RunInfo, StrategyInfo
 from coterie.numerics.arrays import Floats
 
 _BELIEFS = {
@@ -47,6 +47,19 @@ _MOTIVE = {
     "share": "share",
     "mean": "mean",
     "sharpness": "sharpness",
+}
+_PLAYS = {
+    "treatment": "cooperationTreatment",
+    "strategy": "cooperationStrategy",
+    "strategy_probability": "cooperationStrategyProbability",
+    "strategy_probabilities": "cooperationStrategyProbabilities",
+}
+_STRATEGY = {
+    "treatment": "treatment",
+    "strategy": "strategy",
+    "share": "share",
+    "se": "se",
+    "tremble": "tremble",
 }
 _CONTRAST = {
     "first": "first",
@@ -105,13 +118,31 @@ def encode_fitted(
     )
 
 
+def encode_strategies(
+    info: RunInfo,
+    people: pl.DataFrame,
+    notices: Sequence[Notice],
+    *,
+    shares: pl.DataFrame,
+    rivals: pl.DataFrame | None,
+) -> Findings:
+    name = shares.select(name=pl.format("{}: {}", "treatment", "strategy"))
+    nodes = {"Strategy": name.hstack(_stored(shares, _STRATEGY))}
+    if rivals is not None:
+        blank = {c: pl.lit(None, pl.Float64) for c in _MOTIVE if c not in rivals.columns}
+        nodes["Motive"] = _stored(rivals.with_columns(**blank), _MOTIVE)
+    return Findings(
+        _run(info), _stored(people, _BELIEFS | _PLAYS | _DETAILS), nodes, notices=notices
+    )
+
+
 def _stored(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
     return table.select(pl.col(column).alias(stored) for column, stored in names.items())
 
 
 def _run(info: RunInfo) -> dict[str, Any]:
-    run = {
-        "method": "quadrature" if info.fit else "closed-form",
+    run: dict[str, Any] = {
+        "method": "quadrature" if info.fit else "em" if info.strategies else "closed-form",
         "converged": info.converged,
         "mind": info.mind,
         "alpha": info.alpha,
@@ -132,11 +163,21 @@ def _run(info: RunInfo) -> dict[str, Any]:
         }
         if fit.by:
             run |= {"by": fit.by, "cluster": fit.cluster}
+    if strategies := info.strategies:
+        run |= {
+            "strategies": list(strategies.names),
+            "matchLength": strategies.match_length,
+            "by": strategies.by,
+            "cluster": strategies.cluster,
+        }
     return run
 
 
 def info(record: Record) -> RunInfo:
-    run, fit = record.run, None
+    run, fit, strategies = record.run, None, None
+    if run["mind"] == "strategies":
+        by, cluster = run.get("by"), run.get("cluster")
+        strategies = StrategyInfo(run["strategies"], run["matchLength"], by, cluster)
     if run["mind"] == "fitted":
         fit = FitInfo(
             verdict=run["alphaVerdict"],
@@ -158,6 +199,7 @@ def info(record: Record) -> RunInfo:
         payoffs=run.get("payoffs"),
         converged=run["converged"],
         fit=fit,
+        strategies=strategies,
     )
 
 
@@ -166,12 +208,17 @@ def seed(record: Record) -> int:
 
 
 def people(record: Record, ids: Sequence[str] | None = None) -> pl.DataFrame:
-    traits = _TRAITS if info(record).fit else {}
+    run = info(record)
+    traits = _TRAITS if run.fit else _PLAYS if run.strategies else {}
     return record.people(ids).select(**_BELIEFS, **traits, **_DETAILS)
 
 
 def rivals(record: Record) -> pl.DataFrame:
     return record.nodes("Motive").select(**_MOTIVE)
+
+
+def strategies(record: Record) -> pl.DataFrame:
+    return record.nodes("Strategy").select(**_STRATEGY)
 
 
 def contrasts(record: Record) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,7 +15,7 @@ from coterie.models.cooperation.hashing import ranks, spread_evenly
 from coterie.models.cooperation.minds import TAILS
 from coterie.models.cooperation.motives import Moves
 from coterie.models.cooperation.population import fit, traits
-from coterie.numerics.arrays import Floats, softmax
+from coterie.numerics.arrays import Floats, Integers, softmax
 
 # These four were set by hand. The first bounds the time that a large study takes. Histories are
 # cut into blocks of the lengths given, so that the t interval has about this many units.
@@ -25,6 +26,17 @@ _UNIT_LENGTHS = (10, 2000)
 _LEAST_EXCESS = 0.001
 # Set by hand. A step costs little, so there is no test of convergence.
 _SHARE_STEPS = 200
+
+
+class Candidate(Protocol):
+    """Moves as some model sees them, by unit."""
+
+    @property
+    def unit(self) -> Integers: ...
+
+    def regrouped(self, unit: Integers, units: int) -> Self: ...
+
+    def between(self, first: int, stop: int) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ class Comparison:
         return "supported" if clear[1:].all() else "undecided"
 
 
-def cross_validate(motives: list[Moves], uniforms: Floats, job: Job) -> Comparison | None:
+def cross_validate(motives: Sequence[Candidate], uniforms: Floats, job: Job) -> Comparison | None:
     """Fit to half of the people, predict each move of the rest from their earlier ones, and swap.
 
     The product of those predictions is a person's marginal likelihood. Where people are few,
@@ -83,8 +95,18 @@ def cross_validate(motives: list[Moves], uniforms: Floats, job: Job) -> Comparis
     return Comparison(moves, log_loss, excess, excess - margin, excess + margin, starts)
 
 
-def _score(fold: tuple[Moves, Moves], job: Job) -> tuple[Floats, Floats]:
+def score_columns(held_out: Comparison | None, candidates: int) -> dict[str, Floats]:
+    """Those of the table `rivals`."""
+    scores = np.full((4, candidates), np.nan)
+    if held_out:
+        scores[:] = held_out.log_loss, held_out.excess, held_out.low, held_out.high
+    return dict(zip(("log_loss", "excess", "excess_low", "excess_high"), scores, strict=True))
+
+
+def _score(fold: tuple[Any, Any], job: Job) -> tuple[Floats, Floats]:
     train, test = fold
+    if not isinstance(train, Moves):
+        return np.zeros(0), train.held_out(test)
     population = fit(train, job)
     return population.parameters, traits(test, population, job).log_marginal
 

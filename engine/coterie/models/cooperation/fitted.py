@@ -1,7 +1,8 @@
 """What a finished run of cooperation answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -52,9 +53,10 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
     @cached_property
     def rivals(self) -> pl.DataFrame:
         """How well α, a liking for cooperation and reciprocity predict held-out moves."""
-        if not self.info.fit:
+        if not (self.info.fit or (self.info.strategies and self.info.payoffs)):
             raise InputError(
-                f'This run took the {self.info.mind} mind; rivals need "fitted" and payoffs.'
+                f'This run took the {self.info.mind} mind; rivals need "fitted" or "strategies", '
+                "and payoffs."
             )
         return codec.rivals(self.record)
 
@@ -66,6 +68,18 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
                 "This run compared nothing. Infer again with `by` set to the treatment's column."
             )
         return codec.contrasts(self.record)
+
+    @cached_property
+    def strategies(self) -> pl.DataFrame:
+        """Each strategy's share in each treatment, with its standard error and the tremble."""
+        if not self.info.strategies:
+            raise InputError('This run has no strategies. Infer again with the mind "strategies".')
+        return codec.strategies(self.record)
+
+    def strategies_of(self, person: Mapping[str, Any]) -> pl.DataFrame:
+        """`strategy, share, probability` for a row of the table `cooperation`."""
+        shares = self.strategies.filter(treatment=person["treatment"]).select("strategy", "share")
+        return shares.with_columns(probability=pl.Series(person["strategy_probabilities"]))
 
     def belief_path(self, person: str, most: int = 500) -> pl.DataFrame:
         """p and q with intervals, and the advantage, after each of a person's games.
@@ -117,7 +131,9 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
             evidence = AlphaEvidence(alpha, row["alpha_low"], row["alpha_high"], mean, table)
         counts = games.outcomes.sum(axis=1, keepdims=True)
         shifts = explaining.belief_shifts(counts, self.info.mind, np.array([alpha]))
-        return Explanation(person, row["p"], row["q"], shifts, evidence)
+        return Explanation(
+            person, row["p"], row["q"], shifts, evidence, self._why_that_strategy(row)
+        )
 
     def histories(self, most: int = 25) -> Histories:
         """Everyone's belief path, of at most so many rows, with its reasons and their partners."""
@@ -151,7 +167,12 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
             if (kept := codec.populations(self.record)) is None:
                 raise InputError("This run kept no population to place people in. Infer again.")
             traits = hierarchical.score(games, len(newcomers), self.info.fit, *kept)
-        return people_table(newcomers.ids, games, self.info, settings, traits)
+        table = people_table(newcomers.ids, games, self.info, settings, traits)
+        if self.info.strategies:
+            from coterie.models.cooperation import strategies
+
+            table = table.hstack(strategies.score(games, newcomers, settings, self.strategies))
+        return table
 
     def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         if what != "moves":
@@ -162,6 +183,16 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
         job = Job(seed=codec.seed(self.record))
         probabilities = predict(games_of(data, payoffs), data.ids, rows, payoffs, job)
         return pl.Series("probability", probabilities)
+
+    def _why_that_strategy(self, person: Mapping[str, Any]) -> pl.DataFrame | None:
+        if not person.get("strategy"):
+            return None
+        from coterie.models.cooperation.strategies import latest_misses
+
+        data = self.record.data(("games", "features"), around=[person["person"]])
+        own = Games.of(data.games.filter(person=int(data.numbers([person["person"]])[0])))
+        missed = latest_misses(own, data, self.record.settings.cooperation)
+        return self.strategies_of(person).insert_column(2, pl.Series("missed", missed))
 
     def _games(self, person: str) -> Games:
         """A person's games in order, with their partners' ids."""

@@ -8,11 +8,18 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
 from coterie.core.findings import Notice
 from coterie.core.job import Job
 from coterie.encoding.games import Games
 from coterie.models.cooperation.answers import FitInfo
-from coterie.models.cooperation.comparison import Comparison, cross_validate, mixing_proportions
+from coterie.models.cooperation.comparison import (
+    Candidate,
+    Comparison,
+    cross_validate,
+    mixing_proportions,
+    score_columns,
+)
 from coterie.models.cooperation.contrasts import contrasts
 from coterie.models.cooperation.hashing import hashed_uniforms
 from coterie.models.cooperation.motives import Moves, motives, payoff_span, reciprocated
@@ -100,7 +107,11 @@ class Hierarchy:
 def fit_hierarchy(
     games: Games, data: Dataset, settings: CooperationSettings, job: Job
 ) -> Hierarchy:
-    layout = design(games, data, settings.by, settings.cluster) if settings.by else None
+    layout = None
+    if settings.by:
+        layout = design(games, data, settings.by, settings.cluster, games.has_payoffs)
+        if len(layout.names) < 2:
+            raise InputError(f"Comparing treatments takes two values of {settings.by!r}; found 1.")
     towards, span = reciprocated(games), payoff_span(games)
     candidates = motives(games, len(data), towards, span)
     uniforms = hashed_uniforms(data.ids, job.seed)
@@ -125,7 +136,7 @@ def fit_hierarchy(
         verdict=held_out.verdict if held_out else "undecided",
         best_motive=mixture.names[int(held_out.log_loss.argmin())] if held_out else None,
         held_out_moves=held_out.moves if held_out else 0,
-        match_length=len(games) / int((games.by_match.position == 0).sum()),
+        match_length=games.match_length,
         payoff_span=span,
         reciprocity_towards=towards,
         reciprocity_opening=float(fits[2].population.weights[1]),
@@ -136,6 +147,16 @@ def fit_hierarchy(
     converged &= differences is None or differences["converged"].all()
     notices = layout.notices if layout else []
     return Hierarchy(info, mixture, _rivals(mixture, held_out), differences, converged, notices)
+
+
+def beside_motives(strategies: Candidate, games: Games, data: Dataset, job: Job) -> pl.DataFrame:
+    """The table `rivals` with a row for strategies, which hold the moves that have payoffs."""
+    candidates = motives(games, len(data), reciprocated(games), payoff_span(games))
+    with threadpool_limits(1, "blas"):
+        uniforms = hashed_uniforms(data.ids, job.seed)
+        held_out = cross_validate([*candidates, strategies], uniforms, job)
+    names = [*(moves.motive for moves in candidates), "strategies"]
+    return pl.DataFrame({"motive": names, **score_columns(held_out, len(names))}, nan_to_null=True)
 
 
 def score(
@@ -158,12 +179,9 @@ def score(
 
 def _rivals(mixture: Mixture, held_out: Comparison | None) -> pl.DataFrame:
     played = np.unique(mixture.fits[0].moves.unit)
-    scores = np.full((4, len(mixture.fits)), np.nan)
-    if held_out:
-        scores[:] = held_out.log_loss, held_out.excess, held_out.low, held_out.high
     columns = {
         "motive": mixture.names,
-        **dict(zip(("log_loss", "excess", "excess_low", "excess_high"), scores, strict=True)),
+        **score_columns(held_out, len(mixture.fits)),
         "share": mixture.responsibilities[:, played].mean(axis=1),
         "mean": [each.estimates[played].mean() for each in mixture.fits],
         "sharpness": [each.population.weights[0] for each in mixture.fits],

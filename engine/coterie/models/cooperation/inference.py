@@ -39,6 +39,8 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
         converged=True,
         fit=None,
     )
+    if mind == "strategies":
+        return _with_strategies(games, data, chosen, info, job)
     if mind != "fitted":
         people = people_table(data.ids, games, info, chosen)
         return codec.encode(info, people, [*_notices(chosen, games, info)])
@@ -55,6 +57,24 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
         contrasts=found.contrasts,
         populations=found.mixture.populations(),
         shares=found.mixture.shares,
+    )
+
+
+def _with_strategies(
+    games: Games, data: Dataset, settings: CooperationSettings, info: RunInfo, job: Job
+) -> Findings:
+    from coterie.models.cooperation.hierarchical import beside_motives
+    from coterie.models.cooperation.strategies import fit_strategies
+
+    found = fit_strategies(games, data, settings, job)
+    info = replace(info, converged=found.converged, strategies=found.info)
+    priced = found.misses.regrouped(np.where(games.has_payoffs, games.person, -1), len(data))
+    return codec.encode_strategies(
+        info,
+        people_table(data.ids, games, info, settings).hstack(found.people),
+        [*found.notices, *_notices(settings, games, info)],
+        shares=found.shares,
+        rivals=beside_motives(priced, games, data, job) if games.has_payoffs.any() else None,
     )
 
 
@@ -92,10 +112,14 @@ def people_table(
 def _check(settings: CooperationSettings, games: Games) -> None:
     if settings.mind == "self-absorbed" and settings.alpha is None:
         raise InputError('The self-absorbed mind needs `alpha`, from 0 to 1; "fitted" infers it.')
+    if settings.mind == "strategies":
+        return
     if settings.cluster and not settings.by:
         raise InputError("`cluster` applies to a comparison; name the treatment's column in `by`.")
     if settings.by and settings.mind != "fitted":
-        raise InputError(f'Comparing treatments takes the mind "fitted", not {settings.mind!r}.')
+        raise InputError(
+            f'Comparing treatments takes the mind "fitted" or "strategies", not {settings.mind!r}.'
+        )
     if settings.by and not games.has_payoffs.any():
         raise InputError(f"Comparing treatments takes payoffs. {HOW_TO_GIVE_PAYOFFS}")
 
@@ -113,6 +137,8 @@ def _notices(settings: CooperationSettings, games: Games, info: RunInfo) -> Iter
         yield notices.SomeWithoutPayoffs(lacking, len(games))
     if settings.alpha is not None and settings.mind != "self-absorbed":
         yield notices.AlphaUnused(settings.mind)
+    if settings.strategies and settings.mind != "strategies":
+        yield notices.StrategiesUnused(settings.mind)
     if info.fit and info.fit.best_motive and info.fit.verdict == "beaten":
         yield notices.AlphaBeaten(info.fit.best_motive)
     if not info.converged:

@@ -63,3 +63,28 @@ class SingleCluster(Notice):
 
     column: str | None
     treatments: list[str]
+
+
+@dataclass(frozen=True)
+class StrategiesUnused(Notice):
+    mind: str
+
+
+@dataclass(frozen=True)
+class OneLongMatch(Notice):
+    """No column says where a match ends, so no strategy ever starts anew."""
+
+
+@dataclass(frozen=True)
+class ErrorsByPerson(Notice):
+    """There is no `column` of clusters, or these treatments have one cluster each."""
+
+    column: str | None
+    treatments: list[str]
+
+
+@dataclass(frozen=True)
+class StrategiesAlike(Notice):
+    """Each treatment, with strategies that miss equally many of every person's moves there."""
+
+    sets: list[tuple[str, list[str]]]

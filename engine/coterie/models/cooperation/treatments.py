@@ -20,6 +20,7 @@ from coterie.models.cooperation.notices import (
 from coterie.numerics.arrays import Integers, Mask
 
 MOST_TREATMENTS = 50
+ONLY_TREATMENT = "all"
 _USUAL_CLUSTER = "session"
 # Set by hand: the user hears when matches are a fifth longer in one treatment than in another.
 _UNEQUAL_LENGTHS = 1.2
@@ -29,7 +30,7 @@ _UNEQUAL_LENGTHS = 1.2
 class Design:
     """A cell is one treatment in one cluster, and a unit is one person in one cell.
 
-    `unit` has an entry per move with payoffs (-1 if it has no treatment), `cell` one per unit, and
+    `unit` has an entry per move that counts (-1 if it has no treatment), `cell` one per unit, and
     `treatment` and `cluster` one per cell. Where there are no clusters, each person is one.
     """
 
@@ -42,31 +43,35 @@ class Design:
     notices: list[Notice]
 
 
-def design(games: Games, data: Dataset, by: str, cluster: str | None) -> Design:
-    """`by` and `cluster` name columns of the games or features of the people."""
+def design(games: Games, data: Dataset, by: str | None, cluster: str | None, kept: Mask) -> Design:
+    """`by` and `cluster` name columns of the games or features of the people.
+
+    Only the `kept` games count. Without `by`, they are all of one treatment.
+    """
     known = [column for column in games.rows.columns if has(games.rows, column)]
     known += data.features["feature"].unique().sort().to_list()
-    if cluster is None and by.casefold() != _USUAL_CLUSTER:
+    if cluster is None and (by or "").casefold() != _USUAL_CLUSTER:
         cluster = next((name for name in known if name.casefold() == _USUAL_CLUSTER), None)
     everything = games.rows.select(
         "person",
-        treatment=_column(games, data, by, known),
+        treatment=_column(games, data, by, known) if by else pl.lit(ONLY_TREATMENT),
         cluster=_column(games, data, cluster, known) if cluster else pl.lit(""),
         opens=pl.Series(games.by_match.position == 0),
-    ).filter(games.has_payoffs)
+    ).filter(kept)
+    columns = [name for name in (by, cluster) if name]
     rows = everything.with_row_index("move").drop_nulls()
 
     names = rows["treatment"].unique().sort()
     if not (numbers := names.cast(pl.Float64, strict=False)).has_nulls():
         names = names.gather(numbers.arg_sort())
-    if len(names) < 2:
-        raise InputError(f"Comparing treatments takes two values of {by!r}; found {len(names)}.")
+    if names.is_empty():
+        raise InputError(f"No game has a value of {' and '.join(map(repr, columns))}.")
     require_at_most(len(names), MOST_TREATMENTS, f"values of {by!r}")
     treatment = rows["treatment"].cast(pl.Enum(names)).to_physical().to_numpy()
 
     notices = _unequal_matches(games, names, treatment, rows["opens"].to_numpy())
     if unplaced := len(everything) - len(rows):
-        notices.append(MovesLeftOut(unplaced, [by, cluster] if cluster else [by]))
+        notices.append(MovesLeftOut(unplaced, columns))
     if rows["cluster"].n_unique() == 1:
         notices.append(NoClusters(cluster))
         cluster = None
@@ -111,8 +116,7 @@ def _unequal_matches(
     games: Games, names: pl.Series, treatment: Integers, opens: Mask
 ) -> list[Notice]:
     lengths = np.bincount(treatment) / np.maximum(np.bincount(treatment, opens), 1)
-    told = any(has(games.rows, column) for column in ("match", "round", "partner"))
-    if not told or lengths.max() < _UNEQUAL_LENGTHS * lengths.min():
+    if not games.tells_matches or lengths.max() < _UNEQUAL_LENGTHS * lengths.min():
         return []
     ends = int(lengths.argmin()), int(lengths.argmax())
     return [UnequalMatches(*((names[end], float(lengths[end])) for end in ends))]

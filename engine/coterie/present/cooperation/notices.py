@@ -36,7 +36,7 @@ def sentence(notice: Notice) -> str:
         case notices.MovesLeftOut(moves, columns):
             return (
                 f"{counted(moves, 'move has', 'moves have')} no {' or '.join(map(repr, columns))} "
-                f"and {plural(moves, 'is', 'are')} left out of the contrasts."
+                f"and {plural(moves, 'is', 'are')} left out of the comparison."
             )
         case notices.NoClusters(column):
             advice = "If they played in sessions, name that column with --cluster."
@@ -47,5 +47,23 @@ def sentence(notice: Notice) -> str:
                 f"A single {column or 'person'} makes up {listed(map(repr, treatments))}. Its "
                 "effect and the treatment's cannot be told apart, so those contrasts have no "
                 "interval."
+            )
+        case notices.StrategiesUnused(mind):
+            return f"`strategies` is not used by the {mind} mind. Say --mind strategies."
+        case notices.OneLongMatch():
+            return (
+                "The games have no column match, round or partner, so each person's games were "
+                "taken as one long match."
+            )
+        case notices.ErrorsByPerson(column, treatments):
+            why = "If they played in sessions, name that column with --cluster."
+            if column:
+                why = f"That is so for {listed(map(repr, treatments))}, with a single {column}."
+            return f"The standard errors take people as independent. {why}"
+        case notices.StrategiesAlike(sets):
+            alike = "; ".join(f"{listed(names)} in {treatment!r}" for treatment, names in sets[:6])
+            return (
+                f"These games cannot tell some strategies apart: {alike}. Only the sum of their "
+                "shares is known, so it is split evenly, and they have no standard errors."
             )
     raise TypeError(notice)

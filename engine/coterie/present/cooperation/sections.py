@@ -14,7 +14,7 @@ Person = Mapping[str, Any]
 PATH_ROWS = 9
 _PEOPLE_SHOWN = 8
 _CONTRASTS_SHOWN = 18
-_MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": "reciprocity"}
+MOTIVES = {"alpha": "α", "liking": "a liking for cooperation", "reciprocity": "reciprocity"}
 
 
 def overview(run: RunInfo, table: pl.DataFrame) -> Section:
@@ -42,7 +42,7 @@ def _mind(run: RunInfo) -> str:
         return f"Beliefs follow each person's fitted α: {meaning}."
     if run.mind == "self-absorbed":
         return f"Beliefs are self-absorbed, with α = {run.alpha:g}: {meaning}."
-    return f"Beliefs are those of the {run.mind} mind."
+    return f"Beliefs are those of the {'objective' if run.strategies else run.mind} mind."
 
 
 def rivals(fit: FitInfo, table: pl.DataFrame) -> Section:
@@ -50,7 +50,7 @@ def rivals(fit: FitInfo, table: pl.DataFrame) -> Section:
     if fit.held_out_moves:
         text.append(f"Log-loss is over {fit.held_out_moves:,} held-out moves; lower is better.")
     rows = table.select(
-        pl.col("motive").replace(_MOTIVES),
+        pl.col("motive").replace(MOTIVES),
         pl.col("log_loss").alias("log-loss"),
         pl.col("share").alias("people it describes"),
     )
@@ -68,7 +68,7 @@ def _verdict(fit: FitInfo) -> str:
         return "Yes: α predicts moves better than a liking for cooperation or reciprocity does."
     if fit.best_motive and fit.verdict == "beaten":
         return (
-            f"No: {_MOTIVES[fit.best_motive]} predicts moves better, so α is no sign of "
+            f"No: {MOTIVES[fit.best_motive]} predicts moves better, so α is no sign of "
             "self-absorption here."
         )
     return (
@@ -111,7 +111,7 @@ def players(table: pl.DataFrame) -> Section:
 
 def _brief(table: pl.DataFrame) -> pl.DataFrame:
     names = {"rate": "cooperated", "move": "best move", "alpha": "α"}
-    wanted = ("person", "games", "rate", "p", "q", "move", "alpha", "motive")
+    wanted = ("person", "games", "rate", "p", "q", "move", "alpha", "motive", "strategy")
     kept = [c for c in wanted if c in table.columns and table[c].count()]
     spelled = {"C": "cooperate", "D": "defect", "alpha": "α"}
     words = pl.col([column for column in ("move", "motive") if column in kept]).replace(spelled)
@@ -154,7 +154,7 @@ def motives(fit: FitInfo, person: Person) -> Section:
         f"α is {person['alpha']:.2f} (90% interval {person['alpha_low']:.2f} to "
         f"{person['alpha_high']:.2f}). In log-odds, their liking for cooperation is "
         f"{person['liking']:+z.1f} and their reciprocity {person['reciprocity']:+z.1f}.",
-        f"Of the three, {_MOTIVES[person['motive']]} describes their moves best "
+        f"Of the three, {MOTIVES[person['motive']]} describes their moves best "
         f"(probability {person['motive_probability']:.2f}).",
     ]
     return Section("Why they move as they do", [*text, *doubts_about_alpha(fit)])
@@ -162,7 +162,7 @@ def motives(fit: FitInfo, person: Person) -> Section:
 
 def doubts_about_alpha(fit: FitInfo) -> list[str]:
     if fit.best_motive and fit.verdict == "beaten":
-        return [f"Across the study, {_MOTIVES[fit.best_motive]} predicts better than α."]
+        return [f"Across the study, {MOTIVES[fit.best_motive]} predicts better than α."]
     return []
 
 

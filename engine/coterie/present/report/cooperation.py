@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from coterie.encoding.games import OUTCOMES
-from coterie.models.cooperation.answers import FitInfo
+from coterie.models.cooperation.answers import FitInfo, StrategyInfo
 from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.present import words
-from coterie.present.cooperation import sections
-from coterie.present.report import checks, details
+from coterie.present.cooperation import sections, strategies
+from coterie.present.report import checks, details, tables
 from coterie.present.report.chapter import Cards, Chapter, Details, Figure, require_somebody
 from coterie.present.report.charts import (
     DIAGONAL,
@@ -49,6 +49,9 @@ def chapter(result: FittedCooperation) -> Chapter:
     if info.fit and info.fit.by:
         figures.append(_contrasts(result, info.fit))
     how = "The beliefs follow from a formula, so there was nothing to converge."
+    if info.strategies:
+        figures = [*_strategies(result, info.strategies), *figures]
+        how = "The shares of the strategies were fitted by EM." + " It converged." * info.converged
     if info.fit:
         how = "Each person's α was integrated out on a grid, and Newton's method fitted the rest."
         how += " It converged." * info.converged
@@ -64,9 +67,26 @@ def chapter(result: FittedCooperation) -> Chapter:
     ]
     if info.fit:
         facts.append((f"{players['alpha'].to_numpy().mean():.2f}", "average α"))
-    mind = "an α of their own" if info.fit else f"the {info.mind} mind"
+    mind = (
+        "an α of their own"
+        if info.fit
+        else f"the {'objective' if info.strategies else info.mind} mind"
+    )
     lead = [f"What people expect of a partner, if each learns from their games with {mind}."]
     return Chapter(result, facts, lead, figures, _cards(result), partial(_details, result))
+
+
+def _strategies(result: FittedCooperation, info: StrategyInfo) -> list[Figure]:
+    told, rows = strategies.shares(info, result.strategies), strategies.in_use(result.strategies)
+    figures = [
+        tables.table(
+            told.title, told.text[0], rows, "share", text=words.percent, command="export strategies"
+        )
+    ]
+    for beside in strategies.rivals(result.rivals) if result.info.payoffs else ():
+        assert beside.rows is not None
+        figures.append(tables.table(beside.title, beside.text[0], beside.rows, "log-loss"))
+    return figures
 
 
 def _details(result: FittedCooperation) -> Details:

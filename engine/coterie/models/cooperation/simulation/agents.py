@@ -2,20 +2,22 @@
 
 An agent's log-odds of C are `sharpness × advantage + liking`, plus `reciprocity` times the last
 move seen (1 or -1), or `opening` if there is none. That move is the present partner's, unless
-the agent answers `anyone`.
+the agent answers `anyone`. For an agent who plays a strategy, `liking` is for its move.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from coterie.core.errors import InputError, did_you_mean
+from coterie.models.cooperation import automata
+from coterie.models.cooperation.automata import Automaton, Machine
 from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.models.cooperation.minds import PROJECTION, PSEUDO_COUNTS
 from coterie.models.cooperation.simulation.plan import Plan
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Integers
 
 POLICY = ("sharpness", "liking", "reciprocity", "opening", "anyone")
 
@@ -31,7 +33,11 @@ _SHARE = r"(0?\.\d+|0|1(?:\.0*)?)"
 
 
 def described(
-    counts: Mapping[str, int], fitted: pl.DataFrame | None, plan: Plan, rng: np.random.Generator
+    counts: Mapping[str, int],
+    fitted: pl.DataFrame | None,
+    declared: Sequence[Automaton],
+    plan: Plan,
+    rng: np.random.Generator,
 ) -> pl.DataFrame:
     """One session's agents, with the columns `mind`, `alpha` and those of `POLICY`."""
     parts = []
@@ -39,13 +45,34 @@ def described(
         if mind == "fitted" and fitted is not None:
             parts.append(fitted.drop("person")[rng.integers(len(fitted), size=count)])
         else:
-            own = _parameters(mind, count, plan.sharpness, rng)
+            own: Mapping[str, Floats | float] = {"liking": _CERTAIN}
+            if not _automaton(mind, declared):
+                own = _parameters(mind, count, plan.sharpness, rng)
             columns = {"alpha": np.nan, **dict.fromkeys(POLICY, 0.0), **own}
             filled = {name: np.full(count, value, float) for name, value in columns.items()}
             parts.append(
                 pl.DataFrame({"mind": pl.Series([mind] * count, dtype=pl.String), **filled})
             )
     return pl.concat(parts)
+
+
+def is_built_in(mind: str) -> bool:
+    """Whether such agents need no declaration in a study's settings."""
+    named = mind.partition(":")[0] in (*PSEUDO_COUNTS, *_STRATEGIES, *_WITH_NUMBER)
+    return named or automata.find(mind) is not None
+
+
+def _automaton(mind: str, declared: Sequence[Automaton]) -> Automaton | None:
+    return next((one for one in declared if one.name == mind), None) or automata.find(mind)
+
+
+def machine_of(agents: pl.DataFrame, declared: Sequence[Automaton]) -> tuple[Machine, Integers]:
+    """The strategies that agents play, and each agent's place among them, or -1."""
+    minds = agents["mind"].unique(maintain_order=True)
+    played = {mind: one for mind in minds if (one := _automaton(mind, declared))}
+    places = {mind: place for place, mind in enumerate(played)}
+    own = agents["mind"].replace_strict(places, default=-1, return_dtype=pl.Int64)
+    return Machine.of(list(played.values())), own.to_numpy(writable=True)
 
 
 def _parameters(
@@ -58,6 +85,7 @@ def _parameters(
     name, _, number = mind.partition(":")
     if name not in _WITH_NUMBER:
         known = [*PSEUDO_COUNTS, "self-absorbed:0.3", *_STRATEGIES, "random:0.5", "fitted"]
+        known += automata.bundled()
         raise InputError(f"There are no {mind!r} agents.{did_you_mean(mind, known)}")
     if not (found := re.fullmatch(f"{_SHARE}(?:-{_SHARE})?", number)):
         raise InputError(
@@ -74,6 +102,8 @@ def _parameters(
 
 def fitted_agents(result: FittedCooperation) -> pl.DataFrame:
     """Each person of the run, acting on the motive that describes them best."""
+    if result.info.strategies:
+        return _by_strategy(result)
     if not (fit := result.info.fit):
         raise InputError(
             f"The last run took the {result.info.mind} mind. Describe the agents, or infer "
@@ -94,6 +124,16 @@ def fitted_agents(result: FittedCooperation) -> pl.DataFrame:
         opening=under("reciprocity", fit.reciprocity_opening),
         anyone=under("reciprocity", float(fit.reciprocity_towards == "anyone")),
     )
+
+
+def _by_strategy(result: FittedCooperation) -> pl.DataFrame:
+    """Each plays their likeliest strategy, with their treatment's tremble. Others toss a coin."""
+    people = result.cooperation.join(
+        result.strategies, on=["treatment", "strategy"], how="left", maintain_order="left"
+    )
+    policy = dict.fromkeys(POLICY, pl.lit(0.0)) | {"liking": (1 / pl.col("tremble") - 1).log()}
+    mind = pl.col("strategy").fill_null("random:0.5")
+    return people.select("person", mind=mind, alpha=np.nan, **policy).fill_null(0.0)
 
 
 def pseudo_counts(agents: pl.DataFrame) -> Floats:

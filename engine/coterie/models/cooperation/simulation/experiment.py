@@ -1,6 +1,6 @@
 """Seating the agents and playing the rounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -11,7 +11,13 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.core.limits import require_memory
-from coterie.models.cooperation.simulation.agents import POLICY, described, pseudo_counts
+from coterie.models.cooperation.automata import Automaton
+from coterie.models.cooperation.simulation.agents import (
+    POLICY,
+    described,
+    machine_of,
+    pseudo_counts,
+)
 from coterie.models.cooperation.simulation.kernel import play
 from coterie.models.cooperation.simulation.outcome import Simulation
 from coterie.models.cooperation.simulation.plan import Plan
@@ -26,10 +32,14 @@ def simulate(
     job: Job,
     fitted: pl.DataFrame | None = None,
     network: Dataset | None = None,
+    declared: Sequence[Automaton] = (),
 ) -> Simulation:
-    """Without `counts`, the fitted people play. Without a network, partners are random."""
+    """Without `counts`, the fitted people play. Without a network, partners are random.
+
+    `declared` are strategies that agents may play besides the bundled ones.
+    """
     rng = job.rng(4)
-    agents = _agents(counts, plan, fitted, network, rng)
+    agents = _agents(counts, plan, fitted, declared, network, rng)
     ties = None if network is None else _seats_at_ties(network, agents, rng)
     if plan.treatment:
         # Arms that are stored in one study must not share people or sessions.
@@ -50,7 +60,9 @@ def simulate(
     state = (
         agents.select(POLICY).to_numpy(order="c", writable=True),
         pseudo_counts(agents),
+        *machine_of(agents, declared),
         shapes,
+        np.zeros(places, np.int64),
         np.zeros(places, np.int8),
         np.zeros(len(agents), np.int8),
     )
@@ -69,6 +81,7 @@ def _agents(
     counts: Mapping[str, int] | None,
     plan: Plan,
     fitted: pl.DataFrame | None,
+    declared: Sequence[Automaton],
     network: Dataset | None,
     rng: np.random.Generator,
 ) -> pl.DataFrame:
@@ -86,12 +99,12 @@ def _agents(
             raise InputError(f"Expected a whole number of {mind!r} agents above 0; found {count}.")
     if network is not None:
         counts = _in_proportion(counts, len(network))
-        mixed = described(counts, fitted, plan, rng)[rng.permutation(len(network))]
+        mixed = described(counts, fitted, declared, plan, rng)[rng.permutation(len(network))]
         return mixed.with_columns(person=network.ids, session=pl.lit("1"))
 
     size = sum(counts.values())
     require_memory(400 * size * plan.sessions, "These agents")
-    agents = pl.concat(described(counts, fitted, plan, rng) for _ in range(plan.sessions))
+    agents = pl.concat(described(counts, fitted, declared, plan, rng) for _ in range(plan.sessions))
     session = np.repeat(np.arange(plan.sessions), size)
     shift = plan.session_spread * rng.standard_normal(plan.sessions)
     number = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(len(agents))))

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from coterie.numerics.arrays import Floats, Mask
+from coterie.models.cooperation.automata import Machine
+from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.numerics.jit import kernel
 
 
@@ -18,7 +19,10 @@ def play(
     error: float,
     policy: Floats,
     pseudo_counts: Floats,
+    machine: Machine,
+    automaton: Integers,
     shapes: Floats,
+    state: Integers,
     seen_by_seat: NDArray[np.int8],
     seen_by_agent: NDArray[np.int8],
     moves: Mask,
@@ -27,6 +31,7 @@ def play(
 
     Seats 2k and 2k + 1 play each other. `seats`, `uniforms` and `moves` have shape (rounds, seats),
     `policy` has the columns of `agents.POLICY`, and `pseudo_counts` is by agent, shape and outcome.
+    An agent with an `automaton` likes its move, whichever that is. `state` is by seat.
     """
     for turn in range(len(seats)):
         reward, sucker = payoffs[turn, 0], payoffs[turn, 1]
@@ -37,7 +42,12 @@ def play(
                 p = shapes[agent, 0] / (shapes[agent, 0] + shapes[agent, 1])
                 q = shapes[agent, 2] / (shapes[agent, 2] + shapes[agent, 3])
                 gain = sucker + p * (reward - sucker) - punishment - q * (temptation - punishment)
-                if math.isinf(policy[agent, 0]):
+                if automaton[agent] >= 0:
+                    if opens[turn]:
+                        state[seat] = machine.starts[automaton[agent]]
+                    sign = 1 if machine.cooperates[state[seat]] else -1
+                    probability = 1 / (1 + math.exp(-sign * policy[agent, 1]))
+                elif math.isinf(policy[agent, 0]):
                     probability = 1.0 if gain > 1e-14 else 0.0
                 else:
                     last = 0 if opens[turn] else seen_by_seat[seat]
@@ -49,6 +59,8 @@ def play(
             for seat in range(pair, pair + 2):
                 agent, theirs = seats[turn, seat], moves[turn, seat ^ 1]
                 outcome = 3 - 2 * moves[turn, seat] - theirs
+                if automaton[agent] >= 0:
+                    state[seat] = machine.successors[state[seat], outcome]
                 for side in range(4):
                     shapes[agent, side] += pseudo_counts[agent, side, outcome]
                 seen_by_seat[seat] = seen_by_agent[agent] = 2 * theirs - 1
