@@ -24,7 +24,7 @@ def tables(**frames):
 
 
 def dataset(**frames):
-    return Dataset.from_tables(tables(**frames))
+    return Dataset.from_tables(tables(**frames), groups.READS)
 
 
 def fit(data, previous=None, job=None, features=None, **settings):

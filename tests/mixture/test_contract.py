@@ -48,6 +48,12 @@ def _studies():
     ).filter(pl.col("count") > 0)
     for taste in ("utility", "shares"):
         yield {"choices": choices}, {"groups": {"taste": taste}}
+    person, task, option = np.indices((PEOPLE, 12, 3)).reshape(3, -1)
+    price = rng.normal(size=len(person))
+    utility = (price * (2 * LABELS[person] - 1.5) + rng.gumbel(size=len(price))).reshape(-1, 3)
+    chosen = (utility == utility.max(axis=1, keepdims=True)).ravel()
+    offers = {"person": ids(person), "task": task, "option": option, "price": price}
+    yield {"choices": offers | {"chosen": chosen}}, {"groups": {"attributes": ["price"]}}
 
 
 @cache

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from coterie.core.dataset import Dataset, Reads
+from coterie.core.dataset import Dataset
+from coterie.core.reads import Reads
 from coterie.core.tables import COLUMNS, Table
 from coterie.files import read
 

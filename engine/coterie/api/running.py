@@ -146,6 +146,8 @@ class Run:
             return []
         if self.model != "groups" or groups.method != "em" or analysed(settings):
             return []
+        if groups.attributes or people.has_waves():
+            return []
         if "ties" in (groups.use or ["ties"]) and people.has("ties"):
             return []
         login = cluster.login(people.database.connection)

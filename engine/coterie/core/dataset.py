@@ -3,36 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from coterie.core.errors import InputError
+from coterie.core.reads import with_extra_columns
 from coterie.core.tables import COLUMNS, KINDS, PERSON_COLUMNS, Kind, Table
+from coterie.core.waves import wave_column, with_waves
 
 ROW_KINDS: tuple[Kind, ...] = KINDS[1:]
 """The kinds that a dataset keeps. A people table's cells are among its features."""
-
-
-class Reads(tuple[Kind, ...]):
-    """Kinds of row, some of them with the columns that their files have beyond the declared ones.
-
-    It stands wherever kinds do: `Reads(["features", "choices"], extra_columns=["choices"])`.
-    """
-
-    extra_columns: tuple[Kind, ...]
-
-    def __new__(cls, kinds: Iterable[Kind], extra_columns: Iterable[Kind] = ()) -> Self:
-        reads = super().__new__(cls, kinds)
-        reads.extra_columns = tuple(extra_columns)
-        return reads
-
-
-def with_extra_columns(kinds: Sequence[Kind]) -> set[Kind]:
-    """The kinds whose other columns are wanted. Those of games always are."""
-    return {"games", *(kinds.extra_columns if isinstance(kinds, Reads) else ())}
 
 
 @dataclass(frozen=True)
@@ -43,7 +25,8 @@ class Dataset:
     its files' other columns as text, and so do the kinds for which `Reads` asks that. `games` is
     in the order of the files and their lines. In the other frames the order means nothing, and no
     result may depend on it. In `features` a row with no value is a tag, and each filled cell of a
-    people table is a row.
+    people table is a row. Among its extra columns is each cell's `wave`, if there are waves. In
+    `choices`, an option that was offered and not chosen has a `count` of 0.
     """
 
     ids: pl.Series
@@ -53,6 +36,11 @@ class Dataset:
     ties: pl.DataFrame
     choices: pl.DataFrame
     games: pl.DataFrame
+
+    def __post_init__(self) -> None:
+        if "chosen" in self.choices.columns and self.choices["chosen"].count():
+            count = pl.when(~pl.col("chosen")).then(0).otherwise("count").alias("count")
+            object.__setattr__(self, "choices", self.choices.with_columns(count))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -73,6 +61,8 @@ class Dataset:
             kind, rows = table.kind, table.rows
             if kind == "people":
                 kind, rows = "features", cells(table)
+                if kind in whole and wave_column(table.other_columns):
+                    rows = with_waves(rows, ["line"])
             rows = rows.drop("line") if kind in whole else rows.select(*COLUMNS[kind])
             parts.setdefault(kind, []).append(rows)
         numbered = pl.Enum(ids)

@@ -32,6 +32,8 @@ COLUMNS: dict[Kind, dict[str, pl.DataType]] = {
         "reward": pl.Boolean(),
         "count": _WHOLE,
         "time": _REAL,
+        "task": _TEXT,
+        "chosen": pl.Boolean(),
     },
     "games": {
         "person": _TEXT,

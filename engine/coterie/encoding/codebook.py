@@ -102,6 +102,8 @@ class Codebook:
     popularity: Floats
     reward_base: Floats
     totals: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    attributes: Sequence[Column] = ()
+    """Those of the offers in choice sets. With any, there is no `taste` for options."""
 
     @classmethod
     def of(
@@ -115,7 +117,7 @@ class Codebook:
         declared = pl.DataFrame({"option": settings.options}, {"option": pl.String})
         options = pl.concat([*(part.options for part in totals), declared], how="diagonal")
         options = options.group_by("option", maintain_order=True).sum().sort("option")
-        if settings.use and "choices" not in settings.use:
+        if settings.attributes or (settings.use and "choices" not in settings.use):
             options = options.clear()
         limits.require_at_most(len(options), limits.MOST_OPTIONS, "options")
         people, hits, losses = (options[name].to_numpy() for name in ("people", "hits", "losses"))

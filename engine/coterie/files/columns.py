@@ -7,6 +7,7 @@ import polars as pl
 
 from coterie.core.errors import InputError
 from coterie.core.tables import Kind
+from coterie.core.waves import WAVE, wave_column
 from coterie.files import ratings
 from coterie.files.headers import (
     REQUIRED,
@@ -42,6 +43,7 @@ def settle(sheet: Sheet, stated: Kind | None, options: ReadOptions) -> Columns:
     """Also takes the bookkeeping of a survey tool out of the sheet."""
     if options.columns.get("person") == "line" and "line" not in spellings(sheet.header):
         sheet.cells = sheet.cells.with_columns(line_=pl.col("line").cast(pl.String))
+    _name_waves(sheet, options)
     writers = tools.tools_of(sheet)
     header, spelled = sheet.header, spellings(sheet.header)
     mapped = tools.id_columns(header, writers) | _stated(options.named_columns, spelled)
@@ -66,6 +68,16 @@ def settle(sheet: Sheet, stated: Kind | None, options: ReadOptions) -> Columns:
     elif kind == "choices":
         found = ratings.settled(sheet, found, options)
     return Columns(kind, found, header, bookkeeping)
+
+
+def _name_waves(sheet: Sheet, options: ReadOptions) -> None:
+    """A panel's waves are stored as the feature `wave`, whatever the file calls them."""
+    theirs = WAVE in options.columns and find_column(options.columns[WAVE], spellings(sheet.header))
+    if not theirs or theirs == (other := wave_column(sheet.header)):
+        return
+    if other:
+        raise InputError(f"--column wave names {theirs!r}, but there is a column {other!r} too.")
+    sheet.cells = sheet.cells.rename({theirs: WAVE})
 
 
 def _stated(mapped: dict[str, str], spelled: dict[str, str]) -> dict[str, str]:

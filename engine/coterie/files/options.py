@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.tables import COLUMNS, KINDS, Kind
 from coterie.core.times import DateOrder
+from coterie.core.waves import WAVE
 
 DecimalMark = Literal[".", ","]
 
@@ -37,6 +38,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         names = dict.fromkeys(name for columns in COLUMNS.values() for name in columns)
+        names[WAVE] = None
         chosen: list[tuple[str, str | None, Sequence[str]]] = [
             ("--as", self.kind, KINDS),
             ("--decimal", self.decimal, get_args(DecimalMark)),

@@ -93,6 +93,8 @@ def convert(
         elif (kind, ours) == ("ties", "weight"):
             converted[ours] = _strengths(text, mark, theirs in sheet.typed)
         elif types[ours] == pl.Boolean:
+            if ours == "chosen" and text.count():  # Often only what was taken is marked.
+                text = text.replace("NA", None).fill_null("0")
             converted[ours] = Converted(_words(text, _TRUTHS), "0/1, true/false or yes/no")
         elif types[ours].is_numeric():
             read = _constrained(numbers(text, mark, theirs in sheet.typed), types[ours], mark)
@@ -136,7 +138,7 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
     """
     cells, text, feature = sheet.cells, pl.col("text"), pl.col("feature")
     schema = dict.fromkeys(["text", "column", "feature"], pl.String)
-    if kind == "people" and len(sheet.header) > 1:
+    if (kind == "people" or "chosen" in found) and len(sheet.header) > len(found):
         others = cells.drop("line", *found.values())
         distinct = pl.concat(others.select(pl.all().unique().implode()).get_columns())
         names = pl.Series(others.columns)

@@ -9,6 +9,7 @@ from coterie.core.errors import InputError
 from coterie.encoding.codebook import Codebook, Encoded
 from coterie.mixture.families.bernoulli import Bernoulli
 from coterie.mixture.families.categorical import Categorical
+from coterie.mixture.families.conditional_logit import ConditionalLogit
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.families.normal import Normal
@@ -30,6 +31,7 @@ FAMILIES: list[type[Family]] = [
     Utility,
     DirichletMultinomial,
     Rewards,
+    ConditionalLogit,
 ]
 """Of two families with one `block`, the later takes the place of the earlier if it applies."""
 

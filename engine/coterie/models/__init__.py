@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from coterie.core.errors import InputError, did_you_mean
+from coterie.models.groups import READS
 from coterie.models.groups.analyses import TABLES
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from coterie.settings import Settings
 
 DEFAULT_HIDDEN_SHARE = 0.2
+_GROUP_TABLES = ("memberships", "together", "tastes", "group-count", "profiles", "fit", "waves")
 
 
 class Estimator(Protocol):
@@ -63,8 +65,8 @@ MODELS = {
         ),
         Model(
             "groups",
-            reads=("features", "choices", "ties"),
-            tables=("memberships", "together", "tastes", "group-count", "profiles", "fit", *TABLES),
+            reads=READS,
+            tables=(*_GROUP_TABLES, *TABLES),
             predicts=("choices", "rewards"),
         ),
         Model(

@@ -37,6 +37,16 @@ class GroupsSettings(Section):
     steps: Literal[1, 3] = 1
     outcomes: Texts = ()
     bootstrap: int = Field(default=0, ge=0, le=10_000)
+    attributes: Texts = ()
+    price: str | None = None
+    waves: Texts = ()
+
+    @property
+    def price_attribute(self) -> str | None:
+        """In lower case. Unless one is named, it is an attribute called price or cost."""
+        names = [name.strip().lower() for name in self.attributes]
+        wanted = [self.price.strip().lower()] if self.price else ["price", "cost"]
+        return next((name for name in wanted if name in names), None)
 
     @property
     def one_step(self) -> bool:
@@ -52,6 +62,17 @@ class GroupsSettings(Section):
                 'covariates cannot be fitted with the method "sampling" or with equal sizes. '
                 "Change that, or set steps = 3"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _choice_sets_can_be_read_so(self) -> Self:
+        if self.price and not self.price_attribute:
+            raise ValueError(f"price is {self.price!r}, which is not among the attributes")
+        unused = "choices" not in (self.use or ["choices"])
+        if self.attributes and (self.taste or self.options or unused):
+            raise ValueError("attributes need the choices, and take the place of taste and options")
+        if len({wave.lower() for wave in self.waves}) < len(self.waves):
+            raise ValueError("waves lists a wave twice")
         return self
 
     @model_validator(mode="after")

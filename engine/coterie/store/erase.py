@@ -10,7 +10,7 @@ import polars as pl
 from coterie.store import schema
 from coterie.store.batches import LANES, Step, Tally, pages, read_paged
 from coterie.store.ingested import Ingested
-from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES
+from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES, row_types
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population
 from coterie.store.shades import unshade
@@ -31,7 +31,9 @@ def sweep(writer: Writer) -> None:
     if dead := [file for file in people.files() if file["status"] != "ready"]:
         numbers = [file["number"] for file in dead]
         kinds = {file["kind"] for file in dead}
-        types = {ROWS.get(kind, ROWS["features"]).type for kind in kinds}
+        types = {
+            type_ for kind in kinds for type_ in row_types(kind if kind in ROWS else "features")
+        }
         nodes = people.roster()["node"]
         _delete_rows(writer, nodes, sorted(types), which="r.file IN $files", files=numbers)
         if "people" in kinds:

@@ -10,8 +10,9 @@ from typing import Any
 
 import polars as pl
 
-from coterie.core.dataset import ROW_KINDS, Dataset, Reads, with_extra_columns
+from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import DatabaseError, InputError
+from coterie.core.reads import Reads, with_extra_columns
 from coterie.core.tables import Kind
 from coterie.store.commits import Commit, last_commit
 from coterie.store.in_place import InPlace

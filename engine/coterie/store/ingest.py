@@ -6,6 +6,7 @@ then readers wait, and if the writer dies the next command sweeps its rows away.
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +19,7 @@ from coterie.store import erase
 from coterie.store.batches import Sheet, Step, Tally, link_phases
 from coterie.store.ingested import Ingested
 from coterie.store.layout import (
+    DECLINED,
     ROWS,
     UNNAMED_PARTNER,
     File,
@@ -191,10 +193,10 @@ def _add_rows(writer: Writer, number: int, table: Table, roster: pl.DataFrame) -
             others=rows.select(pl.col(c).alias(other_property(c)) for c in others).to_struct()
         )
 
-    def steps_of(sheet: Sheet, lane: int) -> list[Step]:
+    def steps_of(type_: str, sheet: Sheet, lane: int) -> list[Step]:
         cypher = statement(
             "create-rows",
-            type=layout.type,
+            type=type_,
             start=sheet.cells["start"],
             end=sheet.cells["end"],
             properties=as_map({"file": "$file"} | sheet.filled("start", "end", "others")),
@@ -203,5 +205,10 @@ def _add_rows(writer: Writer, number: int, table: Table, roster: pl.DataFrame) -
         return sheet.steps(cypher, lane, file=number)
 
     tally = Tally(writer.progress, f"Storing {table.name}", len(links))
-    for phase in link_phases(links, steps_of):
-        writer.commit_each(phase, tally)
+    parts = {layout.type: links}
+    if kind == "choices":
+        declined = pl.col("chosen").eq_missing(False)
+        parts = {layout.type: links.filter(~declined), DECLINED: links.filter(declined)}
+    for type_, part in parts.items():
+        for phase in link_phases(part, partial(steps_of, type_)):
+            writer.commit_each(phase, tally)

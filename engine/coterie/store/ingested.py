@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from coterie.core.dataset import Dataset, with_extra_columns
+from coterie.core.dataset import Dataset
+from coterie.core.reads import with_extra_columns
 from coterie.core.tables import COLUMNS, PERSON_COLUMNS, Kind, Table
+from coterie.core.waves import wave_column, with_waves
 from coterie.store.batches import frame_of, read_paged
-from coterie.store.layout import ROWS, File, ends_at_person
+from coterie.store.layout import ROWS, File, ends_at_person, row_types
 from coterie.store.population import Population
 from coterie.store.row_columns import ORIGIN, RowColumns, extra_name
 from coterie.store.schema import index_hint
-from coterie.store.statements import statement
+from coterie.store.statements import any_of, statement
 
 
 class Ingested(Population):
@@ -47,13 +49,16 @@ class Ingested(Population):
     def has(self, kind: Kind) -> bool:
         return bool(_in_use([kind], self.files()))
 
+    def has_waves(self) -> bool:
+        return _has_waves(self.files())
+
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
         if around is None:
             return self.dataset_of(self.roster(), kinds)
         centre, files, extra = self.require(around), self.files(), with_extra_columns(kinds)
         tables = [Table.of("people", "", centre.select(person="id"))]
         for kind in _in_use(kinds, files):
-            columns = RowColumns(kind, files, origin=kind == "games", extra=kind in extra)
+            columns = _columns_for_models(kind, files, kind in extra)
             if columns.converts:  # how a date is read depends on the rest of its column
                 return self.dataset_of(self.roster(), kinds).around(around)
             rows = _for_models(kind, self._rows_around(kind, centre, columns), files)
@@ -63,7 +68,7 @@ class Ingested(Population):
     def dataset_of(self, roster: pl.DataFrame, kinds: Sequence[Kind]) -> Dataset:
         files, extra, frames = self.files(), with_extra_columns(kinds), {}
         for kind in _in_use(kinds, files):
-            columns = RowColumns(kind, files, origin=kind == "games", extra=kind in extra)
+            columns = _columns_for_models(kind, files, kind in extra)
             frames[kind] = _for_models(kind, self._rows(kind, roster, columns), files)
         return Dataset.of(roster["id"], frames)
 
@@ -112,7 +117,9 @@ class Ingested(Population):
         anchor, nodes = ("q", named) if kind == "beliefs" and named is not None else ("p", roster)
         rows = read_paged(
             self.database,
-            statement("rows", type=layout.type, anchor=anchor, properties=columns.cypher),
+            statement(
+                "rows", type=any_of(row_types(kind)), anchor=anchor, properties=columns.cypher
+            ),
             {layout.start: pl.Int64, layout.end: pl.Int64, **columns.schema},
             nodes["node"].sort().alias("nodes"),
             {},
@@ -124,7 +131,7 @@ class Ingested(Population):
 
     def _rows_around(self, kind: Kind, centre: pl.DataFrame, columns: RowColumns) -> pl.DataFrame:
         layout = ROWS[kind]
-        cypher = statement("rows-around", type=layout.type, properties=columns.cypher)
+        cypher = statement("rows-around", type=any_of(row_types(kind)), properties=columns.cypher)
         record = self.database.read(cypher, nodes=centre["node"].to_list())[0]
         ends = dict.fromkeys((layout.start, layout.end), pl.String())
         rows = frame_of(record[1:], ends | columns.schema)
@@ -165,11 +172,23 @@ def _in_use(kinds: Sequence[Kind], files: Sequence[File]) -> list[Kind]:
     return [kind for kind in kinds if kind in given]
 
 
+def _has_waves(files: Sequence[File]) -> bool:
+    return any(file["kind"] == "people" and wave_column(file["columns"]) for file in files)
+
+
+def _columns_for_models(kind: Kind, files: Sequence[File], extra: bool) -> RowColumns:
+    """A row's file and line give a game its place, and a feature its wave."""
+    origin = kind == "games" or (kind == "features" and extra and _has_waves(files))
+    return RowColumns(kind, files, origin=origin, extra=extra)
+
+
 def _for_models(kind: Kind, rows: pl.DataFrame, files: Sequence[File]) -> pl.DataFrame:
     """Games in the order of their files, and other columns under the names that they had there."""
     if kind == "games":
         places = {file["number"]: place for place, file in enumerate(files)}
         rows = rows.sort(pl.col("file").replace_strict(places, default=len(files)), "line")
+    elif kind == "features" and "line" in rows.columns:
+        rows = with_waves(rows, list(ORIGIN))
     others = [c for file in files if file["kind"] == kind for c in file["columns"]]
     return rows.drop(*ORIGIN, strict=False).rename(_as_given(kind, others), strict=False)
 

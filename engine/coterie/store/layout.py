@@ -28,11 +28,18 @@ ROWS: dict[Kind, RowLayout] = {
     "games": RowLayout("PLAYED", "person", "partner", ("UnnamedPartner",)),
 }
 
-ROW_TYPES = [layout.type for layout in ROWS.values()]
+DECLINED = "DECLINED"
+"""An option that was offered and not chosen, so that no query takes it for a choice."""
+
+ROW_TYPES = [*(layout.type for layout in ROWS.values()), DECLINED]
 NAMED_LABELS = [label for layout in ROWS.values() for label in layout.end_labels]
 UNNAMED_PARTNER = "unnamed partner"
 PERSON_PROPERTIES = ("study", "id", "name", "listedIn", "listedAt")
 SHADES = [f"Shade{number}" for number in range(1, 9)]
+
+
+def row_types(kind: Kind) -> list[str]:
+    return [ROWS[kind].type, *[DECLINED] * (kind == "choices")]
 
 
 def ends_at_person(kind: Kind) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from coterie.core.tables import Table
+from coterie.core.waves import wave_column
 from coterie.core.words import listed
 from coterie.files.faults import Report, quoted
 from coterie.files.headers import squashed
@@ -18,13 +19,31 @@ def visit_columns(header: Sequence[str]) -> list[str]:
     return [name for name in header if _VISIT.fullmatch(squashed(name))]
 
 
+def _check_waves(name: str, rows: pl.DataFrame, wave: str, report: Report) -> None:
+    blank, first = (pl.col(wave) == "NA").fill_null(True), pl.first("line").over("person", wave)
+    again = pl.format("{} is also on line {}, in the same wave", quoted(pl.col("person")), first)
+    problem = (
+        pl.when(blank).then(pl.lit(f"{wave} is empty")).when(pl.col("line") != first).then(again)
+    )
+    report.bad_rows(name, rows.select("line", problem=problem).drop_nulls())
+    count = rows.filter(~blank)[wave].n_unique()
+    report.notices.append(f"{name}: took it as a panel of {count:,} waves.")
+
+
 def once_each(people: Table, report: Report) -> pl.DataFrame:
-    """A row for each person. Answers may differ only between visits, and then get a column each."""
+    """A row for each person, or in a panel for each person and wave.
+
+    Otherwise answers may differ only between visits, and then get a column each.
+    """
     rows, person = people.rows, pl.col("person")
     if rows["person"].n_unique() == len(rows):
         return rows
     rows = rows.filter(pl.struct(pl.exclude("line")).is_first_distinct())
     if rows["person"].n_unique() == len(rows):
+        return rows
+    wave = wave_column(people.other_columns)
+    if wave and rows.drop_nulls(wave).unique(["person", wave])["person"].is_duplicated().any():
+        _check_waves(people.name, rows, wave, report)
         return rows
     visits = visit_columns(people.other_columns)
     visit = pl.concat_str(pl.lit(None), *visits, separator=" ", ignore_nulls=True)

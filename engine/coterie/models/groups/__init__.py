@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from coterie.core.reads import Reads
+
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
@@ -21,15 +23,21 @@ if TYPE_CHECKING:
     from coterie.models.groups.fitted import FittedGroups
     from coterie.settings import Settings
 
+READS = Reads(["features", "choices", "ties"], extra_columns=["features", "choices"])
+"""With the waves of features, and the attributes of choices."""
+
 
 def memory(data: Dataset, settings: Settings) -> int:
     return 48 * (settings.groups.max or 16) * len(data)
 
 
 def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+    from coterie.encoding.panel import has_waves
     from coterie.models.groups.inference import infer_whole
+    from coterie.models.groups.transitions import infer_transitions
 
-    return infer_whole(data, settings, job, previous)
+    infer = infer_transitions if has_waves(data, settings) else infer_whole
+    return infer(data, settings, job, previous)
 
 
 def infer_sharded(

@@ -14,7 +14,10 @@ from coterie.core.job import Job
 from coterie.encoding.codebook import usable
 from coterie.encoding.columns import Column
 from coterie.encoding.features import encode
+from coterie.encoding.offers import attributes_of
+from coterie.encoding.panel import has_waves
 from coterie.models.groups.evaluating_choices import choice_tables, scores_of
+from coterie.models.groups.evaluating_tasks import task_table
 from coterie.models.groups.evaluating_ties import split_ties, tie_table
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.inference import infer_whole, prepare
@@ -29,6 +32,13 @@ _MOST_CASES = 200_000
 def scores(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.DataFrame:
     """All is hidden at once, but ties only if nothing else can be. Methods fit what is left."""
     data, rng = usable(data, settings.groups), job.rng(0)
+    if has_waves(data, settings):
+        raise InputError(
+            "Groups with waves cannot be evaluated by hiding answers. Compare models by their "
+            "table `fit`, or evaluate one wave alone."
+        )
+    if attributes_of(data, settings.groups.attributes):
+        return task_table(data, settings, partial(_fit, job=job), hide, rng)
     kept_choices, hidden = _split_choices(data.choices, hide, rng)
     columns = _hideable(data, settings)
     kept = replace(data, choices=kept_choices, features=_kept_features(data, columns, hide, rng))

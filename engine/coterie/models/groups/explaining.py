@@ -15,6 +15,7 @@ from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.family import Contributions
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import Params, shares_of
+from coterie.models.groups import READS
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.neighbours import Neighbours
 from coterie.models.groups.records import Explanation
@@ -35,7 +36,7 @@ def explain(groups: StoredGroups, person: str) -> Explanation:
 def reasons(groups: StoredGroups, people: Sequence[str] | None) -> pl.DataFrame:
     if people is not None:
         groups.membership_lists(people)  # Refuses anyone who is not in the run.
-    data = groups.record.data(["features", "choices", "ties"], people)
+    data = groups.record.data(READS, people)
     if people is None:
         places, known = groups.known(data.ids)
     else:

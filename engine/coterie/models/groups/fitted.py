@@ -14,6 +14,7 @@ from coterie.core.tables import Table
 from coterie.models.groups.analyses import TABLES
 from coterie.models.groups.codec.profiles import profile_table
 from coterie.models.groups.codec.reading import StoredGroups
+from coterie.models.groups.codec.waves import wave_table, waves_of
 from coterie.models.groups.records import Beliefs, Explanation, GroupsInfo
 from coterie.models.model import Fitted, Selection
 from coterie.numerics.arrays import Floats
@@ -103,6 +104,29 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         """`group, assigned, probability, people`: where each group's members are put."""
         return self._kept("classification")
 
+    @property
+    def preferences(self) -> pl.DataFrame:
+        """Each group's coefficient of each attribute, and with a price its willingness to pay."""
+        term = pl.concat_str("attribute", "value", separator="=", ignore_nulls=True)
+        return self._kept("preferences").with_columns(attribute=term).drop("value")
+
+    @property
+    def transitions(self) -> pl.DataFrame:
+        """`source, target, probability, low, high`: moves between groups, from wave to wave."""
+        return self._kept("transitions")
+
+    @property
+    def prevalence(self) -> pl.DataFrame:
+        """`wave, group, share, seen`: each group's share at each wave, and how many were seen."""
+        return self._kept("prevalence")
+
+    @property
+    def waves(self) -> pl.DataFrame:
+        """`person, wave, group, probability, seen`: memberships at every wave."""
+        if not waves_of(self.record):
+            raise InputError(f"This run has no waves. {TABLES['transitions']}")
+        return wave_table(self.record, self.names)
+
     def together(self, pairs: Sequence[tuple[str, str]]) -> pl.DataFrame:
         """The probability that each pair shares a group."""
         if not pairs:
@@ -159,6 +183,10 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
     def predict(self, what: str, rows: Table, *, new: bool = False) -> pl.Series:
         if what not in ("choices", "rewards"):
             return super().predict(what, rows, new=new)
+        if self.stored.codebook.attributes:
+            from coterie.models.groups.choice_sets import predict_offers
+
+            return pl.Series("probability", predict_offers(self.stored, what, rows, new))
         self._require_choices()
         from coterie.models.groups.predicting import predict
 
@@ -197,6 +225,8 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         return tables[name]
 
     def _require_choices(self) -> None:
+        if self.record.settings.groups.attributes:
+            raise InputError("A run of choice sets has the table `preferences`, and no tastes.")
         if not self.info.taste:
             raise InputError(
                 "This run used no choices, so it has no tastes. Ingest some and rerun."

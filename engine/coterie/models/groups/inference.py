@@ -11,6 +11,7 @@ from coterie.core.findings import Findings, Notice, Record
 from coterie.core.job import Job
 from coterie.core.limits import MOST_GROUPS
 from coterie.encoding.codebook import Codebook, Encoded, Totals, usable
+from coterie.encoding.offers import attributes_of, unused_attributes
 from coterie.encoding.roles import features_with_roles
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
@@ -41,7 +42,7 @@ _PATIENCE = 3.0
 def infer_whole(data: Dataset, settings: Settings, job: Job, previous: Record | None) -> Findings:
     job.progress("Encoding", None)
     source, mixture, ties = prepare(data, settings)
-    left = source.features.left
+    left = source.features.left | unused_attributes(source.data, source.codebook.attributes)
     require_evidence(ties is not None or bool(mixture.weights @ mixture.observed()), left)
     earlier = Earlier.of(previous, data) if previous else None
     warm = earlier.memberships if earlier else None
@@ -58,6 +59,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Encoded, Mixture, Channe
     data = usable(data, settings.groups)
     features = features_with_roles(data, settings)
     codebook = Codebook.of(features.columns, [Totals.of(data, features)], settings.groups)
+    codebook = replace(codebook, attributes=attributes_of(data, settings.groups.attributes))
     source = Encoded(data, settings, codebook, features)
     source = replace(source, codebook=with_totals(codebook, [family_totals(source)]))
     ties = Channels.of(data, settings.groups)

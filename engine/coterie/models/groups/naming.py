@@ -1,5 +1,6 @@
 """Groups keep their names, and their order, from one run to the next."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from coterie.core.dataset import Dataset
+from coterie.core.errors import InputError
 from coterie.core.findings import Record
 from coterie.mixture.params import Estimate, GroupPrior, select_groups, shares_of, take_groups
 from coterie.mixture.posterior import Posterior
@@ -36,12 +38,13 @@ class Earlier:
         ids = people.ids if isinstance(people, Dataset) else people
         known, believed = groups.known(ids)
         telling: Integers | slice = known
+        sizes = groups.shares.mean
+        memberships = np.tile(sizes / sizes.sum(), (len(ids), 1))
         if isinstance(people, Dataset) and len(known) < len(ids) / 2:
-            telling = slice(None)
-            memberships = groups.mixture(people).memberships(groups.draws_for(len(ids)))
-        else:
-            sizes = groups.shares.mean
-            memberships = np.tile(sizes / sizes.sum(), (len(ids), 1))
+            # Today's rows may lack what the last run read, such as its attributes.
+            with suppress(InputError):
+                memberships = groups.mixture(people).memberships(groups.draws_for(len(ids)))
+                telling = slice(None)
         memberships[known] = believed
         return cls(groups.names, memberships, telling)
 

@@ -83,6 +83,7 @@ def place(groups: StoredGroups, newcomers: Dataset) -> tuple[pl.Series, Floats]:
     if not (ties or mixture.observed().any() or (sizes and sizes.complete.any())):
         used = [column.name for column in groups.codebook.columns]
         used += ["choices of known options"] * bool(groups.info.taste)
+        used += ["choice sets"] * bool(groups.codebook.attributes)
         used += ["ties"] * groups.info.ties_used
         raise InputError(
             f"The newcomers have nothing that the run used, which is: {listed(used, 20)}."

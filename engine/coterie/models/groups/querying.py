@@ -9,12 +9,16 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, ModelError, did_you_mean
 from coterie.core.facts import parse_fact
+from coterie.core.waves import WAVE
+from coterie.encoding.answers import meaning
 from coterie.mixture.families import utility_integrals
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.families.utility import Utility
 from coterie.mixture.forecast import Forecast, GroupBeliefs
 from coterie.mixture.model import Mixture
+from coterie.models.groups import READS
 from coterie.models.groups.codec.reading import StoredGroups
+from coterie.models.groups.codec.waves import likeliest_by_wave, waves_of
 from coterie.models.groups.neighbours import Neighbours
 from coterie.models.groups.records import Beliefs
 from coterie.numerics.arrays import Floats, Mask, softmax, softmax_and_logsumexp
@@ -36,7 +40,10 @@ def _one_of(word: str, choices: Sequence[str], what: str) -> str:
 def _with_fact(
     groups: StoredGroups, data: Dataset, person: int, variable: str, value: str
 ) -> Dataset:
-    """A choice is added to the person's others. A feature replaces what was known of it."""
+    """A choice is added to the person's others. A feature replaces what was known of it.
+
+    In a panel, a feature is supposed of the last wave at which the person was seen.
+    """
     if variable in _REWARDS:
         option = _one_of(value, groups.codebook.options.to_list(), "option")
         row = {"person": person, "option": option, "reward": _REWARDS[variable]}
@@ -52,8 +59,13 @@ def _with_fact(
     elif not pl.Series([value]).cast(pl.Float64, strict=False).is_finite().fill_null(False)[0]:
         raise InputError(f"{variable} is a number, but the fact gives {value!r}.")
     same = (pl.col("person") == person) & (pl.col("feature").str.to_lowercase() == variable.lower())
+    fact: dict[str, object] = {"person": person, "feature": variable}
+    if waves_of(groups.record):
+        own = likeliest_by_wave(groups.record, [data.ids[person]])
+        fact[WAVE] = wave = own["wave"][max(own["seen"].arg_true(), default=0)]
+        same &= meaning(pl.col(WAVE))["answer"].eq_missing(meaning(pl.lit(wave))["answer"])
     kept = data.features if column.kind == "tag" and column.values else data.features.filter(~same)
-    added = pl.DataFrame([(person, variable, one) for one in values], kept.schema, orient="row")
+    added = pl.DataFrame([fact | {"value": one} for one in values], kept.schema)
     return replace(data, features=pl.concat([kept, added]))
 
 
@@ -63,7 +75,7 @@ def suppose(groups: StoredGroups, shown: Sequence[str], given: Sequence[str]) ->
     facts = [parse_fact(fact, variables, _EXAMPLES) for fact in given]
     ids = list(dict.fromkeys([*shown, *(person for person, _, _ in facts)]))
     believed = groups.memberships(ids)
-    supposed = data = groups.record.data(["features", "choices", "ties"], ids)
+    supposed = data = groups.record.data(READS, ids)
     numbers = data.numbers(ids).astype(np.intp)
     ruled_out = np.zeros((len(groups), len(ids)))
     for person, variable, value in facts:

@@ -10,6 +10,7 @@ import polars as pl
 
 from coterie.core.words import counted, listed, people
 from coterie.models.groups.analyses import notices
+from coterie.models.groups.codec.waves import waves_of
 from coterie.models.groups.fitted import FittedGroups
 from coterie.present.sections import Section
 from coterie.present.words import number, percent
@@ -131,7 +132,37 @@ def _classification(result: FittedGroups, rows: pl.DataFrame) -> View:
     return View("Errors of classification", text, shown, "probability", summarised=False)
 
 
+def _preferences(result: FittedGroups, rows: pl.DataFrame) -> View:
+    text = ["What one unit of each attribute adds to the log-odds that an offer is chosen."]
+    if firsts := [f"{a.name}={a.values[0]}" for a in result.stored.codebook.attributes if a.values]:
+        text.append(f"Other values are compared with {listed(firsts)}.")
+    if "wtp" in rows.columns:
+        price = result.record.settings.groups.price_attribute
+        text.append(f"Willingness to pay (wtp) is the rise in {price} that the unit makes up for.")
+    else:
+        text.append("For willingness to pay, name an attribute that is a number in groups.price.")
+    shown = result.preferences.select(pl.col("^(group|attribute|estimate|low|high|wtp)$"))
+    return View("What each group wants", text, shown, "estimate")
+
+
+def _transitions(result: FittedGroups, rows: pl.DataFrame) -> View:
+    text = [
+        "The chance that a member of the source is in the target at the next wave. The waves, in "
+        f"order, are {listed(waves_of(result.record), _MOST_ROWS)}. A group's share is over all of "
+        "them, and its members are counted at each person's last."
+    ]
+    return View("Transitions", text, rows, "probability")
+
+
+def _prevalence(result: FittedGroups, rows: pl.DataFrame) -> View:
+    text = ["Each group's share of everyone at each wave, with those who missed it."]
+    return View("Groups by wave", text, rows.drop("seen"), "share", summarised=False)
+
+
 VIEWS: dict[str, Callable[[FittedGroups, pl.DataFrame], View]] = {
+    "preferences": _preferences,
+    "transitions": _transitions,
+    "prevalence": _prevalence,
     "covariates": _covariates,
     "outcomes": _outcomes,
     "adequacy": _adequacy,
@@ -159,6 +190,12 @@ def analysis_sentence(notice: notices.AnalysisNotice) -> str:
                 f"The model is not identified: it has {parameters} parameters, and the table of "
                 f"answers has only {counted(free, 'free cell')}. Other groups would fit as well."
             )
+        case notices.MovesNotIdentified():
+            return (
+                "The transitions are not identified, so their intervals are withheld: with so few "
+                "answers, other moves would fit as well. Add features or waves, or allow fewer "
+                "groups."
+            )
         case notices.NoCorrection():
             return (
                 "The outcomes have no means, because some group is nobody's likeliest or is too "
@@ -177,6 +214,10 @@ _CAUSES = {
     "covariates": (
         "A covariate may separate the groups perfectly or repeat others, or there may be more "
         "groups than the data can identify."
+    ),
+    "preferences": (
+        "An attribute may explain some of a group's choices perfectly (separation) or repeat "
+        "others, or there may be more groups than the data can identify."
     ),
     "outcomes": f"A group may have nobody who answered. {_TOO_MANY}",
 }

@@ -8,6 +8,7 @@ import polars as pl
 from coterie.core.words import counted, listed, people
 from coterie.mixture.posterior import SelectionInfo
 from coterie.models.groups.codec.ties import affinity_variable
+from coterie.models.groups.codec.waves import likeliest_by_wave, waves_of
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.records import GroupsInfo
 from coterie.present.groups.analyses import analysis_sections
@@ -174,6 +175,10 @@ def show(result: FittedGroups, ids: Sequence[str], given: Sequence[str]) -> list
         rows, why = rows.drop("person"), ["explain", person]
         sections.append(Section(f"{person}: group", text, rows, "probability", try_next=why))
         text = []
+    if waves_of(result.record) and not given:
+        rows = likeliest_by_wave(result.record, ids)
+        said = ["The likeliest group at each wave. The group above is that of the last one seen."]
+        sections.append(Section(f"{person}: waves", said, rows, "probability"))
     if seen.tastes is not None and (taste := result.info.taste):
         rows = seen.tastes.select("option", taste="mean", sd="sd")
         rows = rows.sort("taste", "option", descending=[True, False]).head(_MOST_ROWS)

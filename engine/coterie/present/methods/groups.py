@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from coterie.core.words import counted, listed, people, plural
+from coterie.models.groups.codec.waves import waves_of
 from coterie.models.groups.fitted import FittedGroups
 from coterie.models.groups.records import GroupsInfo
 from coterie.present.groups.sections import CRITERIA
@@ -17,6 +18,22 @@ _PRIORS = (
 def sentences(result: FittedGroups) -> Iterator[str]:
     info, settings = result.info, result.record.settings
     yield from _model(info, settings)
+    if waves := waves_of(result.record):
+        yield (
+            f"Each person's group could change over {counted(len(waves), 'wave')}, by a Markov "
+            "chain with one table of transitions, and the groups' profiles were the same at every "
+            "wave (a latent transition model). Missed waves were taken as missing at random, and "
+            "the bootstrap drew whole people."
+        )
+    if settings.groups.attributes:
+        errors = "sandwich" if settings.features.surveyed else "observed-information"
+        yield (
+            "Within each group, choices followed a conditional logit in "
+            f"{listed(settings.groups.attributes, 50)}, with no prior on its coefficients and with "
+            f"{errors} standard errors."
+        )
+        if "wtp" in result.preferences.columns:
+            yield "The errors of willingness to pay are from the delta method."
     yield from _estimation(info, len(result.groups))
     yield from _design(settings)
     if settings.groups.covariates:
@@ -40,6 +57,8 @@ def _model(info: GroupsInfo, settings: Settings) -> Iterator[str]:
     evidence = [counted(kinds.count(kind), f"{kind} feature") for kind in dict.fromkeys(kinds)]
     if info.taste:
         evidence.append(f"choices among {counted(info.options, 'option')} ({info.taste} model)")
+    if settings.groups.attributes:
+        evidence.append("choice sets")
     if info.ties_used:
         evidence.append("ties (a degree-corrected stochastic block model)")
     model = "latent class model" if kinds and {*kinds} <= {"categorical"} else "finite mixture"

@@ -22,6 +22,7 @@ from coterie.mixture.wald import Estimated
 from coterie.models.groups.analyses import adequacy, notices
 from coterie.models.groups.analyses.covariates import covariate_table, later_covariates
 from coterie.models.groups.analyses.outcomes import outcome_table
+from coterie.models.groups.analyses.preferences import preference_table
 from coterie.models.groups.analyses.preparing import design_of
 
 # Set by hand, to keep the run small.
@@ -72,6 +73,8 @@ class Analysis:
             "adequacy": self._tests(),
             "residuals": adequacy.residual_table(*fit, self.design) if self._fitted else None,
         }
+        if groups.attributes:
+            tables["preferences"] = preference_table(*fit, self.uncertainty)
         if 1 < self._groups <= _MOST_CLASSIFIED:
             tables["classification"] = adequacy.classification_table(self._classification)
         return {name: rows for name, rows in tables.items() if rows is not None}
@@ -94,6 +97,9 @@ class Analysis:
             if name in tables and len(unknown := tables[name].filter(pl.col("se").is_nan())):
                 variables = unknown["variable"].unique(maintain_order=True).to_list()
                 yield notices.ErrorsWithheld(name, variables)
+        if groups.attributes and len(rows := tables["preferences"].filter(pl.col("se").is_nan())):
+            attributes = rows["attribute"].unique(maintain_order=True).to_list()
+            yield notices.ErrorsWithheld("preferences", attributes)
 
     @property
     def _groups(self) -> int:

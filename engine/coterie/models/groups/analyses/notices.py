@@ -36,6 +36,11 @@ class NotIdentified(AnalysisNotice):
 
 
 @dataclass(frozen=True)
+class MovesNotIdentified(AnalysisNotice):
+    """A panel has too few answers to tell moves between groups from chance in the answers."""
+
+
+@dataclass(frozen=True)
 class NoCorrection(AnalysisNotice):
     """Errors of classification are too great to undo, so outcomes have no means."""
 

@@ -19,7 +19,9 @@ from coterie.mixture.params import Estimate, Param, Params, select_draws, shares
 from coterie.mixture.posterior import CatalogueInfo, ChainInfo, FitRow, SelectionInfo, TieGain
 from coterie.models.groups import codec
 from coterie.models.groups.codec import ties
+from coterie.models.groups.codec.attributes import stored_attributes
 from coterie.models.groups.codec.tables import stored_tables
+from coterie.models.groups.codec.waves import waves_of
 from coterie.models.groups.records import GroupsInfo
 from coterie.numerics.arrays import Floats, Integers
 
@@ -108,18 +110,28 @@ class StoredGroups:
             taste=self.info.taste,
             options=pl.Series("option", json.loads(array("options").tobytes()), pl.String),
             totals=totals,
+            attributes=stored_attributes(self.record.run),
             **{field: array(stored) for field, stored in codec.CODEBOOK_ARRAYS.items()},
         )
 
     def mixture(self, data: Dataset) -> Mixture:
-        """Anyone's features and choices, as the run would have read them, without weights."""
+        """Anyone's features and choices, as the run would have read them, without weights.
+
+        After a run with waves, each person is as they were at their last one.
+        """
         from coterie.encoding.codebook import Encoded
+        from coterie.encoding.panel import Panel
         from coterie.mixture.registry import mixture_of
+        from coterie.models.groups.history import History, seen_in
 
         settings = self.record.settings
         features = settings.features.model_copy(update={"weight": None})
         unweighted = settings.model_copy(update={"features": features})
-        return mixture_of(Encoded.of(data, unweighted, self.codebook))
+        if not (waves := waves_of(self.record)):
+            return mixture_of(Encoded.of(data, unweighted, self.codebook))
+        panel = Panel.of(data, settings.groups.waves, waves)
+        occasions = mixture_of(Encoded.of(panel.occasions, unweighted, self.codebook))
+        return History.of(occasions, seen_in(panel, occasions), self.draws).latest()
 
     @cached_property
     def every_draw(self) -> Params:

@@ -14,6 +14,7 @@ from coterie.mixture.params import TIES, Estimate
 from coterie.mixture.posterior import Posterior
 from coterie.models.groups import codec
 from coterie.models.groups.codec import profiles, ties
+from coterie.models.groups.codec.attributes import attribute_properties
 from coterie.models.groups.codec.tables import table_properties
 from coterie.models.groups.outcome import Outcome
 
@@ -122,6 +123,7 @@ def _run(outcome: Outcome) -> dict[str, Any]:
     return {
         **_diagnostics(posterior),
         **to_lists(codebook.columns),
+        **attribute_properties(codebook.attributes),
         **table_properties(outcome.tables),
         **{name: values for name, values in later.items() if values},
         "taste": codebook.taste,

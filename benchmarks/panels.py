@@ -1,0 +1,114 @@
+"""Whether 95% intervals of preferences, willingness to pay and transitions hold the truth.
+
+A study of choices has two groups, and each person has 4 to 12 tasks of 2 to 4 offers. A panel has
+three groups and four yes-or-no items at four waves, and each person misses a wave with the chance
+0.2. Each is fitted by the whole of `infer`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from scipy.optimize import linear_sum_assignment
+
+from benchmarks.harness import print_table
+from coterie.core.dataset import Dataset
+from coterie.core.findings import MemoryRecord
+from coterie.core.job import Job
+from coterie.core.tables import Kind, Table
+from coterie.models import groups
+from coterie.models.groups.fitted import FittedGroups
+from coterie.settings import Settings
+
+ATTRIBUTES = ["price", "quality", "organic"]
+WANTS, SHARES = np.array([[-1.2, 0.3, 0.2], [-0.5, 1.0, 1.2]]), [0.6, 0.4]
+YES = np.array([[0.85] * 4, [0.85, 0.85, 0.15, 0.15], [0.15] * 4])
+FIRST = np.array([0.5, 0.3, 0.2])
+MOVES = np.array([[0.75, 0.2, 0.05], [0.1, 0.7, 0.2], [0.15, 0.25, 0.6]])
+STUDIES = 200
+
+Covered = dict[str, np.ndarray]
+
+
+def offers(seed: int, people: int = 300) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    shape = people, 12, 4
+    person, task, option = np.indices(shape)
+    x = np.stack([rng.uniform(1, 5, shape), rng.normal(size=shape), rng.random(shape) < 0.5], -1)
+    wants = WANTS[rng.choice(2, people, p=SHARES)]
+    offered = option < rng.integers(2, 5, (people, 12, 1))
+    utility = np.einsum("ptoa,pa->pto", x, wants) + rng.gumbel(size=shape)
+    chosen = option == np.where(offered, utility, -np.inf).argmax(axis=-1, keepdims=True)
+    kept = offered & (task < rng.integers(4, 13, (people, 1, 1)))
+    keys = {"person": person, "task": task, "option": option, "chosen": chosen}
+    rows = pl.DataFrame({name: values[kept] for name, values in keys.items()})
+    return rows.hstack(pl.DataFrame(x[kept], ATTRIBUTES, orient="row"))
+
+
+def panel(seed: int, people: int = 600, waves: int = 4) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    states = [rng.choice(3, people, p=FIRST)]
+    for _ in range(waves - 1):
+        states.append((rng.random((people, 1)) > MOVES[states[-1]].cumsum(axis=1)).sum(axis=1))
+    answers = rng.random((waves * people, 4)) < YES[np.concatenate(states)]
+    wave, person = np.indices((waves, people)).reshape(2, -1)
+    rows = pl.DataFrame(answers.astype(int), ["q0", "q1", "q2", "q3"], orient="row")
+    return rows.with_columns(person=person, wave=wave + 1).filter(rng.random(len(rows)) > 0.2)
+
+
+def fit(kind: Kind, rows: pl.DataFrame, count: int, **chosen: object) -> FittedGroups:
+    data = Dataset.from_tables([Table.of(kind, "study", rows)], groups.READS)
+    settings = Settings.of({"groups": {"min": count, "max": count, "starts": 4, **chosen}})
+    found = groups.fit(data, settings, Job())
+    return FittedGroups(MemoryRecord("groups", found, data, settings, 0))
+
+
+def _matched(found: pl.Series, truth: np.ndarray) -> np.ndarray:
+    """The true group behind each fitted one."""
+    gaps = found.to_numpy().reshape(len(truth), 1, -1) - truth
+    return linear_sum_assignment((gaps**2).sum(axis=-1))[1]
+
+
+def _holds(low: pl.Series, high: pl.Series, truth: np.ndarray) -> np.ndarray:
+    """An interval that is withheld does not."""
+    return (low.to_numpy() < truth.ravel()) & (truth.ravel() < high.to_numpy())
+
+
+def preferences_covered(seed: int, method: str) -> Covered:
+    rows = fit("choices", offers(seed), 2, attributes=ATTRIBUTES, method=method).preferences
+    wants, others = (
+        WANTS[_matched(rows["estimate"], WANTS)],
+        rows.filter(pl.col("attribute") != "price"),
+    )
+    return {
+        "preferences": _holds(rows["low"], rows["high"], wants),
+        "willingness to pay": _holds(
+            others["wtp_low"], others["wtp_high"], -wants[:, 1:] / wants[:, :1]
+        ),
+    }
+
+
+def transitions_covered(seed: int, method: str) -> Covered:
+    result = fit("people", panel(seed), 3, method=method)
+    true = _matched(result.profiles.filter(value="1").sort("group", "variable")["mean"], YES)
+    rows = result.transitions
+    return {"transitions": _holds(rows["low"], rows["high"], MOVES[np.ix_(true, true)])}
+
+
+def coverage(covered: Callable[[int, str], Covered], method: str, studies: int) -> dict[str, float]:
+    found = [covered(seed, method) for seed in range(studies)]
+    return {name: float(np.mean([one[name] for one in found])) for name in found[0]}
+
+
+def main() -> None:
+    rows = [
+        {"method": method}
+        | coverage(preferences_covered, method, STUDIES)
+        | coverage(transitions_covered, method, STUDIES)
+        for method in ("auto", "em")
+    ]
+    print_table(f"The share of 95% intervals that hold the truth, in {STUDIES} studies", rows)
+
+
+if __name__ == "__main__":
+    main()
