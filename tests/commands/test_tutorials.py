@@ -14,6 +14,7 @@ PAGES = [
     DOCS / "cooperation.md",
     DOCS / "strategies.md",
     DOCS / "learning.md",
+    DOCS / "missing-ties.md",
 ]
 REWRITE = "COTERIE_REWRITE_MANUAL"
 

@@ -48,7 +48,7 @@ def test_it_beats_the_simple_scores():
         assert ranked["method"].to_list()[0] == "product of degrees"
 
 
-@pytest.mark.parametrize("form", ["numbers", "tags", "categories"])
+@pytest.mark.parametrize("form", ["numbers", "tags", "categories", "vector"])
 def test_features_find_the_ties_of_people_who_have_none_recorded(form):
     places, pairs = geometric(900, 3, 3)
     recorded, missing = split(pairs, 0.3, 4)
@@ -57,6 +57,7 @@ def test_features_find_the_ties_of_people_who_have_none_recorded(form):
         "numbers": {"people": everyone(900).with_columns(x=places[:, 0], y=places[:, 1])},
         "tags": {"features": everyone(900).with_columns(feature=pl.Series(cells))},
         "categories": {"people": everyone(900).with_columns(town=pl.Series(cells))},
+        "vector": {"people": everyone(900).with_columns(at=pl.Series(map(str, places.tolist())))},
     }[form]
     result = coterie.infer("ties", ties=frame(recorded), **features)
     alone = missing[~np.isin(missing[:, 0], recorded)]
@@ -83,11 +84,13 @@ def test_kinds_and_directions_are_told_apart():
     assert np.median(predicted(result, frame(unnamed, kind="names"))) > 0.6
     assert np.median(predicted(result, frame(unnamed, kind="asks"))) < 0.01
     up = frame(rng.integers([50, 0], [400, 50], (200, 2)), kind="asks")
-    up = up.filter(~among(up, advice))
+    up = up.filter(~among(up, np.vstack([advice, friends])))
     down = up.rename({"source": "target", "target": "source"})
     assert np.median(predicted(result, up) / predicted(result, down)) > 10
     each = [predicted(result, up.with_columns(kind=pl.lit(kind))) for kind in ("names", "asks")]
-    assert predicted(result, up.drop("kind")) == pytest.approx(1 - (1 - each[0]) * (1 - each[1]))
+    assert predicted(result, up.drop("kind")) == pytest.approx(
+        np.tanh(np.arctanh(each).sum(axis=0))
+    )
     assert "directed = " in "".join(coterie.infer("ties", ties=ties).run["notices"])
 
 
@@ -95,12 +98,15 @@ def test_kinds_and_directions_are_told_apart():
 def town():
     places, pairs = geometric(700, 8, 9)
     people = everyone(700).with_columns(x=places[:, 0], side=np.where(places[:, 1] > 0.5, 1, 2))
+    born = pl.date(1950, 1, 1) + pl.duration(days=pl.Series((9000 * places[:, 1]).astype(int)))
+    people = people.with_columns(born=born, taste=pl.Series(map(str, places.tolist())))
     return people, frame(pairs), coterie.infer("ties", people=people, ties=frame(pairs))
 
 
 def test_every_question_gives_the_stored_probability_and_explanations_add_up(town):
     _, ties, result = town
     likely = result.likely_ties
+    assert set(result.info.importance["name"]) == {None, "x", "side", "born", "taste"}
     assert likely["probability"].is_sorted(descending=True)
     assert not among(likely, ties.rows()).any()
     assert pl.concat([likely["source"], likely["target"]]).value_counts()["count"].min() >= 3
@@ -110,7 +116,7 @@ def test_every_question_gives_the_stored_probability_and_explanations_add_up(tow
     for a, b, _, chance in likely.gather_every(len(likely) // 5).iter_rows():
         why = result.fitted.explain_pair(b, a)
         rate = np.exp(why.log_typical + why.effects["effect"].sum())
-        assert 1 - np.exp(-rate) == pytest.approx(chance, rel=1e-3)
+        assert np.tanh(rate) == pytest.approx(chance, rel=1e-3)
         assert result.query([a, b]).ties["probability"].to_list() == [
             pytest.approx(why.probability)
         ]
@@ -127,10 +133,13 @@ def test_neither_the_order_of_rows_nor_the_threads_change_the_answer(town, monke
 
 
 def test_a_newcomer_is_likely_tied_to_the_friends_of_their_friends(town):
-    _, ties, result = town
+    people, ties, result = town
     graph = nx.Graph(ties.rows())
     model = max(graph, key=graph.degree)
-    found = coterie.place(result, ties=frame([("new", friend) for friend in graph[model]]))
+    twin = people.filter(person=int(model)).with_columns(person=pl.lit("new"))
+    found = coterie.place(
+        result, people=twin, ties=frame([("new", friend) for friend in graph[model]])
+    )
     assert found["person"].to_list() == ["new"] * 3
     assert model in [*found["source"], *found["target"]]
     with pytest.raises(InputError, match="nobody who is new"):

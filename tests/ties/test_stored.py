@@ -40,6 +40,7 @@ def test_the_commands_answer_as_the_run_in_memory(study, cli, tmp_path):
     assert a not in [*left["source"], *left["target"]]
     # The stored model still judges today's pairs, with people who came after it.
     study.ingest(ties=frame([("late", b)], kind="knows"), append=True)
+    assert study.score(person="late")["person"].to_list() == ["late"] * 3
     asked = pl.DataFrame(
         {"source": "late", "target": left["source"].filter(left["source"] != b)[:5]}
     )

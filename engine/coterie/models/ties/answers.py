@@ -63,7 +63,7 @@ class Explanation:
     """Why a tie is thought to be missing, or not.
 
     `effects` has `source, name, effect`. With `log_typical`, the log rate of a typical pair, the
-    effects add up to the log of the rate r, and the probability is 1 − exp(−r). `degrees` counts
+    effects add up to the log of the rate r, and the probability is tanh(r). `degrees` counts
     the two people's neighbours, and `shared` names those that they have in common.
     """
 

@@ -8,6 +8,9 @@ import polars as pl
 
 from coterie.core.findings import Findings, Links, Notice, Record
 from coterie.encoding import columns
+from coterie.encoding.attributes import Recipe
+from coterie.encoding.derived import DATE, VECTOR
+from coterie.encoding.measures import Measure
 from coterie.models.ties.answers import KindInfo, RunInfo
 from coterie.models.ties.network import Network, Totals
 from coterie.models.ties.positions import Geometry
@@ -48,6 +51,10 @@ def findings(
         "effectFeatures": info.importance["name"].fill_null("").to_list(),
         "effectSizes": info.importance["effect"].to_list(),
         "intercept": predictor.intercept,
+        "derivedVectors": [
+            measure.statistic == VECTOR for measure in network.traits.derived.measures
+        ],
+        "derivedNames": [measure.subject for measure in network.traits.derived.measures],
         **columns.to_lists(network.traits.features.columns),
     }
     signals = pl.Series([row.tobytes() for row in network.signals.astype(_SIGNAL)], dtype=pl.Binary)
@@ -81,7 +88,7 @@ def info(record: Record) -> RunInfo:
     return RunInfo(
         people=run["people"],
         kinds=[KindInfo(*kind) for kind in kinds],
-        features=run["featureNames"],
+        features=list(dict.fromkeys([*run["featureNames"], *run["derivedNames"]])),
         missing=run["missingShare"],
         folds=run["folds"],
         examples=run["examples"],
@@ -118,6 +125,15 @@ def totals(record: Record) -> Totals:
 
 def geometry(record: Record) -> Geometry:
     return Geometry(record.array("eigenvalues"), record.array("affinity"))
+
+
+def recipe(record: Record) -> Recipe:
+    run = record.run
+    derived = zip(run["derivedVectors"], run["derivedNames"], strict=True)
+    return Recipe(
+        columns.from_lists(run),
+        [Measure(VECTOR if vector else DATE, name) for vector, name in derived],
+    )
 
 
 def scales(record: Record) -> Scales:

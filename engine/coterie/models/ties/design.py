@@ -149,16 +149,21 @@ def _features(network: Network, pairs: Pairs) -> Columns:
         first, second = (np.where(codes[end] < 0, np.nan, codes[end]) for end in ends)
         for values in (np.sign(np.abs(first - second)), first, second):
             yield Cause("feature", column.name), values
-    squares, products, lengths = np.zeros((3, len(pairs)), np.float32)
-    for place, name in enumerate(features.numeric):
-        first, second = (numbers[end, place] for end in ends)
-        if place < _MOST_SINGLED_OUT:
-            for values in (np.log(np.abs(first - second) + 0.03), first, second):
-                yield Cause("feature", name), values
-        first, second = np.nan_to_num(first), np.nan_to_num(second)
-        squares += (first - second) ** 2
-        products += first * second
-        lengths += first**2 + second**2
-    if len(features.numeric) > 1:
-        yield Cause("features"), np.log(squares / len(features.numeric) + 1e-5)
-        yield Cause("features"), products / (lengths + 1e-6)
+    first, second = (numbers[end] for end in ends)
+    for count, (name, places) in enumerate(network.traits.places.items()):
+        own = first[:, places], second[:, places]
+        if len(places) > 1:
+            yield from ((Cause("feature", name), values) for values in _likeness(*own))
+        elif count < _MOST_SINGLED_OUT:
+            for values in (np.log(np.abs(own[0] - own[1]) + 0.03), *own):
+                yield Cause("feature", name), values[:, 0]
+    if len(network.traits.places) > 1:
+        overall = _likeness(np.nan_to_num(first), np.nan_to_num(second))
+        yield from ((Cause("features"), values) for values in overall)
+
+
+def _likeness(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """The log of the distance between two people's vectors, and the cosine."""
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    cosine = (first * second).sum(axis=1) / (lengths + 1e-6)
+    return np.log(((first - second) ** 2).mean(axis=1) + 1e-5) / 2, cosine

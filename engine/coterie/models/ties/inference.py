@@ -11,14 +11,13 @@ from coterie.core.findings import Findings, Notice
 from coterie.core.job import Job
 from coterie.core.spelling import matched
 from coterie.core.words import counted
-from coterie.encoding.features import encode
 from coterie.encoding.ties import TieGraph, tie_kinds
 from coterie.models.ties import answers, candidates, codec
 from coterie.models.ties.design import Design
 from coterie.models.ties.pairs import Pairs
 from coterie.models.ties.predictor import by_cause
 from coterie.models.ties.training import Trained, train
-from coterie.models.ties.traits import Scales, Traits
+from coterie.models.ties.traits import Traits
 from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
 
@@ -41,7 +40,7 @@ def fit(data: Dataset, settings: Settings, job: Job) -> Findings:
     info = answers.RunInfo(
         people=len(data),
         kinds=[answers.KindInfo(kind, t.directed, len(t)) for kind, t in graph.ties.items()],
-        features=traits.features.used,
+        features=list(dict.fromkeys([*traits.features.used, *traits.places])),
         missing=settings.ties.missing,
         folds=trained.folds,
         examples=trained.examples,
@@ -71,8 +70,7 @@ def encoded(data: Dataset, settings: Settings) -> tuple[TieGraph, Traits]:
             f"The study has {counted(len(graph), 'tie')}. Learning what a missing tie looks like "
             f"takes at least {FEWEST_TIES} recorded ones."
         )
-    features = encode(data, settings.features)
-    return graph, Traits(features, Scales.of(features))
+    return graph, Traits.of(data, settings.features)
 
 
 def _typical(trained: Trained, rng: np.random.Generator) -> Floats:

@@ -80,8 +80,8 @@ class Predictor:
 
 
 def probability(log_rates: Floats) -> Floats:
-    """Of at least one event in a Poisson count."""
-    return np.asarray(-np.expm1(-np.exp(np.minimum(log_rates, 10.0))))
+    """In theory the rate is itself the probability. An estimate may exceed 1, so it is bent."""
+    return np.asarray(np.tanh(np.exp(np.minimum(log_rates, 10.0))))
 
 
 def by_cause(causes: Sequence[Cause], effects: Floats, *, signed: bool = True) -> pl.DataFrame:

@@ -10,8 +10,6 @@ from coterie.core.dataset import Dataset, places_in
 from coterie.core.findings import Record
 from coterie.core.job import Job
 from coterie.core.tables import Kind
-from coterie.encoding import columns
-from coterie.encoding.features import encode
 from coterie.encoding.ties import TieGraph, Ties
 from coterie.models.ties import codec, positions
 from coterie.models.ties.network import Network
@@ -58,8 +56,9 @@ class StoredRun:
         adjacency = graph.adjacency(np.float32)
         if asked is None and is_new.any():
             signals = positions.extended(geometry, signals, adjacency, np.flatnonzero(is_new))
-        features = encode(data, record.settings.features, columns.from_lists(record.run))
-        traits = Traits(features, codec.scales(record))
+        traits = Traits.like(
+            codec.recipe(record), codec.scales(record), data, record.settings.features
+        )
         return Network(graph, adjacency, traits, codec.totals(record), geometry, signals)
 
     def log_rates(self, network: Network, pairs: Pairs) -> Floats:

@@ -91,7 +91,7 @@ def explained(found: Explanation, info: RunInfo) -> list[Section]:
         f"{shared if found.shared else 'none in common'}.",
         f"A typical pair has a log rate of {words.signed(found.log_typical)}. The effects bring "
         f"this pair's to {words.signed(log_rate)}, a rate r of {words.number(math.exp(log_rate))}, "
-        f"and the probability is 1 − exp(−r) = {words.number(found.probability)}.",
+        f"and the probability is tanh(r) = {words.number(found.probability)}.",
     ]
     title = f"Why a tie {ends}{kind} has a probability of {words.percent(found.probability)}"
     return [Section(title, text, with_causes(found.effects), signed_bars="effect")]
