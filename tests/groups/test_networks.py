@@ -1,11 +1,15 @@
 """Groups in networks whose ties have kinds, directions and weights."""
 
+import uuid
+
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from groups.planted import accuracy, dataset, fit, ids, survey, ties, truth_of
+from groups.planted import accuracy, dataset, fit, ids, survey, tables, ties, truth_of
+from polars.testing import assert_frame_equal
 
+import coterie
 from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.models import groups
@@ -136,3 +140,23 @@ def test_ties_alone_are_evaluated_on_hidden_ties():
     # Without groups the far end is anyone; with them, it is one of about a third.
     assert scores["one group"] == pytest.approx(np.log(180), abs=0.15)
     assert scores["one group"] - scores["groups"] == pytest.approx(np.log(3), abs=0.15)
+
+
+def test_layers_are_stored_and_replaced_whole(connection):
+    paid = sent(0.002 + 0.1 * np.roll(np.eye(3), 1, axis=1)).with_columns(
+        kind=pl.lit("it's `paid`")
+    )
+    rows = pl.concat([paid, ties(TRUTH, 0.05, 0.002).with_columns(kind=pl.lit("likes"))])
+    study = coterie.Study(f"test-{uuid.uuid4().hex[:12]}")
+    try:
+        study.ingest(*tables(ties=rows))
+        earlier = None
+        for how in ("layered", "alike", "layered"):
+            stored = study.infer("groups", ties=how)
+            earlier = fit(dataset(ties=rows), earlier, ties=how)
+            assert_frame_equal(stored.profiles, earlier.profiles, abs_tol=2e-4)
+            assert_frame_equal(
+                stored.explanation("p00003"), earlier.explanation("p00003"), abs_tol=2e-4
+            )
+    finally:
+        study.drop()
