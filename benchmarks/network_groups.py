@@ -3,10 +3,10 @@
 python -m benchmarks.network_groups [agreement | speed PEOPLE...]
 
 A tenth of the ties is hidden from every method. Agreement is the normalised mutual information with
-the truth, among people with ties. The log-loss is that of naming the far end of a hidden tie, from
-each method's likeliest groups and by one rule for all. Coterie is not told which ties are directed
-or hostile, and the peers are. Its time is the whole of `infer`, from rows to findings, and theirs
-is the search alone. graph-tool is skipped unless the system's Python has it, as are its networks.
+the truth, among people with ties. The log-loss is that of naming the far end of a hidden tie, by
+one rule from each method's memberships. Coterie is not told which ties are directed or hostile, and
+the peers are. Its time is the whole of `infer`, from rows to findings, and theirs is the search
+alone. graph-tool is skipped unless the system's Python has it, as are its networks.
 """
 
 import subprocess
@@ -24,11 +24,11 @@ from benchmarks.networks import SCRIPTS
 from benchmarks.planted_networks import Known, communities, planted
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
+from coterie.mixture.couplings.affinities import Tally
 from coterie.mixture.couplings.channels import Channels
-from coterie.mixture.couplings.partition import Partition
 from coterie.models import groups
 from coterie.models.groups.evaluating_ties import far_end_chances
-from coterie.numerics.arrays import Integers
+from coterie.numerics.arrays import Floats
 from coterie.numerics.metrics import log_loss
 from coterie.settings import Settings
 
@@ -61,12 +61,12 @@ def real() -> dict[str, Known]:
     return found
 
 
-def answers(network: Known) -> dict[str, tuple[Integers, float]]:
-    """Each method's labels and seconds."""
+def answers(network: Known) -> dict[str, tuple[Floats, float]]:
+    """Each method's memberships and seconds."""
     data = network.dataset()
     ours = measure(lambda: groups.fit(data, Settings.of({}), Job()))
     assert ours.answer.run["converged"]
-    found = {"Coterie": (ours.answer.people["group"].to_numpy(), ours.seconds)}
+    found = {"Coterie": (ours.answer.people["groupProbabilities"].to_numpy(), ours.seconds)}
     peers = {"Leiden": (peer_python("leidenalg", ["leidenalg", "numpy"]), "leiden_groups.py")}
     if has_graph_tool() and len(network.truth) <= MOST_FOR_GRAPH_TOOL:
         peers["graph-tool"] = Path(SYSTEM_PYTHON), GRAPH_TOOL.name
@@ -74,18 +74,18 @@ def answers(network: Known) -> dict[str, tuple[Integers, float]]:
         np.savez(path := Path(folder, "ties.npz"), people=len(network.truth), **vars(network))
         for name, (python, script) in peers.items():
             answer = run_peer(python, SCRIPTS / script, path).answer
-            found[name] = answer["labels"], answer["seconds"]
-    return {name: (np.unique(own, return_inverse=True)[1], s) for name, (own, s) in found.items()}
+            names, labels = np.unique(answer["labels"], return_inverse=True)
+            found[name] = np.eye(len(names))[labels], answer["seconds"]
+    return found
 
 
-def held_out_loss(labels: Integers, kept: Known, hidden: Known) -> float:
+def held_out_loss(memberships: Floats, kept: Known, hidden: Known) -> float:
     """Under a planted partition or a full table, whichever has more evidence for these groups."""
-    directed = map(str, np.unique(kept.kind)) if kept.directed else ()
-    graph, unseen = (TieGraph.of(own.dataset(), directed := [*directed]) for own in (kept, hidden))
-    ties = Channels(graph.channels)
-    forms = (Partition.of(ties, labels, planted) for planted in (True, False))
-    tables = max(forms, key=lambda form: form.evidence).affinities(ties)
-    memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    directed = np.unique(kept.kind).astype(str).tolist() if kept.directed else []
+    graph, unseen = (TieGraph.of(own.dataset(), directed) for own in (kept, hidden))
+    ties, labels = Channels(graph.channels), memberships.argmax(axis=1)
+    forms = (Tally.of(ties, labels, planted, memberships.shape[1]) for planted in (True, False))
+    tables = max(forms, key=lambda form: form.evidence).affinities()
     each = zip(unseen.channels, ties.degrees[ties.mirror], tables, strict=True)
     chances = [far_end_chances(own.matrix, far, memberships, table) for own, far, table in each]
     return log_loss(np.concatenate(chances))
@@ -97,10 +97,11 @@ def compare(name: str, network: Known) -> Row:
     linked = np.unique(kept.ends)
     truth = network.truth[linked]
     row: Row = {"network": name, "people": len(network.truth), "groups": len(set(truth))}
-    for method, (labels, seconds) in answers(kept).items():
+    for method, (memberships, seconds) in answers(kept).items():
+        labels = memberships.argmax(axis=1)
         row[f"{method}: groups"] = len(set(labels[linked]))
         row[f"{method}: NMI"] = round(normalized_mutual_info_score(truth, labels[linked]), 2)
-        row[f"{method}: log-loss"] = held_out_loss(labels, kept, hidden)
+        row[f"{method}: log-loss"] = held_out_loss(memberships, kept, hidden)
         row[f"{method}: s"] = seconds
     return row
 

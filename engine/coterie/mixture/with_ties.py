@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coterie.mixture.block_selection import block_fits
+from coterie.mixture.couplings.block_model import MOST_BLOCKS
 from coterie.mixture.couplings.block_search import BlockFit, BlockSearch, occam_of_sizes
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.couplings.checking import checked
@@ -97,6 +98,8 @@ def coupled_posterior(
 ) -> Posterior:
     """Of the best fit. The bootstrap takes what couplings say of each person as known."""
     best = selection.best(population, fits)
-    pilot = population.pilot.including(Fixed((), best.log_field[pilot_of(len(mixture))]))
-    population = replace(population, pilot=pilot, patterns=Patterns.of(pilot))
+    # The shares of many groups, if nothing else is fitted, are not worth a bootstrap of everyone.
+    if best.groups <= MOST_BLOCKS or len(mixture.families) > 1:
+        pilot = population.pilot.including(Fixed((), best.log_field[pilot_of(len(mixture))]))
+        population = replace(population, pilot=pilot, patterns=Patterns.of(pilot))
     return with_people(selection.posterior(population, fits), mixture, best.memberships)

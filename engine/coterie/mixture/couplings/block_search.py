@@ -31,6 +31,8 @@ _SMALL = 3_000
 # Among more than a few groups, messages hold at most so many numbers. A full table multiplies their
 # cost by a sixth of its groups.
 _FEW, _MESSAGE_NUMBERS, _TABLE_COST = 12, 40_000_000, 1 / 6
+# Among more groups than this, messages cost far more than labels and in no trial did better.
+_MANY = 100
 # A fit holds about so many tables of people by groups at once.
 _TABLES = 10
 
@@ -71,7 +73,10 @@ class BlockSearch:
         start = softened(partition.labels, self._room_for(partition.groups), doubt=0.01)
         fit = self._finished(partition.planted, start)
         # Messages treat absent ties as a mean field, which dissolves groups of two or three.
-        if len(np.unique(fit.memberships.argmax(axis=1))) < partition.groups:
+        if (
+            fit.groups <= _MANY
+            and len(np.unique(fit.memberships.argmax(axis=1))) < partition.groups
+        ):
             return self._from(partition.planted, _HARD, (start, 0))
         return fit
 
@@ -121,7 +126,7 @@ class BlockSearch:
         groups = memberships.shape[1]
         work = len(self.ties.far_ends) * groups * (1 if planted else max(groups * _TABLE_COST, 1))
         model: BlockModel | HardBlocks
-        if schedule is _HARD or (work > _MESSAGE_NUMBERS and groups > _FEW):
+        if schedule is _HARD or groups > _MANY or (work > _MESSAGE_NUMBERS and groups > _FEW):
             model, schedule = HardBlocks(self.ties, memberships, planted), _HARD
         else:
             model = BlockModel(self.ties, memberships, guided, planted)
