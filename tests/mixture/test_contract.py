@@ -33,7 +33,14 @@ def _studies():
     values = np.where(rng.random(rates.shape) < 0.1, np.nan, rng.binomial(5, rates))
     table = pl.DataFrame(people | {f"x{n}": values[:, n] for n in range(COLUMNS)}).fill_nan(None)
     for key in KINDS:
-        yield {"people": table}, {"features": {key: "x*"}}
+        for covariance in ("diagonal", "auto"):
+            rows = table.with_columns(pl.exclude("person") + (key in ("skewed", "lognormal")))
+            yield {"people": rows}, {"features": {key: "x*"}, "groups": {"covariance": covariance}}
+    asked = np.minimum(rng.binomial(5, np.tile(rates, 2)) // 2, 2)
+    dummies = {
+        f"x{n} {level}": asked[:, n] == level for n in range(2 * COLUMNS) for level in (0, 2)
+    }
+    yield {"people": people | dummies}, {}
     ages = table.with_columns(age=rng.normal(40 + 5 * LABELS, 10))
     yield {"people": ages}, {"groups": {"covariates": "age"}}
     person, tag = np.nonzero(rng.random((PEOPLE, 3 * COLUMNS)) < np.tile(rates, 3))

@@ -83,7 +83,7 @@ class Logit(Family):
 
 @pytest.mark.kernels
 def test_a_non_linear_family_of_sizes_is_fitted_stored_and_used(monkeypatch):
-    others = [family for family in registry.FAMILIES if family is not Normal]
+    others = [family for family in registry.FAMILIES if family.block != Normal.block]
     monkeypatch.setattr(registry, "FAMILIES", [*others, Logit])
     result = fit(dataset(people=ANSWERS.with_columns(age=AGE)), method="em", min=2, max=2, starts=3)
     x = np.c_[np.ones(600), AGE - AGE.mean()]
@@ -126,7 +126,9 @@ def test_selection_chooses_among_a_familys_variants(sds, structure, monkeypatch)
 
 
 def test_frozen_blocks_stay_while_an_outcome_is_fitted():
-    settings = Settings.of({"groups": {"method": "em", "min": 2, "max": 2, "starts": 3}})
+    settings = Settings.of(
+        {"groups": {"method": "em", "min": 2, "max": 2, "starts": 3, "covariance": "diagonal"}}
+    )
     selection = ModelSelection(GroupPrior(2, 2, False), settings.groups, Job())
     both = prepare(dataset(people=ANSWERS.with_columns(age=AGE)), settings)[1]
     first = selection.independent(both.without("numbers"))

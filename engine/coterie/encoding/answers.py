@@ -86,17 +86,18 @@ def survey_of(spellings: pl.DataFrame, cells: pl.DataFrame) -> Survey:
     return Survey(spellings, set(repeated.filter(held.is_duplicated()).filter(differing)["key"]))
 
 
-def choose(
-    surveys: Sequence[Survey], settings: FeatureSettings
-) -> tuple[list[Column], dict[str, str]]:
-    """The features that are evidence, and why each other one is not."""
+Choice = tuple[list[Column], dict[str, str]]
+"""The features that are evidence, and why each other one is not."""
+
+
+def choose(surveys: Sequence[Survey], settings: FeatureSettings) -> Choice:
     spellings = pl.concat(part.spellings for part in surveys)
     several = set[str]().union(*(part.several for part in surveys))
     names = dict(_usual(spellings, ["key"], "feature").select("key", "feature").iter_rows())
     if names:
         _require_known(settings, names)
     valued = set(spellings.drop_nulls("value")["key"].unique())
-    answers = _usual(_given(spellings), ["key", "answer", "number"], "value")
+    answers = answers_of(spellings)
     summaries = {summary["key"]: summary for summary in summarise(answers)}
 
     left = dict.fromkeys(valued - summaries.keys(), "no values")
@@ -140,6 +141,11 @@ def choose(
     return columns, {name: reasons[name] for name in sorted(reasons, key=natural)}
 
 
+def answers_of(spellings: pl.DataFrame) -> pl.DataFrame:
+    """`key, answer, number`, with the usual spelling as `value`, and the `count`."""
+    return _usual(_given(spellings), ["key", "answer", "number"], "value")
+
+
 def _given(spellings: pl.DataFrame) -> pl.DataFrame:
     """Among codes such as EU and AS, NA is an answer. Anywhere else it is how R writes a blank."""
     code = pl.col("value").str.contains("^[A-Z]{2}$")
@@ -171,6 +177,7 @@ def _require_known(settings: FeatureSettings, names: dict[str, str]) -> None:
     named = {
         "use": settings.use or (),
         "ignore": settings.ignore,
+        "keep_strays": settings.keep_strays,
         **settings.declared(),
         "missing": tuple(settings.missing) if isinstance(settings.missing, dict) else (),
         **{key: (name,) for key, name in settings.design().items()},

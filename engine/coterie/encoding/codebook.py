@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from coterie.core import limits
 from coterie.core.dataset import Dataset
 from coterie.encoding.columns import Column
 from coterie.encoding.features import Features, encode
+from coterie.encoding.shapes import choose_for_groups
 from coterie.numerics.arrays import Floats
+from coterie.numerics.scales import Scale, by_column
 from coterie.settings import Settings
 from coterie.settings.groups import GroupsSettings, Taste
 
@@ -34,7 +36,13 @@ def reads_features(settings: GroupsSettings) -> bool:
 
 
 def features_of(data: Dataset, settings: Settings) -> Features:
-    return encode(data, settings.features, None if reads_features(settings.groups) else ())
+    like = None if reads_features(settings.groups) else ()
+    return encode(data, settings.features, like, partial(choose_for_groups, settings.groups))
+
+
+def as_modelled(columns: Sequence[Column], numbers: Floats) -> Floats:
+    """Each column on its own scale, with NaN for a number that the scale does not take."""
+    return by_column(Scale.forward, [column.scale for column in columns], numbers)
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,9 @@ class Totals:
 
     @classmethod
     def of(cls, data: Dataset, features: Features) -> "Totals":
-        weights = ~np.isnan(features.numbers) * features.weights[:, None]
-        values, count = np.nan_to_num(features.numbers), weights.sum(axis=0)
+        numbers = as_modelled([c for c in features.columns if c.numeric], features.numbers)
+        weights = ~np.isnan(numbers) * features.weights[:, None]
+        values, count = np.nan_to_num(numbers), weights.sum(axis=0)
         mean = (weights * values).sum(axis=0) / np.where(count, count, 1)
         scatter = (weights * (values - mean) ** 2).sum(axis=0)
         rows = _counted(data.choices)
@@ -88,7 +97,7 @@ def _counted(choices: pl.DataFrame) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Codebook:
-    """`centres` and `scales` are the mean and standard deviation of each column of numbers.
+    """`centres` and `scales` are the mean and standard deviation of the numbers `as_modelled`.
 
     `popularity` sums to 1 over the options, and `reward_base`, their log-odds of a reward, is empty
     without rewards. `totals` has the sums that each family asked for.
@@ -181,9 +190,9 @@ class Encoded:
     def choices(self) -> list[csr_array]:
         return self.codebook.counts(self.data)
 
-    def numbers_of(self, kind: str) -> Numbers:
+    def numbers_of(self, *kinds: str) -> Numbers:
         columns = [column for column in self.features.columns if column.numeric]
-        places = [place for place, column in enumerate(columns) if column.kind == kind]
+        places = [place for place, column in enumerate(columns) if column.kind in kinds]
         arrays = self.features.numbers, self.codebook.centres, self.codebook.scales
         return Numbers([columns[n] for n in places], *(a.take(places, axis=-1) for a in arrays))
 

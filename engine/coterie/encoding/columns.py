@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from typing import Any
 
 import polars as pl
+
+from coterie.numerics.scales import CUBE_ROOT, LOG, PLAIN, Scale
 
 # Set by hand, as are the shares in `classify`. Rating scales seldom have more than ten points.
 MOST_WHOLE_CATEGORIES = 10
@@ -15,6 +18,8 @@ MOST_CATEGORIES = 1_000
 COVARIATE = "covariate"
 """The kind of a column that predicts the groups, whether it holds values or numbers."""
 
+_NO_LIMITS = (-inf, inf)
+_SCALE_OF_KIND = {"skewed": CUBE_ROOT, "lognormal": LOG, "amount": LOG}
 _TWO_VALUES = (("false", "true"), ("no", "yes"), ("0", "1"))
 _SCALES = (
     (
@@ -43,12 +48,14 @@ class Column:
     """A feature that is evidence. `kind` is "tag", or the name of one of the settings' `KINDS`.
 
     `values` are a categorical feature's, in the order of their codes. A tag has none, unless
-    people hold several values of the feature at once: then each value is a tag.
+    people hold several values of the feature at once: then each value is a tag. A number
+    outside the `limits` is a stray, and is taken as missing.
     """
 
     name: str
     kind: str
     values: tuple[str, ...] = ()
+    limits: tuple[float, float] = _NO_LIMITS
 
     @property
     def coded(self) -> bool:
@@ -60,10 +67,35 @@ class Column:
         """Whether each person has a number, of whichever kind."""
         return self.kind != "tag" and not self.values
 
+    @property
+    def scale(self) -> Scale:
+        """The scale on which its numbers are taken to be normal."""
+        return _SCALE_OF_KIND.get(self.kind, PLAIN)
+
+
+def is_yes_or_no(column: Column) -> bool:
+    return tuple(value.lower() for value in column.values) in _TWO_VALUES
+
+
+def scores_of(column: Column) -> list[float] | None:
+    """Where each value lies on a scale: at the number that it begins with, or else at its rank.
+
+    None if the order of the values is unknown.
+    """
+    begun = [re.match(r"[-+]?\d+(\.\d+)?(e[-+]\d+)?", value) for value in column.values]
+    numbers = [float(match[0]) for match in begun if match]
+    if len(set(numbers)) == len(column.values):
+        return numbers
+    answers = {value.lower() for value in column.values}
+    known = len(answers) == 2 or any(answers <= set(scale) for scale in _SCALES)
+    return [float(rank) for rank in range(len(answers))] if known else None
+
 
 def to_lists(columns: Sequence[Column]) -> dict[str, list[Any]]:
-    """The columns as properties of a run."""
-    return {
+    """The columns as properties of a run. Limits are kept only if there are any."""
+    limits = {"featureLimits": [repr(end) for column in columns for end in column.limits]}
+    limited = any(column.limits != _NO_LIMITS for column in columns)
+    return (limits if limited else {}) | {
         "featureNames": [column.name for column in columns],
         "featureKinds": [column.kind for column in columns],
         "featureValueCounts": [len(column.values) for column in columns],
@@ -77,7 +109,11 @@ def from_lists(run: Mapping[str, Any]) -> list[Column]:
     described = zip(
         run["featureNames"], run["featureKinds"], run["featureValueCounts"], strict=True
     )
-    return [Column(name, kind, tuple(islice(values, count))) for name, kind, count in described]
+    ends = map(float, run.get("featureLimits") or _NO_LIMITS * len(run["featureNames"]))
+    return [
+        Column(name, kind, tuple(islice(values, count)), (next(ends), next(ends)))
+        for name, kind, count in described
+    ]
 
 
 def natural(text: str) -> list[Any]:

@@ -1,6 +1,6 @@
 """People's features as arrays: categorical codes, tags, numbers and frequency weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.limits import require_memory
-from coterie.encoding.answers import NOT_AVAILABLE, choose, meaning, survey_of, tally
+from coterie.encoding.answers import (
+    NOT_AVAILABLE,
+    Choice,
+    Survey,
+    choose,
+    meaning,
+    survey_of,
+    tally,
+)
 from coterie.encoding.columns import Column
 from coterie.settings.features import FeatureSettings
 
@@ -62,7 +70,10 @@ class Features:
 
 
 def encode(
-    data: Dataset, settings: FeatureSettings, like: Sequence[Column] | None = None
+    data: Dataset,
+    settings: FeatureSettings,
+    like: Sequence[Column] | None = None,
+    choose: Callable[[Sequence[Survey], FeatureSettings], Choice] = choose,
 ) -> Features:
     """Encode every feature that is evidence, or just the columns `like` of an earlier run.
 
@@ -73,12 +84,16 @@ def encode(
     if like is None:
         like, left = choose([survey_of(spellings, cells)], settings)
     spellings = spellings.filter(~pl.col("declared_missing"))
+    measured = [column for column in like if column.numeric]
+    numbers = _numbers(len(data), [column.name for column in measured], spellings, cells)
+    least, most = np.reshape([column.limits for column in measured], (-1, 2)).T
+    numbers[(numbers < least) | (numbers > most)] = np.nan
     return Features(
         tuple(like),
         left,
         _codes(len(data), [column for column in like if column.coded], spellings, cells),
         *_tags(len(data), [column for column in like if column.kind == "tag"], spellings, cells),
-        _numbers(len(data), [column.name for column in like if column.numeric], spellings, cells),
+        numbers,
         _weights(data, settings.weight, spellings, cells),
     )
 

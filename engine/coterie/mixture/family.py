@@ -132,6 +132,10 @@ class Family(ABC):
         """A point for each person, by which the search cuts a group in two."""
         return None
 
+    def n_shrunk(self, groups: int) -> int:
+        """How many of the free parameters the prior draws towards those of the other groups."""
+        return 0
+
     def trials(self, s: Arrays) -> Arrays:
         """For parameters that are probabilities, how many observations lie behind each."""
         return {}

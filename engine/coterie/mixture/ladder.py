@@ -32,7 +32,7 @@ class Ladder:
             near = [fit for fit in (*below, *above) if fit.structure == structure]
             rivals = sorted(map(attrgetter("fit"), found), key=self.criterion)[:_LEADERS]
             if leading and structure not in leading:
-                found.append(search.on_pilot(groups, rivals, at_random=False))
+                found.append(search.on_pilot(groups, rivals[:1], at_random=False))
             elif len(self.searches) == 1 and groups <= _FEW_GROUPS:
                 found.append(search.on_pilot(groups))
             else:

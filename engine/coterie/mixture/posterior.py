@@ -45,16 +45,21 @@ class FitRow(NamedTuple):
 
 @dataclass(frozen=True)
 class SelectionInfo:
-    """How the number of groups was chosen, and each block's variant with it."""
+    """How the number of groups was chosen, and each block's variant with it.
+
+    The `criterion` is a field of the rows, or is "score", and then `scores` has one for each.
+    """
 
     criterion: str
     rows: Sequence[FitRow]
     fewer_fit_better: bool
     structure: Mapping[str, str]
+    scores: Sequence[float] = ()
 
     @property
     def best(self) -> FitRow:
-        return min(self.rows, key=lambda row: getattr(row, self.criterion))
+        scores = self.scores or [getattr(row, self.criterion) for row in self.rows]
+        return self.rows[int(np.argmin(scores))]
 
 
 @dataclass(frozen=True)

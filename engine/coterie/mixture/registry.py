@@ -11,11 +11,15 @@ from coterie.mixture.families.bernoulli import Bernoulli
 from coterie.mixture.families.categorical import Categorical
 from coterie.mixture.families.conditional_logit import ConditionalLogit
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
+from coterie.mixture.families.dummies import Dummies
 from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.families.normal import Normal
+from coterie.mixture.families.ordinal import Ordinal
 from coterie.mixture.families.poisson import Poisson
 from coterie.mixture.families.rewards import Rewards
 from coterie.mixture.families.sizes import Sizes
+from coterie.mixture.families.student import Student
+from coterie.mixture.families.two_part import Amounts, DispersedCounts
 from coterie.mixture.families.utility import Utility
 from coterie.mixture.family import Family
 from coterie.mixture.model import Mixture
@@ -25,9 +29,14 @@ FAMILIES: list[type[Family]] = [
     Sizes,
     LogitSizes,
     Categorical,
+    Dummies,
+    Ordinal,
     Bernoulli,
     Normal,
+    Student,
     Poisson,
+    DispersedCounts,
+    Amounts,
     Utility,
     DirichletMultinomial,
     Rewards,

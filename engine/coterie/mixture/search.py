@@ -16,7 +16,7 @@ from coterie.mixture.e_step import EStep, Expectation, Patterns
 from coterie.mixture.em import Optima, Stopping, fit_em
 from coterie.mixture.fit import Fit
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import SIZES, Params, Stats, select_draws, stack_draws
+from coterie.mixture.params import SIZES, Params, Stats, stack_draws
 from coterie.mixture.starts import halved, one_split, pruned, random_starts
 from coterie.numerics.arrays import Floats, Integers
 
@@ -40,14 +40,16 @@ class _Effort(NamedTuple):
     most_starts: int
     search: float
     finish: float
+    searching_cycles: int = Stopping.max_cycles
 
 
 # A small survey's maximum likelihoods are read to the last digit. Fits with priors serve forecasts.
 _EXACTING = _Effort(24, 240, 3e-7, 1e-10)
 _COSTLY = _Effort(24, 48, 1e-5, 1e-7)
 _QUICK = _Effort(12, 24, 5e-5, 2e-6)
-# Variants also start from each other's fits.
-_AMONG_VARIANTS = _Effort(2, 12, 2e-4, 1e-5)
+# Variants also start from each other's fits, and only the best of them is finished.
+_AMONG_VARIANTS = _Effort(1, 8, 2e-4, 1e-5, searching_cycles=3)
+_RIVAL_CYCLES = 10
 
 
 def pilot_of(people: int) -> Integers:
@@ -125,22 +127,34 @@ class Search:
 
     def on_pilot(self, groups: int, near: Sequence[Fit] = (), at_random: bool = True) -> PilotFit:
         """`near` are other fits to start from, of any number of groups."""
-        statistics, scores = self._explore(groups, near, at_random)
-        finalists = select_draws(statistics, _finalists(scores))
-        found = self._run(self.population.patterns.e_step, self._effort.finish, finalists)
+        explored, e_step = self._explore(groups, near, at_random), self.population.patterns.e_step
+        scores = explored.log_likelihood
+        if self._effort is not _AMONG_VARIANTS:
+            found = self._run(
+                e_step, self._effort.finish, explored.take(_finalists(scores)).statistics
+            )
+        elif at_random:
+            leaders = explored.take(np.argsort(-scores, kind="stable")[:2]).statistics
+            found = self._run(e_step, self._effort.search, leaders, _RIVAL_CYCLES)
+        else:
+            found = explored
         return PilotFit(self, self._best(found, len(scores), _at_best(scores)), found)
 
     def finished(self, pilot: PilotFit) -> Fit:
-        if (everyone := self.population.everyone) is None:
-            return pilot.fit
-        leaders = _finalists(pilot.optima.log_likelihood)[:2]
-        first = everyone(self._m_step(pilot.optima.take(leaders)), leaders)
-        found = self._run(everyone, self._effort.search, first.statistics)
-        found = self._run(everyone, self._effort.finish, found.best().statistics)
+        effort, found = self._effort, pilot.optima
+        if everyone := self.population.everyone:
+            leaders = _finalists(found.log_likelihood)[:2]
+            first = everyone(self._m_step(found.take(leaders)), leaders)
+            found = self._run(everyone, effort.search, first.statistics)
+        if everyone or effort is _AMONG_VARIANTS:
+            e_step = everyone or self.population.patterns.e_step
+            found = self._run(e_step, effort.finish, found.best().statistics)
         return self._best(found, pilot.fit.starts, pilot.fit.starts_at_best)
 
-    def _run(self, e_step: EStep, tolerance: float, starts: Stats) -> Optima:
-        return _run(self.mixture, self.prior, e_step, tolerance, starts)
+    def _run(
+        self, e_step: EStep, tolerance: float, starts: Stats, cycles: int = Stopping.max_cycles
+    ) -> Optima:
+        return _run(self.mixture, self.prior, e_step, tolerance, cycles, starts)
 
     def _m_step(self, optima: Optima) -> Params:
         return self.mixture.m_step(optima.statistics, prior=self.prior)
@@ -160,7 +174,7 @@ class Search:
             starts_at_best=starts_at_best,
         )
 
-    def _explore(self, groups: int, near: Sequence[Fit], at_random: bool) -> tuple[Stats, Floats]:
+    def _explore(self, groups: int, near: Sequence[Fit], at_random: bool) -> Optima:
         """Run from random starts; by default, until several agree on the best optimum."""
         patterns, effort = self.population.patterns, self._effort
         work = patterns.work(groups)
@@ -169,7 +183,9 @@ class Search:
         # Small problems spend their time in the interpreter, so they go in fewer, wider batches.
         batch = _BATCH * (5 if work < 10_000 else 1)
         batch = int(np.clip(_BATCH_NUMBERS // max(patterns.design.shape[1] * groups, 1), 1, batch))
-        run = partial(_run, self.mixture, self.prior, patterns.e_step, effort.search)
+        run = partial(
+            _run, self.mixture, self.prior, patterns.e_step, effort.search, effort.searching_cycles
+        )
         known = [start for fit in near for start in self._from(fit, groups)]
         if self.warm is not None and self.warm.shape[1] == groups:
             known.append(self.warm)
@@ -192,7 +208,9 @@ class Search:
             scores = np.concatenate([optima.log_likelihood for optima in found])
             if _at_best(scores) >= _AGREEING:
                 break
-        return stack_draws([optima.statistics for optima in found]), scores
+        entropy = np.concatenate([optima.entropy for optima in found])
+        converged = np.concatenate([optima.converged for optima in found])
+        return Optima(stack_draws([one.statistics for one in found]), scores, entropy, converged)
 
     def _from(self, fit: Fit, groups: int) -> list[Floats]:
         """Memberships of so many groups, made from those of another fit."""
@@ -209,9 +227,11 @@ class Search:
         return starts
 
 
-def _run(mixture: Mixture, prior: bool, e_step: EStep, tolerance: float, starts: Stats) -> Optima:
+def _run(
+    mixture: Mixture, prior: bool, e_step: EStep, tolerance: float, cycles: int, starts: Stats
+) -> Optima:
     people = starts[SIZES]["members"][0].sum()
-    return fit_em(mixture, e_step, starts, Stopping(tolerance * people), prior=prior)
+    return fit_em(mixture, e_step, starts, Stopping(tolerance * people, cycles), prior=prior)
 
 
 def _at_best(scores: Floats) -> int:

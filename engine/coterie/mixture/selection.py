@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.encoding.columns import COVARIATE
 from coterie.mixture.couplings.coupled import CoupledFit
 from coterie.mixture.fit import Fit
 from coterie.mixture.intervals import bootstrap, estimates
@@ -30,6 +31,12 @@ _PATIENCE, _CHECKING_STARTS = 2, 6
 _ONE_BY_ONE, _STRIDE = 12, 0.25
 # One of K equal, distinct groups adds about 1 / ln K of what the average one does: over a sixth.
 _SLIVER = 0.1
+# BIC has 0, and ICL (Biernacki, Celeux and Govaert, 2000) has 1, which joins groups that overlap
+# only a little. Few people cannot show a wrong shape, so the weight is halved at so many. Both were
+# chosen for the agreement with the truth on simulated and public data.
+_ENTROPY_WEIGHT, _HALVED_AT = 0.3, 600
+# Chosen likewise: the share of its penalty that a shrunk parameter is spared.
+_DISCOUNT = 0.5
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,24 @@ class ModelSelection:
             fits = sorted([*fits, *map(fit, gaps)], key=attrgetter("groups"))
 
     def criterion(self, population: Population, fit: Fit) -> float:
-        return fit.criterion(self.settings.criterion, population.n)
+        """Lower is better. `auto` is BIC, with two changes where the evidence is numbers.
+
+        BIC adds groups wherever numbers have another shape than their family's. Such groups
+        overlap, which is charged for. And it would rather add a group than let the groups'
+        covariances differ, although the prior holds those together, so they count for less.
+        """
+        name, n = self._name(population), population.n
+        if name != "score":
+            return fit.criterion(name, n)
+        mixture = population.pilot.variant(fit.structure)
+        shrunk = sum(family.n_shrunk(fit.groups) for family in mixture.families.values())
+        overlap = _ENTROPY_WEIGHT * n / (n + _HALVED_AT) * _share_of_numbers(mixture) * fit.entropy
+        return fit.criterion("bic", n) + 2 * overlap - _DISCOUNT * shrunk * float(np.log(n))
+
+    def _name(self, population: Population) -> str:
+        if self.settings.criterion != "auto":
+            return self.settings.criterion
+        return "score" if self.prior and _share_of_numbers(population.pilot) else "bic"
 
     def best(self, population: Population, fits: Sequence[SomeFit]) -> SomeFit:
         return min(fits, key=partial(self.criterion, population))
@@ -99,7 +123,7 @@ class ModelSelection:
         criteria = np.array([self.criterion(population, fit) for fit in fits])
         group_count = np.zeros(self.settings.max or max(fit.groups for fit in fits))
         group_count[[fit.groups - 1 for fit in fits]] = softmax(-criteria / 2)
-        trials = mixture.trials(best.statistics)
+        trials, name = mixture.trials(best.statistics), self._name(population)
         return Posterior(
             method="variational" if self.prior else "em",
             converged=best.converged,
@@ -111,10 +135,11 @@ class ModelSelection:
             occupied=group_count,
             approximated=mixture.approximated(),
             selection=SelectionInfo(
-                self.settings.criterion,
+                name,
                 [fit.row(population.n, population.log_jacobian) for fit in fits],
                 self._fewer_fit_better(population, mixture, best),
                 best.structure,
+                (criteria - 2 * population.log_jacobian).tolist() if name == "score" else (),
             ),
         )
 
@@ -135,6 +160,14 @@ class ModelSelection:
             if not better_among(pilot, pilot.patterns.e_step(best.parameters).log_likelihood[0]):
                 return False
         return better_among(population, best.log_likelihood)
+
+
+def _share_of_numbers(mixture: Mixture) -> float:
+    """Of a group's parameters, counting a mean and a deviation for each column of numbers."""
+    families = mixture.families.values()
+    numbers = 2 * sum(c.numeric and c.kind != COVARIATE for f in families for c in f.columns)
+    others = sum(f.n_free(1) for f in families if not any(c.numeric for c in f.columns))
+    return numbers / max(numbers + others, 1)
 
 
 def _slivers(fits: Sequence[Fit]) -> bool:

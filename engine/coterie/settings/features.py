@@ -28,7 +28,12 @@ class Kind(NamedTuple):
 KINDS = {
     "categorical": Kind("categorical", coded=True),
     "numeric": Kind("numeric", coded=False),
+    "skewed": Kind("skewed", coded=False),
+    "lognormal": Kind("lognormal", coded=False),
+    "ordinal": Kind("ordinal", coded=True),
     "counts": Kind("count", coded=False),
+    "dispersed_counts": Kind("dispersed count", coded=False),
+    "amounts": Kind("amount", coded=False),
 }
 """The keys that declare the kind of a column."""
 
@@ -47,7 +52,13 @@ class FeatureSettings(Section):
     ignore: Texts = ()
     categorical: Texts = ()
     numeric: Texts = ()
+    skewed: Texts = ()
+    lognormal: Texts = ()
+    ordinal: Texts = ()
     counts: Texts = ()
+    dispersed_counts: Texts = ()
+    amounts: Texts = ()
+    keep_strays: Texts = ()
     missing: Texts | dict[str, Texts] = ()
     weight: str | None = None
     survey_weight: str | None = None

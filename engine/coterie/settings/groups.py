@@ -32,7 +32,8 @@ class GroupsSettings(Section):
     chains: int = Field(default=4, ge=2, le=64)
     tolerance: float = Field(default=USUAL_TOLERANCE, ge=0.001, le=0.05)
     starts: int | None = Field(default=None, ge=1, le=10_000)
-    criterion: Literal["bic", "adjusted_bic", "aic"] = "bic"
+    criterion: Literal["auto", "bic", "adjusted_bic", "aic"] = "auto"
+    covariance: Literal["auto", "diagonal", "shared", "full"] = "auto"
     covariates: Texts = ()
     steps: Literal[1, 3] = 1
     outcomes: Texts = ()

@@ -33,6 +33,7 @@ _NO_ANSWERS = (
     "relations",
     "methods",
     "featureKinds",
+    "featureLimits",
     "parameterNames",
     "traceNames",
     "tieKinds",
@@ -129,6 +130,10 @@ class Redaction:
             return value
         if value.lower() in self.stand_ins:
             return self.stand_ins[value.lower()]
+        # A run names a cell that it left out as feature=value.
+        feature, _, answer = value.rpartition("=")
+        if feature and answer.lower() in self.stand_ins:
+            return f"{feature}={self.stand_ins[answer.lower()]}"
         return self._mention.sub("(erased)", value) if value.endswith(".") else value
 
     @cached_property

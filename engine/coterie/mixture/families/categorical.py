@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from coterie.encoding import dummies
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
 from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile, Sampled
@@ -21,30 +22,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Categorical(LinearFamily, Sampled):
-    """Each feature's probabilities are Dirichlet(1, ..., 1) over its levels.
+class Levels(LinearFamily):
+    """Features of which a person has one level each, with a probability for each group.
 
     `given`, shape (people, levels), has a 1 for each answer and nothing for a missing one.
     Feature f has the levels `first[f]:first[f + 1]`.
     """
 
-    block = "answers"
     params: ClassVar = {"probability": Param("probability")}
     per_person = ("given",)
 
     given: csr_array
     first: Integers
-
-    @classmethod
-    def encode(cls, source: Encoded) -> Self | None:
-        columns, codes = source.features.codes_of("categorical")
-        if not columns:
-            return None
-        first = offsets(np.array([len(column.values) for column in columns]))
-        answered = codes >= 0
-        levels = (codes + first[:-1].astype(np.int32))[answered]
-        entries = np.ones(len(levels)), levels, offsets(answered.sum(axis=1))
-        return cls(columns, csr_array(entries, (len(codes), first[-1])), first)
 
     @property
     def design(self) -> csr_array:
@@ -58,16 +47,6 @@ class Categorical(LinearFamily, Sampled):
 
     def natural_parameters(self, p: Arrays) -> Floats:
         return np.log(np.maximum(p["probability"], TINY**2))
-
-    def statistics_from(self, p: Arrays, sums: Floats) -> Arrays:
-        return {"counts": sums}
-
-    def m_step(self, s: Arrays, *, prior: bool) -> Arrays:
-        counts = s["counts"] + (1 if prior else TINY)
-        return {"probability": counts / self._feature_totals(counts)}
-
-    def trials(self, s: Arrays) -> Arrays:
-        return {"probability": self._feature_totals(s["counts"])}
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
         levels, given = ["=".join(row) for row in self._rows()], self.given.tocoo()
@@ -87,14 +66,6 @@ class Categorical(LinearFamily, Sampled):
         given = csr_array((self.given.data, levels, self.given.indptr), self.given.shape)
         return replace(self, given=given)
 
-    def gibbs(self) -> GibbsSpec:
-        from coterie.mixture.families.categorical_gibbs import spec
-
-        return spec(self.given, self.first)
-
-    def sweep_nanoseconds(self, weights: Floats, groups: float) -> float:
-        return cells.sparse_nanoseconds(self.given, weights, groups, 2, 1)
-
     @cached_property
     def _levels(self) -> Integers:
         return np.diff(self.first)
@@ -104,3 +75,46 @@ class Categorical(LinearFamily, Sampled):
 
     def _rows(self) -> list[tuple[str, str]]:
         return [(column.name, value) for column in self.columns for value in column.values]
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(Levels, Sampled):
+    """Each feature's probabilities are Dirichlet(1, ..., 1) over its levels."""
+
+    block = "answers"
+
+    @classmethod
+    def encode(cls, source: Encoded) -> Self | None:
+        columns, codes = source.features.codes_of("categorical")
+        if questions := dummies.questions(source):
+            candidates = dummies.candidates(source)[0]
+            joined = {candidates[place] for question in questions for place in question}
+            codes = codes.compress([column not in joined for column in columns], axis=1)
+            columns = [column for column in columns if column not in joined]
+        return cls(columns, *one_hot(codes, [len(c.values) for c in columns])) if columns else None
+
+    def statistics_from(self, p: Arrays, sums: Floats) -> Arrays:
+        return {"counts": sums}
+
+    def m_step(self, s: Arrays, *, prior: bool) -> Arrays:
+        counts = s["counts"] + (1 if prior else TINY)
+        return {"probability": counts / self._feature_totals(counts)}
+
+    def trials(self, s: Arrays) -> Arrays:
+        return {"probability": self._feature_totals(s["counts"])}
+
+    def gibbs(self) -> GibbsSpec:
+        from coterie.mixture.families.categorical_gibbs import spec
+
+        return spec(self.given, self.first)
+
+    def sweep_nanoseconds(self, weights: Floats, groups: float) -> float:
+        return cells.sparse_nanoseconds(self.given, weights, groups, 2, 1)
+
+
+def one_hot(codes: Integers, levels: Sequence[int]) -> tuple[csr_array, Integers]:
+    """`given` and `first`, from codes with -1 for a missing answer."""
+    first, answered = offsets(np.array(levels)), codes >= 0
+    cell = (codes + first[:-1].astype(np.int32))[answered]
+    entries = np.ones(len(cell)), cell, offsets(answered.sum(axis=1))
+    return csr_array(entries, (len(codes), first[-1])), first

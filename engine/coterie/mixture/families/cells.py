@@ -1,16 +1,19 @@
 """What several families need for their design matrices, their profiles and their costs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from coterie.core.errors import InputError
+from coterie.encoding.codebook import Encoded, Numbers
 from coterie.encoding.columns import Column
 from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile
 from coterie.mixture.params import Arrays, Estimate
-from coterie.numerics.arrays import Floats, Integers, starts_of_runs
+from coterie.numerics.arrays import Floats, Integers, Mask, starts_of_runs
+from coterie.settings.features import KINDS
 
 _NANOSECONDS_A_PARAMETER = 25
 
@@ -63,11 +66,38 @@ def shared_out(totals: Floats, terms: Floats, people: Integers, weights: Floats)
 
 
 def number_contributions(family: LinearFamily, p: Arrays, values: Floats) -> list[Contributions]:
-    """For a design of three blocks, each with a cell a column. `values` are in the data's units."""
-    people, places, terms = sum_by_key(family, p, np.tile(np.arange(values.shape[1]), 3))
+    """For a design of blocks, each with a cell a column. `values` are in the data's units."""
+    key = np.arange(family.design.shape[1]) % values.shape[1]
+    return named_numbers(family.columns, values, *sum_by_key(family, p, key))
+
+
+def named_numbers(
+    columns: Sequence[Column], values: Floats, people: Integers, places: Integers, terms: Floats
+) -> list[Contributions]:
+    """From a term for each of these people's cell in these columns."""
     rows = zip(places.tolist(), values[people, places].tolist(), strict=True)
-    names = [f"{family.columns[place].name}={value:.6g}" for place, value in rows]
+    names = [f"{columns[place].name}={value:.6g}" for place, value in rows]
     return [Contributions("feature", names, terms, people)]
+
+
+def require_numbers(
+    source: Encoded, key: str, wanted: str, allowed: Callable[[Floats], Mask]
+) -> Numbers:
+    """The columns of a key of `KINDS`, all of whose values must be `allowed`."""
+    found = columns, values, _, _ = source.numbers_of(KINDS[key].name)
+    for person, place in np.argwhere(~(allowed(values) | np.isnan(values)))[:1].tolist():
+        raise InputError(
+            f"{columns[place].name!r} is in features.{key}, so it should hold {wanted}, but "
+            f"{source.data.ids[person]!r} has {values[person, place]:g}. "
+            "List a code for no answer in features.missing, or make the column numeric."
+        )
+    return found
+
+
+def require_counts(source: Encoded, key: str) -> Numbers:
+    return require_numbers(
+        source, key, "whole numbers from 0 up", lambda x: (x >= 0) & (x % 1 == 0)
+    )
 
 
 def number_profile(columns: Sequence[Column], **values: Floats) -> Profile:

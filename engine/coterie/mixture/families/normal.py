@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from coterie.encoding.codebook import Encoded
+from coterie.encoding.codebook import Encoded, as_modelled
+from coterie.encoding.columns import Column
 from coterie.mixture.families import cells
 from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile, Sampled
 from coterie.mixture.params import Arrays, Estimate, Param
 from coterie.numerics.arrays import Floats, Integers, Mask
+from coterie.numerics.scales import Scale, by_column
 
 if TYPE_CHECKING:
     from coterie.mixture.mcmc.kernels import GibbsSpec
@@ -32,11 +34,12 @@ _LEAST_SD = 0.03
 class Normal(LinearFamily, Sampled):
     """The variance is InverseGamma(SHAPE, SCALE), and the mean Normal(0, variance / STRENGTH).
 
-    `values`, shape (people, columns), are less their `centres` and over their `scales`, with NaN
-    where one is missing.
+    `values`, shape (people, columns), are `as_modelled`, less their `centres` and over their
+    `scales`, with NaN where one is missing.
     """
 
     block = "numbers"
+    kinds = ("numeric", "skewed", "lognormal")
     params: ClassVar = {"mean": Param("real"), "sd": Param("positive")}
     per_person = ("values",)
     evaluated = False  # The log-loss of a density depends on the column's units.
@@ -46,9 +49,21 @@ class Normal(LinearFamily, Sampled):
     scales: Floats
 
     @classmethod
+    def of(cls, columns: Sequence[Column], given: Floats, centres: Floats, scales: Floats) -> Self:
+        return cls(columns, (as_modelled(columns, given) - centres) / scales, centres, scales)
+
+    @classmethod
     def encode(cls, source: Encoded) -> Self | None:
-        columns, values, centres, scales = source.numbers_of("numeric")
-        return cls(columns, (values - centres) / scales, centres, scales) if columns else None
+        for key in cls.kinds[1:]:
+            cells.require_numbers(source, key, "numbers above 0", lambda x: x > 0)
+        numbers = source.numbers_of(*cls.kinds)
+        return cls.of(*numbers) if numbers.columns else None
+
+    def as_given(self) -> Floats:
+        return self._by_column(Scale.back, self.values * self.scales + self.centres)
+
+    def _by_column(self, change: Callable[[Scale, Floats], Floats], values: Floats) -> Floats:
+        return by_column(change, [column.scale for column in self.columns], values)
 
     @cached_property
     def design(self) -> csr_array:
@@ -78,14 +93,16 @@ class Normal(LinearFamily, Sampled):
         return {"mean": mean, "sd": np.sqrt(np.maximum(variance, _LEAST_SD**2))}
 
     def log_jacobian(self) -> Floats:
-        return np.asarray(-(~np.isnan(self.values) @ np.log(self.scales)))
+        slopes = self._by_column(Scale.log_slope, self.values * self.scales + self.centres)
+        return np.asarray(np.nansum(slopes - np.log(self.scales), axis=1))
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
-        return cells.number_contributions(self, p, self.values * self.scales + self.centres)
+        return cells.number_contributions(self, p, self.as_given())
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         mean, sd = (np.array(estimates[name]) * self.scales for name in ("mean", "sd"))
-        return cells.number_profile(self.columns, mean=mean + self.centres, sd=sd)
+        mean, sd = self._by_column(Scale.moments, np.array([mean + self.centres, sd]))
+        return cells.number_profile(self.columns, mean=mean, sd=sd)
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:
         values = rng.normal(p["mean"][0, labels], p["sd"][0, labels])

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 
-from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
 from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile
@@ -35,13 +34,7 @@ class Poisson(LinearFamily):
 
     @classmethod
     def encode(cls, source: Encoded) -> Self | None:
-        columns, counts, overall, _ = source.numbers_of("count")
-        for person, place in np.argwhere((counts < 0) | (counts % 1 > 0))[:1].tolist():
-            raise InputError(
-                f"{columns[place].name!r} is in features.counts, so it should hold whole numbers "
-                f"from 0 up, but {source.data.ids[person]!r} has {counts[person, place]:g}. "
-                "List a code for no answer in features.missing, or make the column numeric."
-            )
+        columns, counts, overall, _ = cells.require_counts(source, "counts")
         return cls(columns, counts, overall) if columns else None
 
     @cached_property

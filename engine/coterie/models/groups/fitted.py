@@ -77,7 +77,8 @@ class FittedGroups(Fitted[GroupsInfo, Beliefs, Explanation]):
         """The log-likelihood and information criteria of each number of groups that was fitted."""
         if self.info.selection is None:
             raise InputError('This run has no fit table. Infer again with groups.method = "em".')
-        return pl.DataFrame(self.info.selection.rows)
+        rows, scores = pl.DataFrame(self.info.selection.rows), self.info.selection.scores
+        return rows.with_columns(score=pl.Series(scores)) if scores else rows
 
     @property
     def covariates(self) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from coterie.core.findings import Notice
+from coterie.mixture.families.dummies import Dummies
 from coterie.mixture.params import TIES, GroupPrior
 from coterie.mixture.posterior import ChainInfo, Posterior
 from coterie.models.groups.outcome import Outcome
@@ -64,6 +65,13 @@ class TooManyGroups(Notice):
 
 
 @dataclass(frozen=True)
+class OneQuestion(Notice):
+    """These columns were read as the dummies of one question."""
+
+    columns: Sequence[str]
+
+
+@dataclass(frozen=True)
 class TiesLeftOut(Notice):
     """The ties did not help, so the run did without them."""
 
@@ -76,6 +84,8 @@ def at_the_top(posterior: Posterior, prior: GroupPrior) -> bool:
 def notices_of(outcome: Outcome, settings: GroupsSettings) -> Iterator[Notice]:
     posterior, prior = outcome.posterior, outcome.prior
     selection, empty = posterior.selection, int((outcome.members == 0).sum())
+    if isinstance(dummies := outcome.families.get(Dummies.block), Dummies):
+        yield from (OneQuestion([column.name for column in one]) for one in dummies.questions())
     if posterior.chains and not posterior.converged:
         from coterie.mixture.mcmc.stopping import LEAST_EFFECTIVE_SIZE, MOST_R_HAT
 

@@ -16,10 +16,11 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
-from coterie.encoding.answers import Survey, choose, survey
+from coterie.encoding.answers import Survey, survey
 from coterie.encoding.codebook import Codebook, Encoded, Totals, reads_features, usable
 from coterie.encoding.columns import Column
 from coterie.encoding.features import encode
+from coterie.encoding.shapes import choose_for_groups
 from coterie.mixture.e_step import Expectation, Patterns
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import Params, Stats, combine
@@ -120,7 +121,9 @@ def infer_shards(
     work = _Work(settings)
     rosters, surveys = zip(*job.map(work.survey, shards, "Reading shards"), strict=True)
     columns, left = (
-        choose(surveys, settings.features) if reads_features(settings.groups) else ([], {})
+        choose_for_groups(settings.groups, surveys, settings.features)
+        if reads_features(settings.groups)
+        else ([], {})
     )
     totals = job.map(partial(work.totals, columns), shards, "Encoding")
     codebook = Codebook.of(columns, totals, settings.groups)

@@ -1,6 +1,7 @@
 """What a run of groups has to tell the user."""
 
 from coterie.core.findings import Notice
+from coterie.core.words import listed
 from coterie.models.groups import notices
 from coterie.models.groups.analyses.notices import AnalysisNotice
 from coterie.present.groups.analyses import analysis_sentence
@@ -17,6 +18,11 @@ def sentence(notice: Notice) -> str:
             )
         case notices.ChainsDisagree():
             return _chains_disagree(notice)
+        case notices.OneQuestion(columns):
+            return (
+                f"Nobody has a yes in two of {listed(columns)}, so they were read as one question. "
+                "To keep them apart, list them in features.categorical."
+            )
         case notices.StillMoving():
             return "The fit did not converge: it was still moving when the run stopped it."
         case notices.LoneBestStart(starts, groups):

@@ -16,11 +16,24 @@ from coterie.present.sections import Section
 
 _MOST_ROWS = 12
 _METHODS = {"sampling": "sampling", "em": "maximum likelihood", "variational": "a variational fit"}
-CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC"}
+CRITERIA = {"bic": "BIC", "adjusted_bic": "adjusted BIC", "aic": "AIC", "score": "score"}
 _USUAL_CRITERIA = ("bic", "adjusted_bic", "aic")
 # Set by hand. Groups are slices of a continuum, rather than kinds, if their relative entropy is
 # below the first and four of them hold the second's share of the gain in log-likelihood.
 _CRISP, _MOST_OF_THE_GAIN = 0.95, 0.75
+_KINDS = {
+    "ordinal": "points on a scale",
+    "skewed": "skewed numbers",
+    "lognormal": "lognormal numbers",
+    "dispersed count": "dispersed counts",
+    "amount": "amounts that are often zero",
+}
+_COVARIANCES = {
+    "diagonal": "diagonal (no correlation within a group)",
+    "shared": "shared (the same in every group)",
+    "scaled": "scaled (the same correlations in every group)",
+    "full": "full (each group has its own)",
+}
 _TASTES = {
     "utility": "The chance that {} enjoys each option.",
     "shares": "Each option's share of what {} chooses.",
@@ -60,10 +73,24 @@ def summary(result: FittedGroups) -> list[Section]:
     return [groups_section, *_how_many(result), *analysis_sections(result)]
 
 
+def _numbers(info: GroupsInfo) -> list[str]:
+    """Which columns were not read as plain numbers, and how the numbers correlate."""
+    text = [
+        f"Read as {words}: {listed(names)}."
+        for kind, words in _KINDS.items()
+        if (names := [column.name for column in info.columns if column.kind == kind])
+    ]
+    structure = info.selection.structure.get("numbers") if info.selection else None
+    if structure:
+        text.append(f"Covariance of the numbers: {_COVARIANCES.get(structure, structure)}.")
+    return text
+
+
 def _evidence(info: GroupsInfo) -> list[str]:
     text = []
     if info.columns:
         text.append(f"Features used: {listed(column.name for column in info.columns)}.")
+    text += _numbers(info)
     if info.left:
         text.append(f"Left out: {listed(f'{name} ({why})' for name, why in info.left.items())}.")
     if info.taste:
@@ -122,6 +149,8 @@ def _choice(selection: SelectionInfo) -> list[str]:
     """What chose the number of groups, which criteria disagree, and what fewer would hold."""
     best, last = selection.best, selection.rows[-1]
     text = [f"The lowest {CRITERIA[selection.criterion]} is at {best.groups}."]
+    if selection.scores:
+        text.append("The score is BIC, adjusted for numbers.")
     lowest = {name: min(selection.rows, key=attrgetter(name)) for name in _USUAL_CRITERIA}
     others = [
         f"{CRITERIA[name]} prefers {row.groups}{' or more' * (row is last)}"

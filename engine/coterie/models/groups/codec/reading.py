@@ -52,7 +52,13 @@ class StoredGroups:
                 for row in range(len(run["fitGroups"]))
             ]
             structure = dict(pair.split("=", 1) for pair in run.get("structure", ()))
-            selection = SelectionInfo(run["criterion"], rows, run["fewerFitBetter"], structure)
+            selection = SelectionInfo(
+                run["criterion"],
+                rows,
+                run["fewerFitBetter"],
+                structure,
+                run.get("fitScores", ()),
+            )
         if "runsAveraged" in run:
             catalogue = CatalogueInfo(run["runsAveraged"], run["popularityWeight"])
         return GroupsInfo(
