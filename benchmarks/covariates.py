@@ -4,18 +4,22 @@ All get the same data, classes and starts. Coterie's time is the whole of `infer
 errors, intervals and residuals. poLCA's includes its standard errors, and StepMix's has none.
 StepMix takes full Newton steps, which is quicker than its default. Its bootstrap test is timed
 on a few samples and scaled to 99, counting the fits to the data as one more sample.
+
+python -m benchmarks.covariates [covariates] [bootstrap]
 """
 
 import shutil
+import sys
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from benchmarks.coverage import fit
-from benchmarks.harness import measure, peer_python, print_table, run_peer
+from benchmarks.harness import Measured, measure, peer_python, print_table, run_peer
+from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import softmax
 
 SCRIPTS = Path(__file__).parent / "peers"
@@ -32,43 +36,43 @@ def study() -> tuple[np.ndarray, np.ndarray]:
     return (rng.random((PEOPLE, ITEMS, 1)) > chances.cumsum(2)[truth, :, :-1]).sum(2), x
 
 
-def compare(folder: Path) -> list[dict[str, object]]:
+def row(job: str, ours: Measured[FittedGroups], theirs: dict[str, float]) -> dict[str, object]:
+    gap = ours.answer.fit["log_likelihood"][0] - theirs["log_likelihood"]
+    return {
+        "job": job,
+        "Coterie (s)": ours.seconds,
+        "peer (s)": theirs["seconds"],
+        "times as fast": theirs["seconds"] / ours.seconds,
+        "log-likelihood above the peer": gap,
+    }
+
+
+def compare(folder: Path, jobs: Sequence[str]) -> Iterator[dict[str, object]]:
     answers, x = study()
     items = pl.DataFrame(answers + 1, [f"q{n}" for n in range(ITEMS)]).with_row_index("person")
     rows = items.hstack(pl.DataFrame(x, [f"x{n}" for n in range(COVARIATES)]))
     rows.write_csv(table := folder / "rows.csv")
     np.savez(arrays := folder / "rows.npz", answers=answers, covariates=x)
     chosen = {"min": CLASSES, "max": CLASSES, "starts": STARTS}
-    regression = measure(lambda: fit(rows, {}, covariates="x*", **chosen), repeats=3)
-    test = measure(lambda: fit(items, {}, bootstrap=SAMPLES, **chosen))
-
-    def row(job: str, ours: Any, theirs: dict[str, float], scale: float = 1) -> dict[str, object]:
-        gap = ours.answer.fit["log_likelihood"][0] - theirs["log_likelihood"]
-        return {
-            "job": job,
-            "Coterie (s)": ours.seconds,
-            "peer (s)": theirs["seconds"] * scale,
-            "times as fast": theirs["seconds"] * scale / ours.seconds,
-            "log-likelihood above the peer": gap,
-        }
-
     python = peer_python("stepmix", ["stepmix"])
     stepmix = python, SCRIPTS / "stepmix_covariates.py", arrays, CLASSES, STARTS
-    scale = (SAMPLES + 1) / (PEERS_SAMPLES + 1)
-    found = [
-        row("covariates, StepMix", regression, run_peer(*stepmix, 0).answer),
-        row("bootstrap test, StepMix", test, run_peer(*stepmix, PEERS_SAMPLES).answer, scale),
-    ]
-    if rscript := shutil.which("Rscript"):
-        polca = run_peer(rscript, SCRIPTS / "polca_covariates.R", table, CLASSES, STARTS)
-        found.append(row("covariates, poLCA", regression, polca.answer))
-    return found
+    regression = measure(lambda: fit(rows, {}, covariates="x*", **chosen), repeats=3)
+    if "covariates" in jobs:
+        yield row("covariates, StepMix", regression, run_peer(*stepmix, 0).answer)
+        if rscript := shutil.which("Rscript"):
+            polca = run_peer(rscript, SCRIPTS / "polca_covariates.R", table, CLASSES, STARTS)
+            yield row("covariates, poLCA", regression, polca.answer)
+    if "bootstrap" in jobs:
+        test = measure(lambda: fit(items, {}, bootstrap=SAMPLES, **chosen))
+        theirs = run_peer(*stepmix, PEERS_SAMPLES).answer
+        theirs["seconds"] *= (SAMPLES + 1) / (PEERS_SAMPLES + 1)
+        yield row("bootstrap test, StepMix", test, theirs)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        title = f"{PEOPLE:,} people, {ITEMS} items, {CLASSES} classes, {STARTS} starts"
-        print_table(title, compare(Path(folder)))
+        rows = list(compare(Path(folder), sys.argv[1:] or ["covariates", "bootstrap"]))
+    print_table(f"{PEOPLE:,} people, {ITEMS} items, {CLASSES} classes, {STARTS} starts", rows)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from coterie.mixture.params import batches
 from coterie.numerics.arrays import Floats, Integers, offsets
 
 
@@ -41,13 +41,18 @@ def bivariate_residuals(
     A pair's table counts the people who answered both items.
     """
     levels = np.array([own.shape[1] for own in probabilities])
-    first, answered = offsets(levels), codes >= 0
-    entries = np.ones(answered.sum()), (codes + first[:-1])[answered], offsets(answered.sum(axis=1))
-    given = csr_array(entries, (len(codes), first[-1]))
-    observed = (given.T @ (given * members.sum(axis=1)[:, None])).toarray()
-    item, expected = np.repeat(np.arange(len(levels)), levels), np.zeros_like(observed)
+    first, item = offsets(levels), np.repeat(np.arange(len(levels)), levels)
+    level = (np.arange(len(item)) - first[item]).astype(codes.dtype)
+    observed = np.zeros((len(item), len(item)))
+    for people in batches(len(codes), len(item)):
+        given = (codes[people].take(item, axis=1) == level) * np.sqrt(members[people].sum(1))[
+            :, None
+        ]
+        observed += given.T @ given
+    whole = (codes >= 0).all(axis=1)
+    answered, expected = codes[~whole] >= 0, np.zeros_like(observed)
     for weights, chances in zip(members.T, np.hstack(probabilities), strict=True):
-        both = (answered.T * weights) @ answered
+        both = weights @ whole + (answered.T * weights[~whole]) @ answered
         expected += both[np.ix_(item, item)] * np.outer(chances, chances)
     cells = (observed - expected) ** 2 / np.maximum(expected, 1e-9)
     pearson = np.add.reduceat(np.add.reduceat(cells, first[:-1], axis=0), first[:-1], axis=1)

@@ -1,6 +1,6 @@
 """The methods of a run of groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from coterie.core.words import counted, listed, people, plural
 from coterie.models.groups.codec.waves import waves_of
@@ -39,7 +39,7 @@ def sentences(result: FittedGroups) -> Iterator[str]:
     if settings.groups.covariates:
         yield from _covariates(result, settings)
     if settings.groups.outcomes:
-        names = listed(result.outcomes["variable"].unique(maintain_order=True))
+        names = _joined(result.outcomes["variable"].unique(maintain_order=True))
         yield (
             f"Outcomes ({names}) were compared across groups by the method of Bolck, Croon and "
             "Hagenaars (2004) on each person's likeliest group, among those who had the outcome, "
@@ -50,6 +50,11 @@ def sentences(result: FittedGroups) -> Iterator[str]:
             "The number of groups was tested against one fewer by the parametric bootstrap "
             f"likelihood-ratio test, with {counted(samples, 'sample')}."
         )
+
+
+def _joined(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _model(info: GroupsInfo, settings: Settings) -> Iterator[str]:
@@ -63,7 +68,7 @@ def _model(info: GroupsInfo, settings: Settings) -> Iterator[str]:
         evidence.append("ties (a degree-corrected stochastic block model)")
     model = "latent class model" if kinds and {*kinds} <= {"categorical"} else "finite mixture"
     who = counted(info.people, "weighted row") if settings.features.weight else people(info.people)
-    yield f"A {model} was fitted to {' and '.join(evidence)} of {who}."
+    yield f"A {model} was fitted to {_joined(evidence)} of {who}."
     if info.selection and (n := round(info.selection.best.n)) != info.people:
         yield f"The likelihood counted N = {n:,}."
     if kinds:
@@ -122,7 +127,7 @@ def _covariates(result: FittedGroups, settings: Settings) -> Iterator[str]:
         how = "in one step with the groups"
         errors = errors if settings.features.surveyed else "observed-information"
     yield (
-        f"Membership was regressed on the {plural(len(names), 'covariate')} {listed(names)} by a "
+        f"Membership was regressed on the {plural(len(names), 'covariate')} {_joined(names)} in a "
         f"multinomial logit, {how}, with {errors} standard errors. People who lacked a covariate "
         "were left out of that step."
     )
