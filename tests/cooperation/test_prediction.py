@@ -1,7 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from cooperation.helpers import games
+from cooperation.helpers import expit, games
+from scipy.special import rel_entr
 
 import coterie
 from coterie.core.dataset import Dataset
@@ -10,7 +11,7 @@ from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.encoding.games import Games
 from coterie.models import cooperation
-from coterie.models.cooperation.history import history
+from coterie.models.cooperation.history import history, outline
 from coterie.settings import Settings
 
 AGENTS = {"tit-for-tat": 16, "always-defect": 6, "always-cooperate": 6}
@@ -48,7 +49,27 @@ def test_rows_without_the_optional_columns_still_follow_the_stored_games(played,
     assert log_loss(predict(later), later) < FLOOR + 0.15
 
 
-def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played):
+def test_a_small_study_of_simple_learners_is_predicted_almost_as_well_as_can_be():
+    excess = []
+    for seed in range(3):
+        rng, expected, rounds = np.random.default_rng(seed), np.full(40, 0.5), []
+        for time in range(20):
+            truth = expit(6 * (expected - 0.5))
+            moves = np.where(rng.random(40) < truth, "C", "D")
+            order, partner = rng.permutation(40), np.empty(40, int)
+            partner[order] = order[::-1]
+            played = {"move": moves, "partner_move": moves[partner], "partner": partner}
+            rounds.append(pl.DataFrame({"person": range(40), "time": time, "p": truth, **played}))
+            expected += 0.4 * ((moves[partner] == "C") - expected)
+        stored, later = pl.concat(rounds[:16]).drop("p"), pl.concat(rounds[16:])
+        result = coterie.infer("cooperation", games=stored, mind="objective")
+        ours, truth = result.probabilities("moves", table(later.drop("p"))), later["p"]
+        excess.append((rel_entr(truth, ours) + rel_entr(1 - truth, 1 - ours)).mean())
+    assert np.mean(excess) < 0.012
+
+
+@pytest.mark.parametrize("features", [history, outline])
+def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played, features):
     data = Dataset.from_tables([table(played)]).games
     flipped = pl.col("move", "partner_move").replace({"C": "D", "D": "C"})
     for time in (1, 2, 17, 60):
@@ -58,8 +79,8 @@ def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played):
         )
         altered = altered.filter((pl.col("time") <= time) | (pl.col("person") != 3))
         wanted = np.arange(time) + 3 * 120
-        assert history(Games.of(altered), wanted) == pytest.approx(
-            history(Games.of(data), wanted), abs=1e-6
+        assert features(Games.of(altered), wanted) == pytest.approx(
+            features(Games.of(data), wanted), abs=1e-6
         )
 
 
@@ -79,7 +100,7 @@ def test_newcomers_and_rows_with_no_moves_yet(predict):
 
 def test_a_study_in_which_nobody_ever_cooperated():
     result = coterie.infer("cooperation", games=games(A="DD " * 8), mind="objective")
-    assert result.probabilities("moves", table(games(A="CC"))).to_list() == [0.1]
+    assert result.probabilities("moves", table(games(A="CC"))).item() == pytest.approx(0.1)
     with pytest.raises(InputError, match="does not predict choices"):
         result.probabilities("choices", table(games(A="CC")))
 

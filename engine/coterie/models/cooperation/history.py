@@ -29,6 +29,19 @@ def history(games: Games, wanted: Integers) -> NDArray[np.float32]:
     return np.array([c[wanted].astype(np.float32) for c in chain(*parts, _stakes(games))]).T
 
 
+def outline(games: Games, wanted: Integers) -> NDArray[np.float32]:
+    """The few features that describe a simple learner: last moves and discounted histories."""
+    by_person, own, other, known = games.by_person, games.own, games.other, np.abs(games.own)
+    mine, theirs = by_person.previous(own), by_person.previous(other)
+    columns = [mine, theirs, mine * theirs, by_person.mean(own * other, known, 0.8)]
+    columns += [games.switched * column for column in (1, mine, theirs)]
+    for moves in (own, other):
+        columns.append(by_person.previous(moves, 2))
+        columns += [by_person.mean(moves, known, decay) for decay in (0.5, 0.8, 1)]
+    columns += [by_person.mean(other, own == move, 0.7) for move in (1, -1)]
+    return np.array([column[wanted] for column in columns], np.float32).T
+
+
 def last_pair(games: Games, sequences: Sequences, lag: int = 1) -> Integers:
     return sequences.previous(3 * games.own + games.other, lag)
 

@@ -1,12 +1,12 @@
 """The probability of cooperating next: a regression and boosted trees on a person's history."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, log_expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -14,19 +14,18 @@ from threadpoolctl import threadpool_limits
 from coterie.core.job import Job
 from coterie.core.tables import COLUMNS, PAYOFFS, Table
 from coterie.encoding.games import CLOCK, Games, has
-from coterie.models.cooperation.history import history
-from coterie.numerics.arrays import Floats
+from coterie.models.cooperation.history import history, outline
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 # Set by hand, to bound the time of training.
 _MOST_MOVES = 100_000
 _ROWS_AT_ONCE = 200_000
+# With more moves than this, the simple forecaster adds nothing, in the laboratory or in simulation.
+_FEW_MOVES = 10_000
 
 
 class Predictor:
-    """Learns from all the games it is given, or from a sample of a large study.
-
-    The settings of both models, and their weights in the blend, were tuned by hand.
-    """
+    """Learns from all the games it is given, or from a sample of a large study."""
 
     def __init__(self, games: Games, job: Job) -> None:
         rng = job.rng(2)
@@ -37,18 +36,56 @@ class Predictor:
                 games.rows.filter(uniforms <= np.quantile(uniforms, share, method="higher"))
             )
         wanted = np.sort(rng.permutation(len(games))[:_MOST_MOVES])
-        features, cooperated = history(games, wanted), games.own[wanted] > 0
-        self._centre, self._spread = features.mean(axis=0), features.std(axis=0) + 0.1
-        self._rate = (cooperated.sum() + 1) / (len(wanted) + 2)
-        self._models: list[tuple[float, Any]] = []
-        if cooperated.all() or not cooperated.any():
-            return
+        moves = _Moves(
+            history(games, wanted),
+            outline(games, wanted),
+            games.own[wanted] > 0,
+            (games.by_person.position / np.bincount(games.person)[games.person])[wanted],
+        )
+        seed = int(rng.integers(2**31))
+        with threadpool_limits(1):
+            self._forecasters = _Forecasters(moves, seed)
+            self._simple = _share_of_simple(moves, seed) if len(wanted) <= _FEW_MOVES else 0.0
 
-        features = self._standard(features)
+    def probabilities(self, games: Games, wanted: Integers) -> Floats:
+        """P(C) in the wanted games, each from the person's games before it."""
+        full, few, odds = history(games, wanted), outline(games, wanted), np.zeros(len(wanted))
+        with threadpool_limits(1):
+            for first in range(0, len(wanted), _ROWS_AT_ONCE):
+                rows = slice(first, first + _ROWS_AT_ONCE)
+                both = self._forecasters.odds(full[rows], few[rows])
+                odds[rows] = both @ (1 - self._simple, self._simple)
+        return np.asarray(expit(odds))
+
+
+class _Moves(NamedTuple):
+    history: NDArray[np.float32]
+    outline: NDArray[np.float32]
+    cooperated: Mask
+    progress: Floats
+    """How far through the person's games each move came, from 0 to 1."""
+
+    def where(self, kept: Mask) -> "_Moves":
+        return _Moves._make(column[kept] for column in self)
+
+
+class _Forecasters:
+    """A rich forecaster, which can follow a strategy, and a simple one, which needs few moves.
+
+    Their settings, and the weight of the trees within the rich one, were tuned by hand.
+    """
+
+    def __init__(self, moves: _Moves, seed: int) -> None:
+        cooperated = moves.cooperated
+        self._base = float(np.log((cooperated.sum() + 1) / ((~cooperated).sum() + 1)))
+        self._varied = cooperated.any() and not cooperated.all()
+        if not self._varied:
+            return
         # People settle into habits, so their later moves say more about the next.
-        recency = np.exp(games.by_person.position / np.bincount(games.person)[games.person])[wanted]
-        regression = LogisticRegression(C=0.03, solver="newton-cholesky")
-        trees = HistGradientBoostingClassifier(
+        recency = np.exp(moves.progress) / np.exp(moves.progress).mean()
+        self._simple = _regression(moves.outline, cooperated, recency, 0.3)
+        self._linear = _regression(moves.history, cooperated, recency, 0.03)
+        self._trees = HistGradientBoostingClassifier(
             max_iter=100,
             learning_rate=0.075,
             max_leaf_nodes=12,
@@ -56,29 +93,41 @@ class Predictor:
             max_bins=32,
             l2_regularization=5,
             early_stopping=False,
-            random_state=int(rng.integers(2**31)),
-        )
-        with threadpool_limits(1):
-            regression.fit(features.astype(float), cooperated, recency / recency.mean())
-            trees.fit(features, cooperated)
+            random_state=seed,
+        ).fit(moves.history, cooperated)
         # The regression does better on a few hundred moves, and the trees on many thousands.
-        weight = 0.8 * len(wanted) / (len(wanted) + 1200)
-        self._models = [(1 - weight, regression), (weight, trees)]
+        self._weight = 0.8 * len(cooperated) / (len(cooperated) + 1200)
 
-    def _standard(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray((features - self._centre) / self._spread)
+    def odds(self, full: NDArray[np.float32], few: NDArray[np.float32]) -> Floats:
+        """The log-odds of cooperating, shape (moves, 2): the rich one's, then the simple one's."""
+        if not self._varied:
+            return np.full((len(full), 2), self._base)
+        rich = (1 - self._weight) * self._linear(full)
+        rich += self._weight * self._trees.decision_function(full)
+        return np.column_stack([rich, self._simple(few)])
 
-    def probabilities(self, games: Games, wanted: NDArray[Any]) -> Floats:
-        """P(C) in the wanted games, each from the person's games before it."""
-        if not self._models:
-            return np.full(len(wanted), self._rate)
-        features, odds = history(games, wanted), np.zeros(len(wanted))
-        with threadpool_limits(1):
-            for first in range(0, len(wanted), _ROWS_AT_ONCE):
-                rows = slice(first, first + _ROWS_AT_ONCE)
-                part = self._standard(features[rows])
-                odds[rows] = sum(w * model.decision_function(part) for w, model in self._models)
-        return np.asarray(expit(odds))
+
+def _regression(
+    features: NDArray[np.float32], cooperated: Mask, weights: Floats, variance: float
+) -> Callable[[NDArray[np.float32]], Floats]:
+    centre, spread = features.mean(axis=0, dtype=float), features.std(axis=0) + 0.1
+    fitted = LogisticRegression(C=variance, solver="newton-cholesky")
+    fitted.fit((features - centre) / spread, cooperated, weights)
+    return lambda asked: np.asarray(fitted.decision_function((asked - centre) / spread))
+
+
+def _share_of_simple(moves: _Moves, seed: int) -> float:
+    """The posterior mean of the simple forecaster's weight, from forecasts of later moves."""
+    shares = np.linspace(0, 1, 11)
+    evidence = np.zeros(len(shares))
+    for start, end in ((0.5, 0.75), (0.75, 1)):
+        past = moves.where(moves.progress < start)
+        future = moves.where((moves.progress >= start) & (moves.progress < end))
+        if len(past.cooperated) and len(future.cooperated):
+            both = _Forecasters(past, seed).odds(future.history, future.outline)
+            signs = 2.0 * future.cooperated[:, None] - 1
+            evidence += log_expit(signs * (both @ [1 - shares, shares])).sum(axis=0)
+    return float(softmax(evidence) @ shares)
 
 
 def predict(
