@@ -37,6 +37,7 @@ _NO_ANSWERS = (
     "parameterNames",
     "traceNames",
     "tieKinds",
+    "tieWays",
     "effectSources",
     "tableColumns",
     "adequacyTest",
