@@ -14,6 +14,7 @@ NAMES = [
     "latent_classes",
     "covariates",
     "coverage",
+    "panels",
     "learning",
     "missing_ties",
     "store",

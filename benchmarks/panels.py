@@ -25,7 +25,7 @@ WANTS, SHARES = np.array([[-1.2, 0.3, 0.2], [-0.5, 1.0, 1.2]]), [0.6, 0.4]
 YES = np.array([[0.85] * 4, [0.85, 0.85, 0.15, 0.15], [0.15] * 4])
 FIRST = np.array([0.5, 0.3, 0.2])
 MOVES = np.array([[0.75, 0.2, 0.05], [0.1, 0.7, 0.2], [0.15, 0.25, 0.6]])
-STUDIES = 200
+STUDIES = 100
 
 Covered = dict[str, np.ndarray]
 
@@ -74,8 +74,8 @@ def _holds(low: pl.Series, high: pl.Series, truth: np.ndarray) -> np.ndarray:
     return (low.to_numpy() < truth.ravel()) & (truth.ravel() < high.to_numpy())
 
 
-def preferences_covered(seed: int, method: str) -> Covered:
-    rows = fit("choices", offers(seed), 2, attributes=ATTRIBUTES, method=method).preferences
+def preferences_covered(seed: int) -> Covered:
+    rows = fit("choices", offers(seed), 2, attributes=ATTRIBUTES).preferences
     wants, others = (
         WANTS[_matched(rows["estimate"], WANTS)],
         rows.filter(pl.col("attribute") != "price"),
@@ -88,25 +88,20 @@ def preferences_covered(seed: int, method: str) -> Covered:
     }
 
 
-def transitions_covered(seed: int, method: str) -> Covered:
-    result = fit("people", panel(seed), 3, method=method)
+def transitions_covered(seed: int) -> Covered:
+    result = fit("people", panel(seed), 3)
     true = _matched(result.profiles.filter(value="1").sort("group", "variable")["mean"], YES)
     rows = result.transitions
     return {"transitions": _holds(rows["low"], rows["high"], MOVES[np.ix_(true, true)])}
 
 
-def coverage(covered: Callable[[int, str], Covered], method: str, studies: int) -> dict[str, float]:
-    found = [covered(seed, method) for seed in range(studies)]
+def coverage(covered: Callable[[int], Covered], studies: int) -> dict[str, float]:
+    found = [covered(seed) for seed in range(studies)]
     return {name: float(np.mean([one[name] for one in found])) for name in found[0]}
 
 
 def main() -> None:
-    rows = [
-        {"method": method}
-        | coverage(preferences_covered, method, STUDIES)
-        | coverage(transitions_covered, method, STUDIES)
-        for method in ("auto", "em")
-    ]
+    rows = [coverage(preferences_covered, STUDIES) | coverage(transitions_covered, STUDIES)]
     print_table(f"The share of 95% intervals that hold the truth, in {STUDIES} studies", rows)
 
 

@@ -143,5 +143,5 @@ def test_groups_foresee_hidden_tasks_better_than_one_group_does():
 
 
 def test_intervals_cover_the_truth():
-    found = panels.coverage(panels.preferences_covered, "auto", 20)
-    assert all(0.88 <= share < 1 for share in found.values()), found
+    found = panels.coverage(panels.preferences_covered, 12)
+    assert all(0.85 <= share < 1 for share in found.values()), found

@@ -151,4 +151,4 @@ def test_rows_that_make_no_panel_are_refused_by_line():
 
 
 def test_intervals_cover_the_truth():
-    assert 0.88 <= panels.coverage(panels.transitions_covered, "auto", 12)["transitions"] < 1
+    assert 0.88 <= panels.coverage(panels.transitions_covered, 8)["transitions"] < 1

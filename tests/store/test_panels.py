@@ -22,7 +22,9 @@ def test_choice_sets_are_stored_fitted_and_asked(study, tmp_path):
     result = study.result("groups")
     wanted = coterie.infer("groups", choices=rows, attributes=ATTRIBUTES, **SETTINGS).preferences
     assert_frame_equal(result.preferences, wanted, abs_tol=1e-4)
-    assert study.query("preferences")["estimate"].to_list() == result.preferences["estimate"].to_list()
+    assert (
+        study.query("preferences")["estimate"].to_list() == result.preferences["estimate"].to_list()
+    )
     chances = study.predict("choices", rows.drop("chosen")).group_by("person", "task").sum()
     assert chances["probability"].to_numpy() == pytest.approx(1)
     assert set(result.explanation("7")["kind"]) == {"prior", "choice"}
@@ -57,7 +59,9 @@ def test_waves_are_stored_fitted_and_asked(study, tmp_path):
     assert "Groups by wave" in result._repr_html_()
     study.rename("G1", "keen")
     study.infer("groups", **SETTINGS)
-    own = wanted.waves.filter(pl.col("probability") > 0.5, person="7")["group"].replace("G1", "keen")
+    own = wanted.waves.filter(pl.col("probability") > 0.5, person="7")["group"].replace(
+        "G1", "keen"
+    )
     assert study.query("waves", person="7")["group"].to_list() == own.to_list()
     study.forget("7")
     assert "7" not in study.result("groups").waves["person"]

@@ -72,8 +72,8 @@ class Patterns:
 
     def work(self, groups: int) -> int:
         """Roughly the multiplications in one draw's E step."""
-        dense = sum(max(family.n_free(groups), groups**2) for family in self.others.values())
-        return max(int(self.design.nnz) * groups + len(self) * dense, 1)
+        dense = sum(family.work(groups) for family in self.others.values())
+        return max(int(self.design.nnz * groups + len(self) * dense), 1)
 
     def take(self, rows: slice) -> "Patterns":
         others = {block: family.take(rows) for block, family in self.others.items()}

@@ -128,6 +128,10 @@ class Family(ABC):
         """The log-likelihood, and `statistics` as a function of `resp`, if the two share work."""
         return self.log_likelihood(p), partial(self.statistics, p)
 
+    def work(self, groups: int) -> float:
+        """Roughly the multiplications for each person in an E step, if the family is not linear."""
+        return max(self.n_free(groups), groups**2)
+
     def coordinates(self) -> csr_array | None:
         """A point for each person, by which the search cuts a group in two."""
         return None

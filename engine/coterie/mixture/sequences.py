@@ -47,8 +47,8 @@ class Sequences(Patterns):
         return cls(*parts, weights[:, None], occasions, seen[people])
 
     def work(self, groups: int) -> int:
-        dense = sum(family.n_free(groups) + groups for family in self.others.values())
-        return int(self.design.nnz) * groups + self.seen.size * (dense + 1)
+        dense = sum(family.work(groups) for family in self.others.values())
+        return int(self.design.nnz * groups + self.seen.size * dense)
 
     def take(self, rows: slice) -> "Sequences":
         occasions = _of_people(self.occasions, self.seen, np.arange(len(self))[rows])

@@ -206,7 +206,7 @@ def _add_rows(writer: Writer, number: int, table: Table, roster: pl.DataFrame) -
 
     tally = Tally(writer.progress, f"Storing {table.name}", len(links))
     parts = {layout.type: links}
-    if kind == "choices":
+    if "chosen" in table.later_filled:
         declined = pl.col("chosen").eq_missing(False)
         parts = {layout.type: links.filter(~declined), DECLINED: links.filter(declined)}
     for type_, part in parts.items():

@@ -106,6 +106,9 @@ class ConditionalLogit(Family):
         gaps[taken, each] = gaps[0]
         return replace(self, tasks=tasks._replace(gaps=gaps[1:] * tasks.offered[..., None]))
 
+    def work(self, groups: int) -> float:
+        return groups * self.tasks.gaps.size / self.people
+
     def coordinates(self) -> csr_array:
         """How far each person's choices lean towards each term."""
         leaning = self.tasks.gaps.sum(axis=0) / (1 + self.tasks.offered.sum(axis=0))[:, None]

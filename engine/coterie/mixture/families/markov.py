@@ -110,6 +110,10 @@ class Markov(Family):
         added = {name: own + (1 if prior else TINY) for name, own in counts.items()}
         return {name: own / own.sum(axis=-1, keepdims=True) for name, own in added.items()}
 
+    def work(self, groups: int) -> float:
+        """Three products with the table of transitions."""
+        return 3 * groups**2
+
     def trials(self, s: Arrays) -> Arrays:
         return {
             "share": s["members"].sum(axis=1, keepdims=True) * self.waves,

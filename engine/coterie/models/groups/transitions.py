@@ -37,7 +37,7 @@ def infer_transitions(
     job.progress("Encoding", None)
     _require_possible(settings)
     panel = Panel.of(data, settings.groups.waves)
-    aside = _set_aside(panel, settings)
+    aside = _set_aside(data, panel, settings)
     features = settings.features.model_copy(update={"ignore": (*settings.features.ignore, *aside)})
     source, occasions, _ = prepare(
         panel.occasions, settings.model_copy(update={"features": features})
@@ -99,11 +99,15 @@ def _require_possible(settings: Settings) -> None:
             )
 
 
-def _set_aside(panel: Panel, settings: Settings) -> dict[str, str]:
+def _set_aside(data: Dataset, panel: Panel, settings: Settings) -> dict[str, str]:
     """What never changes would count again at every wave, and decide the groups by itself."""
     asked = {name.lower() for name in settings.features.use or ()}
-    unchanging = [name for name in panel.unchanging() if name not in asked]
-    return dict.fromkeys(unchanging, "the same at every wave") | {WAVE: "the waves"}
+    dated = {name.lower() for name in data.features.drop_nulls(WAVE)["feature"].unique()}
+    return {
+        name: "the same at every wave" if name in dated else "it has no wave"
+        for name in panel.unchanging()
+        if name not in asked
+    } | {WAVE: "the waves"}
 
 
 def _weights(panel: Panel, occasions: Mixture) -> Floats:
