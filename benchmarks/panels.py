@@ -18,6 +18,7 @@ from coterie.core.job import Job
 from coterie.core.tables import Kind, Table
 from coterie.models import groups
 from coterie.models.groups.fitted import FittedGroups
+from coterie.models.groups.reads import READS
 from coterie.settings import Settings
 
 ATTRIBUTES = ["price", "quality", "organic"]
@@ -57,7 +58,7 @@ def panel(seed: int, people: int = 600, waves: int = 4) -> pl.DataFrame:
 
 
 def fit(kind: Kind, rows: pl.DataFrame, count: int, **chosen: object) -> FittedGroups:
-    data = Dataset.from_tables([Table.of(kind, "study", rows)], groups.READS)
+    data = Dataset.from_tables([Table.of(kind, "study", rows)], READS)
     settings = Settings.of({"groups": {"min": count, "max": count, "starts": 4, **chosen}})
     found = groups.fit(data, settings, Job())
     return FittedGroups(MemoryRecord("groups", found, data, settings, 0))

@@ -11,6 +11,7 @@ from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.models import groups
+from coterie.models.groups.reads import READS
 from coterie.present.groups import sentence
 from coterie.settings import Settings
 
@@ -24,7 +25,7 @@ def tables(**frames):
 
 
 def dataset(**frames):
-    return Dataset.from_tables(tables(**frames), groups.READS)
+    return Dataset.from_tables(tables(**frames), READS)
 
 
 def fit(data, previous=None, job=None, features=None, **settings):

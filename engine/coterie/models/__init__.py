@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from coterie.core.errors import InputError, did_you_mean
-from coterie.models.groups import READS
 from coterie.models.groups.analyses import TABLES
+from coterie.models.groups.reads import READS
 
 if TYPE_CHECKING:
     import polars as pl

@@ -10,8 +10,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from coterie.core.reads import Reads
-
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
@@ -22,9 +20,6 @@ if TYPE_CHECKING:
     from coterie.core.job import Job
     from coterie.models.groups.fitted import FittedGroups
     from coterie.settings import Settings
-
-READS = Reads(["features", "choices", "ties"], extra_columns=["features", "choices"])
-"""With the waves of features, and the attributes of choices."""
 
 
 def memory(data: Dataset, settings: Settings) -> int:

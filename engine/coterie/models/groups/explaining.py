@@ -15,9 +15,9 @@ from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.family import Contributions
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import Params, shares_of
-from coterie.models.groups import READS
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.neighbours import Neighbours
+from coterie.models.groups.reads import READS
 from coterie.models.groups.records import Explanation
 from coterie.numerics.arrays import Floats, Integers, softmax
 

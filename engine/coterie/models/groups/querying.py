@@ -16,10 +16,10 @@ from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.families.utility import Utility
 from coterie.mixture.forecast import Forecast, GroupBeliefs
 from coterie.mixture.model import Mixture
-from coterie.models.groups import READS
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.codec.waves import likeliest_by_wave, waves_of
 from coterie.models.groups.neighbours import Neighbours
+from coterie.models.groups.reads import READS
 from coterie.models.groups.records import Beliefs
 from coterie.numerics.arrays import Floats, Mask, softmax, softmax_and_logsumexp
 
