@@ -14,7 +14,6 @@ NAMES = [
     "latent_classes",
     "covariates",
     "coverage",
-    "panels",
     "learning",
     "missing_ties",
     "store",
