@@ -2,7 +2,8 @@
 
 python -m benchmarks.scoring [FOLDER]...
 
-Thirty people without a label are held out of the run. They come back three at a time.
+Thirty people without a label are held out of the run. They come back five at a time. `reuse`
+propagates from the start again, so it also moves some people when nobody has come.
 """
 
 import sys
@@ -18,7 +19,7 @@ from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
 from coterie.models import types
 
-HELD_OUT, AT_A_TIME = 30, 3
+HELD_OUT, AT_A_TIME = 30, 5
 
 
 def compared(network: labelled.Labelled) -> dict[str, object]:
@@ -38,20 +39,19 @@ def compared(network: labelled.Labelled) -> dict[str, object]:
         gap = (pl.col("probability") - pl.col("probability_right")).abs().max()
         return both.group_by("person").agg(gap)["probability"]
 
-    run, found = fitted(without(held)), []
+    run, parts = fitted(without(held)), []
     for first in range(0, HELD_OUT, AT_A_TIME):
         new = held.slice(first, AT_A_TIME).to_list()
         data = without(held.filter(~held.is_in(new)))
-        found.append(gaps(run.score(data.around(new)), fitted(data, run.record).types))
-    found, drift = pl.concat(found), gaps(run.types, fitted(without(held), run.record).types)
+        parts.append(gaps(run.score(data.around(new)), fitted(data, run.record).types))
+    found, drift = pl.concat(parts), gaps(run.types, fitted(without(held), run.record).types)
     return {
         "network": network.title,
         "people": len(everyone),
-        "mean gap": found.mean(),
+        "median gap": found.median(),
         "largest": found.max(),
         "over 0.01": f"{(found > 0.01).sum()} of {len(found)}",
-        "reuse, no newcomer: mean move": drift.mean(),
-        "share over 0.01": (drift > 0.01).mean(),
+        "moved that far by reuse alone": f"{(drift > 0.01).mean():.1%}",
     }
 
 

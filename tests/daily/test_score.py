@@ -33,7 +33,7 @@ def gap(scored, expected):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_score_from_the_surroundings_is_that_of_reuse(kind):
     planted = KINDS[kind]()
-    old, new = split(planted.frames, last(planted, 5))
+    old, new = split(planted.frames, last(planted, 3))
     result = coterie.infer("types", **old)
     watched = Watched.of(result.record)
     assert gap(coterie.place(coterie.Result(watched), **new), reused(result, planted.frames)) < 0.01

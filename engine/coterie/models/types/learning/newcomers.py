@@ -23,6 +23,8 @@ from coterie.numerics.arrays import Floats, Mask
 
 # Budgets: the ties that are read for each member whom the newcomers' rows name, and how far out.
 _TIES_A_MEMBER, _FEWEST_TIES, _MOST_STEPS = 40, 600, 3
+# The named members' own numbers of ties count too, so those are read further.
+_TIES_OF_THE_NAMED = 10_000
 # In a smaller run, or where the rows name a larger share of it, newcomers shift the whole
 # network's mean message enough to matter. One pass over everyone then costs little more.
 _FEWEST_PEOPLE, _LARGEST_SHARE = 5_000, 0.01
@@ -73,16 +75,19 @@ def _surroundings(
     """
     ties, inner, rim = Dataset.of(named, {}), named.clear(), named
     budget = max(_TIES_A_MEMBER * len(named), _FEWEST_TIES)
-    for _ in range(_MOST_STEPS if stored.model.weightings else 0):
+    for step in range(_MOST_STEPS if stored.model.weightings else 0):
         degree = stored.signals(record, rim, few=True)[DEGREE]
         order = np.argsort(degree, kind="stable")
-        taken = order[np.cumsum(degree[order] + 1) <= budget - len(ties.ties)]
+        room = budget - len(ties.ties) if step else max(budget, _TIES_OF_THE_NAMED)
+        taken = order[np.cumsum(degree[order] + 1) <= room]
         if not len(taken):
             break
         inner = pl.concat([inner, rim.gather(taken)])
         ties = Dataset.of(named, {}).joined(
             data_of(record, ("ties",), inner.to_list()).only("ties")
         )
+        if len(taken) < len(rim):
+            break
         rim = ties.ids.filter(~ties.ids.is_in(inner.implode()))
     own = data_of(record, _OWN_KINDS, ties.ids.to_list()).only(*_OWN_KINDS)
     return ties.joined(own), inner

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning import design
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.terms.batch import EVERYONE, OUTGOING, Batch, People
@@ -80,10 +81,11 @@ class Layout:
         yield from (("derived", at) for at in range(len(attributes.derived))[:_MOST_NUMBERS])
         yield from (("level", at) for at in self.levels)
 
-    def context(self, inputs: Inputs, kept: tuple[Mask, Floats] | None = None) -> Floats:
+    def context(self, inputs: Inputs, kept: tuple[Mask, Floats, TieGraph] | None = None) -> Floats:
         """By normal scores, so that one outlier does not rule a mean.
 
-        `kept` marks the people whose rows are to be those of an earlier context.
+        `kept` marks the people whose rows are to be those of an earlier context. Their means
+        take in the ties that have been added since, which are its last part.
         """
         (sources, channels, kinds), people = self.summaries.T, inputs.graph.people
         used, columns = np.unique(sources, return_inverse=True)
@@ -98,13 +100,18 @@ class Layout:
             )
             context[:, means] = channel.matrix @ scores[:, columns[means]] / degree
             if kept:
-                context[kept[0]] = kept[1][kept[0]]
+                members, earlier, added = *kept[:2], kept[2].channels[at]
+                mixed = earlier[:, means] * (1 - added.degree[:, None] / degree)
+                mixed += added.matrix @ scores[:, columns[means]] / degree
+                context[np.ix_(members, means)] = mixed[members]
             context[:, further] = channel.matrix @ context[:, means[: len(further)]] / degree
             squares = channel.matrix @ scores[:, columns[spreads]] ** 2 / degree
             context[:, spreads] = (
                 np.maximum(squares - context[:, means[: len(spreads)]] ** 2, 0) ** 0.5
             )
-        return np.where(kept[0][:, None], kept[1], context) if kept else context
+        return (
+            np.where(kept[0][:, None] & (kinds != _KINDS[0]), kept[1], context) if kept else context
+        )
 
     def heard_on(self, batch: Batch) -> list[int | None]:
         """The channels whose neighbours' types have columns of their own; None is all."""

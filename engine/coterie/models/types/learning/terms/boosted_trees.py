@@ -37,11 +37,12 @@ class BoostedTrees(Term):
         return {CONTEXT: self.layout.context(inputs)} if inputs.has_ties else {}
 
     def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
-        """Members keep their context, which one more neighbour changes little."""
+        """Members keep their context, but for their means over neighbours."""
         if not batch.inputs.has_ties:
             return {}
         members = batch.signals[NEWCOMER] == 0
-        return {CONTEXT: self.layout.context(batch.inputs, (members, batch.signals[CONTEXT]))}
+        kept = members, batch.signals[CONTEXT], added
+        return {CONTEXT: self.layout.context(batch.inputs, kept)}
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         parts = self.layout.rows_in_parts(batch)
