@@ -32,6 +32,8 @@ def serve(
             f"Port {port} cannot be used. Choose another, or 0 for any free one. {error.strerror}"
         ) from None
     with listener:
+        # Or each body on a kept connection would wait 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         live = LiveStudy(study if isinstance(study, Study) else Study(study))
         token = secrets.token_urlsafe(24)
         # No log of requests, since each would name a person and the token.
