@@ -21,7 +21,7 @@ from coterie.models.ties.traits import Traits
 from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
 
-# Set by hand. Of fewer ties a fold hides none, and of fewer than the second it hides only a few.
+# Set by hand. A fold hides one of the fewest ties, and twenty of the few.
 FEWEST_TIES, _FEW_TIES = 10, 200
 _PAIRS_DESCRIBED = 200
 

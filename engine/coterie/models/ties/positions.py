@@ -8,7 +8,7 @@ from scipy import sparse
 from coterie.encoding.ties import Sparse, TieGraph
 from coterie.numerics.arrays import Floats, Integers, softmax
 
-# Budgets of work, beyond which held-out ties were ranked hardly any better.
+# Budgets of work, set by hand. Twice the dimensions ranked held-out ties hardly any better.
 DIMENSIONS = 48
 MOST_BLOCKS = 12
 _POWER_STEPS = 4

@@ -22,7 +22,7 @@ from coterie.numerics.trees import Examples, Growth, Trees, boost
 
 # Each fold hides so few ties that its network is much like the one that will be asked about.
 _HIDDEN_SHARE = 0.1
-# The rest are budgets, beyond which the networks of benchmarks/missing_ties.py gained little.
+# The rest are set by hand. On the networks of docs/benchmarks.md, twice the ties gained little.
 _ENOUGH_TIES, _MOST_TIES, _MOST_FOLDS = 8_000, 16_000, 10
 _DRAWS_FOR_A_TIE, _DRAWS_FOR_THE_TOTAL = 5, 20_000
 _GROWTH = Growth(
@@ -85,10 +85,8 @@ def _whole(graph: TieGraph, traits: Traits, job: Job) -> Network:
 
 def _sample(graph: TieGraph, traits: Traits, rng: np.random.Generator) -> Sample:
     rest, hidden = sampling.hide(graph, _HIDDEN_SHARE, rng)
-    network, hidden = (
-        Network.of(rest, traits, rng),
-        hidden[rng.permutation(len(hidden))[:_MOST_TIES]],
-    )
+    network = Network.of(rest, traits, rng)
+    hidden = hidden[rng.permutation(len(hidden))[:_MOST_TIES]]
     drawn = sampling.draw(network, max(_DRAWS_FOR_A_TIE * len(hidden), 300), rng)
     pairs = Pairs.joined([hidden, drawn[drawn.are_open(graph)]])
     return Sample(pairs, Design.of(network, pairs).values, np.arange(len(pairs)) < len(hidden))
@@ -121,10 +119,8 @@ def _regress(values: Floats, tied: Mask) -> tuple[Linear, float]:
 
     def loss(weights: Floats) -> float:
         logits = rows @ weights.astype(np.float32)
-        return float(
-            np.logaddexp(0, np.where(tied, -logits, logits)).sum(dtype=np.float64)
-            + penalty @ weights**2 / 2
-        )
+        losses = np.logaddexp(0, np.where(tied, -logits, logits))
+        return float(losses.sum(dtype=np.float64) + penalty @ weights**2 / 2)
 
     for _ in range(15):
         chance = expit(rows @ weights.astype(np.float32))
@@ -155,7 +151,6 @@ def _scaled(
     log_rates, low, high = predictor.log_rates_of(design), -50.0, 50.0
     while high - low > 1e-6:
         middle = (low + high) / 2
-        low, high = (
-            (middle, high) if weights @ probability(log_rates + middle) < wanted else (low, middle)
-        )
+        too_few = weights @ probability(log_rates + middle) < wanted
+        low, high = (middle, high) if too_few else (low, middle)
     return replace(predictor, intercept=low)
