@@ -280,7 +280,7 @@ def test_refused_settings_change_nothing(graph, study):
 @pytest.mark.parametrize(
     ("source", "ends"),
     [
-        ({}, "'lots' from Account 3 to 4"),
+        ({}, "'lots' from Account 3 to Account 4"),
         (
             {"ties": [], "choices": [{"type": "PAID", "option": "number", "count": "amount"}]},
             "person '3', option '4'",
