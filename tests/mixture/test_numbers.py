@@ -112,6 +112,11 @@ def test_many_columns_take_a_low_rank():
     assert accuracy(result, TRUTH) > 0.95
 
 
+def test_more_columns_than_people_are_not_correlated():
+    result = fit_table(np.random.default_rng(0).normal(size=(40, 60)), method="variational")
+    assert (len(result.groups), result.info.selection.structure) == (1, {})
+
+
 def heaped(rng, shape):
     ratings = rng.normal(5, 2.5, shape).clip(0, 10)
     return np.where(rng.random(shape) < 0.6, 5 * (ratings / 5).round(), ratings.round())
@@ -212,6 +217,7 @@ def test_strays_and_codes_count_as_missing_and_are_named(study):
         (np.arange(0, 100), [99] * 9, []),
         (np.arange(18, 90), range(500, 520), []),
         (np.arange(300, 400), [0] * 50, []),
+        (np.array([40]), range(300, 320), []),
     ],
 )
 def test_what_is_a_stray(usual, others, strays):

@@ -114,7 +114,8 @@ def _codes(values: _Values, coded: bool) -> Mask:
 
     def looks_like_one(place: int) -> bool:
         # Any value is a code if many people have it and nobody has one near it, unless it is 0.
-        heap = not coded and counts[place] > max(2, 5 * np.median(counts)) and numbers[place] != 0
+        many = max(2, 5 * np.median(counts)) < counts[place] < counts.sum() / 2
+        heap = not coded and many and numbers[place] != 0
         return bool(heap and _apart(numbers, place)) or bool(
             _CODE.fullmatch(f"{numbers[place]:.9g}")
         )

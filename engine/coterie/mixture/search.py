@@ -115,8 +115,8 @@ class Search:
 
     @cached_property
     def _effort(self) -> _Effort:
-        if self.prior and len(self.population.pilot.variants()) > 1:
-            return _AMONG_VARIANTS
+        if len(self.population.pilot.variants()) > 1:
+            return _AMONG_VARIANTS if self.prior else _COSTLY
         costly = any(family.costly for family in self.mixture.families.values())
         return (
             _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING

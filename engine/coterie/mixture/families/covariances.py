@@ -11,7 +11,8 @@ import numpy as np
 from coterie.numerics.arrays import Floats
 
 # The prior, chosen on simulated and public data. The groups' pooled covariance has one person's
-# worth of this variance, and each group's own has so many people's worth of the pooled one.
+# worth of this variance, and each group's own has so many people's worth of the pooled one, or half
+# a person's for each column if that is more.
 _PRIOR_VARIANCE, _POOLED_PEOPLE = 0.1, 4.0
 # Set by hand: the ranks that are tried, where there are at least three columns for each.
 _RANKS = (2, 6)
@@ -62,7 +63,8 @@ class Structure:
         pooled /= everyone + prior
         if self.form == "shared":
             return np.broadcast_to(_at_least(pooled, least_sd, prior), scatter.shape)
-        own = (scatter + prior * _POOLED_PEOPLE * pooled) / (count + prior * _POOLED_PEOPLE)
+        borrowed = prior * max(_POOLED_PEOPLE, len(eye) / 2)
+        own = (scatter + borrowed * pooled) / (count + borrowed)
         if self.form == "full":
             return _at_least(own, least_sd, prior)
         if self.form == "low rank":

@@ -25,7 +25,7 @@ from coterie.numerics.scales import PLAIN
 # Set by hand. `auto` looks for correlations among at least so many people, in at most so many
 # columns, if the mean square of the number of cells that a person lacks is at most this.
 _FEWEST_PEOPLE, _MOST_COLUMNS, _MOST_GAPS = 20, 100, 50
-_MOST_COLUMNS_ASKED_FOR = 500
+_PEOPLE_A_COLUMN, _MOST_COLUMNS_ASKED_FOR = 3, 500
 # Set by hand. With 3 degrees of freedom a variance still exists, and 200 are as good as normal.
 _LIGHTEST, _HEAVIEST, _FIRST_TAIL = 1 / 200, 1 / 3, 1 / 10
 # Set by hand, in deviations of the whole column: a group of equal values has infinite likelihood.
@@ -81,7 +81,9 @@ class Student(Family):
             require_at_most(width, _MOST_COLUMNS_ASKED_FOR, "columns of numbers to correlate")
             structures = [Structure("full" if settings.covariance == "full" else "shared")]
         elif (
-            people < _FEWEST_PEOPLE or width > _MOST_COLUMNS or totals["gaps"] > _MOST_GAPS * people
+            people < max(_FEWEST_PEOPLE, _PEOPLE_A_COLUMN * width)
+            or width > _MOST_COLUMNS
+            or totals["gaps"] > _MOST_GAPS * people
         ):
             return None
         whole = (totals["fractions"] == 0) & [column.scale == PLAIN for column in normal.columns]

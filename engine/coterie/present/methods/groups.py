@@ -97,6 +97,14 @@ def _estimation(info: GroupsInfo, groups: int) -> Iterator[str]:
             f"Of models with {rows[0].groups} to {rows[-1].groups} groups, "
             f"{CRITERIA[selection.criterion]} chose {best.groups}."
         )
+    if selection.scores:
+        yield (
+            "The score was BIC, with a penalty for the entropy of the memberships, and with "
+            "parameters of covariance counted as half."
+        )
+    if "numbers" in selection.structure:
+        shape = "normal" if info.method == "em" else "t"
+        yield f"Numbers were multivariate {shape} within a group."
     for block, name in selection.structure.items():
         yield f"The structure of the {block} was {name}."
     yield (
