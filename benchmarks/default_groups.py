@@ -64,8 +64,9 @@ def cases(rscript: str | None, folder: Path) -> Iterator[Case]:
     yield "iris", *datasets.load_iris(return_X_y=True)
     yield "wine", *datasets.load_wine(return_X_y=True)
     if rscript:
-        run_peer(rscript, SCRIPT, folder, "data")
-        for path in sorted(folder.glob("*.csv")):
+        (public := folder / "public").mkdir()
+        run_peer(rscript, SCRIPT, public, "data")
+        for path in sorted(public.glob("*.csv")):
             rows = pl.read_csv(path, infer_schema_length=None)
             yield path.stem, rows[:, 1:].to_numpy(), rows[:, 0].to_numpy()
     yield from (planted(*shape) for shape in PLANTED)
