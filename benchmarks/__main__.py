@@ -8,6 +8,7 @@ import sys
 
 NAMES = [
     "propagation",
+    "loops",
     "exact",
     "classic_groups",
     "utility_sampling",

@@ -38,7 +38,7 @@ def triangles(count: int) -> Pairs:
     return corner, corner - corner % 3 + (corner + 1) % 3
 
 
-def teams(people: int, size: int = 8, outside: float = 0.3) -> Pairs:
+def teams(people: int, size: int = 8, outside: float = 0.5) -> Pairs:
     """Everyone is tied to their whole team, and has on average `outside` ties to anyone."""
     one, other = np.triu_indices(size, 1)
     firsts = np.arange(0, people - size + 1, size)[:, None]

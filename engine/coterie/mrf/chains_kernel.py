@@ -17,6 +17,7 @@ from coterie.numerics.simd import (
     first,
     load,
     log2,
+    prefetch,
     reduce_max,
     reduce_sum,
     store,
@@ -31,7 +32,7 @@ GIBBS, CLUSTERS = range(2)
 # Chosen by hand, as are the caps, in bits. They bear on the error, and not on the target.
 _LOWEST_CAP, _CAP_DOUBLINGS = 0.5, 2.5
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 4, 40
-_ONE = (0, 0)
+_ONE, _NUMBER, _SLOT = (0, 0), (0,), (0, 0, 0)
 # SplitMix64 (Steele, Lea and Flood, 2014). NumPy's generators cannot be inlined.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX, _MIX_AGAIN = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -89,8 +90,9 @@ def _uniform(state: Any) -> float:
 
 
 @inlined
-def _happens(log_chance: float, state: Integers) -> bool:
-    return _uniform(state) < first(exp2(broadcast(min(log_chance, 0.0), _ONE)))  # type: ignore[no-any-return]
+def _exponential(state: Integers) -> float:
+    """A variate that exceeds x with probability 2^-x."""
+    return abs(float(first(log2(broadcast(1 - _uniform(state), _ONE)))))
 
 
 @inlined
@@ -141,6 +143,16 @@ def _gibbs_sweep(
                 tally.relation_marginals[place >> 1, relation] += scratch.chances[own]
 
 
+@inlined
+def _fetch_ahead(graph: Adjacency, queue: Integers, at: int, size: int) -> None:
+    """A large cluster is visited in no order, and would otherwise wait on memory for each node."""
+    if at + 8 < size:
+        prefetch(graph.begin, queue[at + 8], _NUMBER)
+        prefetch(graph.end, queue[at + 8], _NUMBER)
+        for slot in range(graph.begin[queue[at + 4]], graph.end[queue[at + 4]], 5):
+            prefetch(graph.slots, slot, _SLOT)
+
+
 @inner
 def _cluster_move(
     target: Target,
@@ -165,6 +177,8 @@ def _cluster_move(
     cap = _LOWEST_CAP * first(exp2(broadcast(_CAP_DOUBLINGS * _uniform(scratch.random), _ONE)))
     capped = beta * moves.strongest[move] > 2 * cap and _uniform(scratch.random) < 0.5
     cap = cap if capped else np.inf
+    # Bonds are laid end to end, and a Poisson process falls on them: one variate for each join.
+    wait = _exponential(scratch.random)
     for seed in range(len(states)):
         if mark[seed]:
             continue
@@ -174,11 +188,13 @@ def _cluster_move(
             node = members[grown]
             grown += 1
             own = max(states[node], 0)
+            _fetch_ahead(graph, members, grown, size)
             for slot in range(max(graph.begin[node], 0), graph.end[node]):
                 side, other = max(graph.slots[slot, SIDE], 0), max(graph.slots[slot, NEIGHBOUR], 0)
                 bond = bonds[max(target.basis[side], 0), max(states[other], 0), own]
-                hold = beta * target.scale[side] * bond * (mark[other] == 0)
-                if hold > 0 and not _happens(-min(hold, cap), scratch.random):
+                wait -= min(beta * target.scale[side] * bond, cap) * (mark[other] == 0)
+                if wait < 0:
+                    wait = _exponential(scratch.random)
                     members[size], mark[other] = other, seed + 1
                     size += 1
         for choice in range(len(like)):
@@ -250,7 +266,7 @@ def _regrow(
             log_chance = proposing * below + first(log2(reduce_max(load(scratch.chances, 0, like))))
             gain += sign * (beta * scratch.logs[state] - log_chance)
             states[members[member]] = state
-    for member in range(0 if _happens(gain, random) else size):
+    for member in range(0 if _exponential(random) > -gain else size):
         states[members[member]] = scratch.old[member]
     return read
 
@@ -306,7 +322,7 @@ def scan(
                     tally.best[node] = states[node]
         for level in range(levels - 1):
             gain = (betas[level + 1] - betas[level]) * (log_weights[level] - log_weights[level + 1])
-            accepted = _happens(gain, scratch.random)
+            accepted = _exponential(scratch.random) > -gain
             tally.rejections[level] += not accepted
             for node in range(replicas.shape[1] if accepted and (level + turn) % 2 else 0):
                 hotter, colder = replicas[level, node], replicas[level + 1, node]

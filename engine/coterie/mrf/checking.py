@@ -22,6 +22,7 @@ from coterie.numerics.arrays import Floats, Integers, Mask, log
 
 # All chosen by hand, and tried on networks that can be solved exactly.
 _CHAINS, _FEWEST_SCANS, _MOST_SCANS = 4, 4, 1000
+_EDGES_FOR_HALF_THE_CHAINS = 3_000_000
 # Chains that need more scans than this for each independent draw cannot vouch for anything.
 _SLOWEST = 4.0
 # A node stands out if it is off by so much, and by so many of the chains' standard errors more.
@@ -110,8 +111,9 @@ def _short_chains(
 ) -> Iterator[tuple[Averages, int, float]]:
     """Their averages, their draws in all, and the work that those took; then the same, longer."""
     rng, logs = job.rng(4), log(claimed.marginals + np.float32(1e-30))
+    number = _CHAINS if network.n_edges < _EDGES_FOR_HALF_THE_CHAINS else _CHAINS // 2
     # The largest of these is a draw from the marginal.
-    draws = (logs - log(rng.standard_exponential(logs.shape, np.float32)) for _ in range(_CHAINS))
+    draws = (logs - log(rng.standard_exponential(logs.shape, np.float32)) for _ in range(number))
     chains = Chains(network, [start_near(network, one, feasible, job) for one in draws], job)
 
     def count(scans: float) -> tuple[int, float]:
@@ -119,7 +121,7 @@ def _short_chains(
         while chains.counted < max(scans - 1, 1):
             job.progress("Checking propagation", None)
             chains.take(job.map(run, chains.tasks(scans - chains.counted)))
-        return _CHAINS * chains.counted, chains.counted * chains.cost
+        return number * chains.counted, chains.counted * chains.cost
 
     affordable = options.budget.checking / chains.cost
     scans = options.budget.effort**0.5 * np.clip(affordable, _FEWEST_SCANS, _MOST_SCANS)
@@ -158,10 +160,10 @@ def _compare(claimed: Floats, averages: Floats, draws: int) -> _Comparison:
     gap = averages.mean(axis=0) - claimed
     # Halved, so that with two states these are the squares for either probability.
     square = np.einsum("nk,nk->n", gap, gap) / 2
-    noise = averages.var(axis=0, ddof=1).sum(axis=1) / (2 * _CHAINS)
+    noise = averages.var(axis=0, ddof=1).sum(axis=1) / (2 * len(averages))
     # If propagation is right, this is the variance of independent draws, rare events included.
     independent = ((1 - np.einsum("nk,nk->n", claimed, claimed)) / 2 + 2 / draws) / draws
-    # Four chains cannot measure one node's noise, so it is taken from the noisier nodes.
+    # So few chains cannot measure one node's noise, so it is taken from the noisier nodes.
     slowness = min(np.quantile(noise / independent, 0.9), _SLOWEST) if len(gap) else 0
     usual = np.sqrt(slowness * independent)
     stands_out = np.sqrt(square) > _NOTICEABLE + _STANDARD_ERRORS * usual

@@ -20,7 +20,7 @@ from coterie.numerics.arrays import Floats, Mask
 
 # All chosen by hand. A rival need only be near enough its fixed point to be told apart and weighed.
 _TOLERANCE, _MOST_SWEEPS, _DIFFERENT = 3e-3, 60, 0.03
-_MOST_ALIGNED, _MOST_RANDOM = 16, 8
+_MOST_ALIGNED, _MOST_RANDOM, _TOO_LARGE_FOR_RANDOM = 16, 8, 3_000_000
 _NANOSECONDS_A_START = 40  # for each edge, times six more than the states
 # The Bethe free energy is within a few nats only where loops are long, which takes a large region.
 # The chains then test whether they are.
@@ -35,19 +35,19 @@ def move_to_best(
     Returns the nodes at which a rival may weigh as much, and whether propagation converged again.
     """
     rough = replace(options.stopping, tolerance=_TOLERANCE, max_sweeps=_MOST_SWEEPS)
-    best, home, log_weights = propagation.marginals(), propagation.save(), None
-    contested, moved = np.zeros(len(network), np.bool_), False
+    best, log_weights = propagation.marginals(), propagation.bethe_terms()
+    contested, at_best = np.zeros(len(network), np.bool_), True
     for start in _starts(network, options, job):
         propagation.start_from(start)
-        if not propagation.run(rough, "Checking propagation")[1]:
-            continue
-        rival = propagation.marginals()
+        converged, rival = (
+            propagation.run(rough, "Checking propagation")[1],
+            propagation.marginals(),
+        )
         differs = np.abs(rival - best).max(axis=1) > _DIFFERENT
-        if not differs.any():
+        at_best = not differs.any()
+        if at_best or not converged:
             continue
         theirs = propagation.bethe_terms()
-        if log_weights is None:
-            log_weights = propagation.bethe_terms(home)
         # Neighbours count too: their terms change, though their marginals hardly do.
         touched = differs[network.first] | differs[network.second]
         region = components(network if touched.all() else network.with_edges(touched))
@@ -57,11 +57,8 @@ def move_to_best(
         better = decided & (gain > 0)[region]
         contested = (contested & ~better) | (differs & ~decided)
         best[better], log_weights[better] = rival[better], theirs[better]
-        moved |= bool(better.any())
-    if not moved:
-        propagation.restore(home)
-        return contested, True
-    propagation.start_from(best)
+    if not at_best:
+        propagation.start_from(best)
     return contested, propagation.run(options.stopping)[1]
 
 
@@ -71,5 +68,5 @@ def _starts(network: Network, options: Options, job: Job) -> Iterator[Floats]:
     for state in np.argsort(-np.maximum(network.log_potentials, -20).sum(axis=0))[:_MOST_ALIGNED]:
         yield one_hot(np.full(1, state), n_states)
     affordable = options.budget.checking / (_NANOSECONDS_A_START * network.n_edges * (n_states + 6))
-    for _ in range(int(np.clip(affordable, 1, _MOST_RANDOM))):
+    for _ in range(int(np.clip(affordable, network.n_edges < _TOO_LARGE_FOR_RANDOM, _MOST_RANDOM))):
         yield one_hot(rng.integers(n_states, size=len(network)), n_states)

@@ -143,20 +143,10 @@ class Propagation:
             self._sweep(pool, self._arrays, 0.0)
         return residuals, converged
 
-    def save(self) -> kernels.Arrays:
-        arrays, messages = self._arrays, self._arrays.messages.copy()
-        beliefs, marginals = arrays.beliefs.copy(), arrays.marginals.copy()
-        return arrays._replace(
-            beliefs=beliefs, marginals=marginals, messages=messages, sent=messages
-        )
-
-    def restore(self, saved: kernels.Arrays) -> None:
-        self._arrays = saved
-
-    def bethe_terms(self, saved: kernels.Arrays | None = None) -> Floats:
+    def bethe_terms(self) -> Floats:
         """Each node's part of Bethe's estimate of the log of the total weight, in nats."""
         terms = np.empty(len(self._network))
-        shared = self._graph.slots, self._factors, saved or self._arrays, terms
+        shared = self._graph.slots, self._factors, self._arrays, terms
         cuts = np.linspace(0, len(terms), 2 + self._network.n_edges // 2**19).astype(int).tolist()
         self._job.map(
             lambda rows: kernels.weigh_nodes(*shared, *rows, self._like),

@@ -14,6 +14,7 @@ from coterie.mrf.graph import BACK, NEIGHBOUR, SIDE, Adjacency
 from coterie.mrf.network import RelationSums
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.jit import kernel
+from coterie.numerics.native import inlined
 from coterie.numerics.simd import (
     broadcast,
     exp2,
@@ -36,7 +37,7 @@ OWNER = NEIGHBOUR
 # Stands for the log of 0 in messages, which must be finite to be taken out of a belief again.
 _NEVER = -1e30
 _BLOCK = 64
-_FULL = (0,) * 16
+_FULL, _SLOT = (0,) * 16, (0, 0, 0)
 Like = tuple[int, ...]
 
 
@@ -83,7 +84,7 @@ def colour(first: Integers, second: Integers, size: int) -> Integers:
     return colours
 
 
-@kernel
+@inlined
 def _rows(
     factors: Factors, side: int, cavities: Floats, start: int, rows: Floats, like: Like
 ) -> Any:
@@ -229,21 +230,25 @@ def weigh_nodes(
     """
     width, n_states = len(like), factors.bases.shape[1]
     cavity, rows = np.empty(width, np.float32), np.empty((n_states, width), np.float32)
+    (ends, log_potentials, beliefs, _, messages, _), last = arrays, len(slots) - 1
     for node in range(begin, end):
         summed, belief = (
-            to_double(load(arrays.log_potentials, node, like)),
-            load(arrays.beliefs, node, like),
+            to_double(load(log_potentials, node, like)),
+            load(beliefs, node, like),
         )
         total, alone = 0.0, reduce_sum(exp2(belief))
-        for slot in range(arrays.ends[node], arrays.ends[node + 1]):
-            ahead = slots[min(slot + 24, len(slots) - 1), BACK]
-            prefetch(arrays.messages, ahead, like)
-            back, received = slots[slot, BACK], load(arrays.messages, slot, like)
+        for slot in range(ends[node], ends[node + 1]):
+            far, near = min(slot + 32, last), min(slot + 16, last)
+            prefetch(slots, max(slots[far, BACK], slot), _SLOT)
+            ahead = max(slots[near, BACK], slot)
+            prefetch(messages, ahead, like)
+            prefetch(beliefs, slots[ahead, OWNER], like)
+            back, received = slots[slot, BACK], load(messages, slot, like)
             summed += to_double(received)
             if back < slot:
                 continue
-            other = load(arrays.beliefs, slots[back, OWNER], like)
-            theirs = other - load(arrays.messages, back, like)
+            other = load(beliefs, slots[back, OWNER], like)
+            theirs = other - load(messages, back, like)
             store(cavity, 0, belief - received)
             top = reduce_max(_rows(factors, slots[slot, SIDE], cavity, 0, rows, like) + theirs)
             pair = broadcast(0, like)
