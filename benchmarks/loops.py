@@ -34,12 +34,15 @@ NETWORKS = {
     "neighbours, strong": (neighbours, 3, 2.0),
 }
 SWEEPS_TIMES_PEOPLE, FEWEST_SWEEPS = 4e6, 400
+STRONG, TIMES_LONGER = 1.5, 4
 
 
 def long_chain(network: Network, alike: float, seed: int) -> Floats:
     """Swendsen and Wang's sampler for a Potts model, less its first tenth."""
     rng, size = np.random.default_rng(seed), len(network)
-    sweeps = int(max(SWEEPS_TIMES_PEOPLE / size, FEWEST_SWEEPS))
+    sweeps = int(max(SWEEPS_TIMES_PEOPLE / size, FEWEST_SWEEPS)) * (
+        TIMES_LONGER if alike > STRONG else 1
+    )
     states, sums = rng.integers(network.n_states, size=size), 0 * network.log_potentials
     for sweep in range(sweeps):
         bonded = states[network.first] == states[network.second]

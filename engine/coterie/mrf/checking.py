@@ -30,6 +30,7 @@ _NOTICEABLE, _STANDARD_ERRORS = 0.01, 5.0
 _MOST_HANDED_OVER = 0.3  # of a component; past that, all of it is
 _NEAR_MISS = 2.5  # times the error that is tolerated
 _FINEST_ERROR = 0.001
+_TAILS = 1.5  # A few nodes hold most of the error, and short chains show only part of it.
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ def _pooled(
 
 def _rounded_up(errors: Floats) -> Floats:
     """To a doubling of the finest, so that a rerun seldom has to store everyone's error again."""
-    doublings = np.ceil(np.log2(np.maximum(errors / _FINEST_ERROR, 1)))
+    doublings = np.ceil(np.log2(np.maximum(_TAILS * errors / _FINEST_ERROR, 1)))
     return np.asarray(_FINEST_ERROR * 2**doublings)
 
 

@@ -27,6 +27,8 @@ _ALIGNED_STARTS, _TUNING_ROUNDS = 5, 5
 _MAP_INVERSE_TEMPERATURE = 12.0  # of the coldest level, in the search for the MAP assignment
 _FEWEST_SCANS = 48  # of each chain, whatever the budget
 _SCANS_FOR_TEMPERING = 100_000  # 8 chains, a dozen levels, and a thousand scans of each
+_MARGIN = 1.4  # Errors are estimates, so the chains aim so far below what is acceptable.
+_WARM_UP, _FIRST_TUNING = 60, 16  # scans
 _SLOW = 4  # A node is slow if so many scans tell no more of it than one independent draw.
 _MOST_NANOSECONDS_A_MAP_SCAN = 3e7
 _SAMPLERS_AT_ONCE = 16
@@ -39,25 +41,53 @@ class Problem(NamedTuple):
     feasible: Integers
 
 
+class _Stuck(NamedTuple):
+    """A component, with its place in the solution that tempering may improve."""
+
+    problem: Problem
+    within: Solution
+    nodes: Integers
+    rows: Integers
+
+
 def sample(problems: Sequence[Problem], options: Options, job: Job) -> list[Solution]:
     if options.maximise:
         return [sampler.best() for sampler in _finished(problems, options, job, tempered=True)]
-    solutions: list[Solution] = []
-    stuck: list[tuple[int, Integers, Integers, Problem]] = []
-    for sampler, problem in zip(_finished(problems, options, job), problems, strict=True):
-        for inside in sampler.stuck_components():
-            network, feasible = problem
-            rows: Integers = np.flatnonzero(inside[network.queried_pairs()[0]])
-            part = Problem(network.among(inside), feasible[inside])
-            stuck.append((len(solutions), np.flatnonzero(inside), rows, part))
-        solutions.append(sampler.solution)
-    again = _finished([part for *_, part in stuck], options, job, tempered=True)
-    for (number, nodes, rows, _), sampler in zip(stuck, again, strict=True):
-        if sampler.solution.errors.mean() < solutions[number].errors[nodes].mean() or (
-            sampler.solution.worst_error < solutions[number].relation_errors[rows].max(initial=0)
-        ):
-            solutions[number].put(nodes, rows, sampler.solution)
+    solutions = [sampler.solution for sampler in _finished(problems, options, job)]
+    stuck = [
+        one
+        for problem, solution in zip(problems, solutions, strict=True)
+        for one in _stuck(problem, solution, options)
+    ]
+    again = _finished([one.problem for one in stuck], options, job, tempered=True)
+    for (_, within, nodes, rows), sampler in zip(stuck, again, strict=True):
+        before = within.relation_errors[rows].max(initial=within.errors[nodes].max())
+        if sampler.solution.worst_error < before:
+            within.put(nodes, rows, sampler.solution)
     return [_judged(solution, options) for solution in solutions]
+
+
+def _stuck(problem: Problem, solution: Solution, options: Options) -> Iterator[_Stuck]:
+    """The components whose errors are too large, and that are small enough for tempering."""
+    network, component = problem.network, components(problem.network)
+    mean = np.bincount(component, solution.errors) / np.bincount(component)
+    of_row, worst = component[network.queried_pairs()[0]], np.zeros(len(mean))
+    np.maximum.at(worst, component, solution.errors)
+    np.maximum.at(worst, of_row, solution.relation_errors)
+    for label in np.flatnonzero(_temperable(network, options)):
+        if options.stopping.excess(mean[label], worst[label]) > 1:
+            inside = component == label
+            part = Problem(network.among(inside), problem.feasible[inside])
+            yield _Stuck(part, solution, np.flatnonzero(inside), np.flatnonzero(of_row == label))
+
+
+def _temperable(network: Network, options: Options) -> Mask:
+    """For each component."""
+    component = components(network)
+    nodes = np.bincount(component)
+    edges = np.bincount(component[network.first], minlength=len(nodes))
+    cost = _SCANS_FOR_TEMPERING * scan_cost(nodes, edges, network.n_states)
+    return cost <= options.budget.effort * options.budget.sampling
 
 
 def _judged(solution: Solution, options: Options) -> Solution:
@@ -123,9 +153,12 @@ class _Sampler:
         self._ample = effort * share * options.budget.ample
         self._budget = effort * max(share * options.budget.sampling, _FEWEST_SCANS * chains.cost)
         self._tuning = _TUNING_ROUNDS * tempered
-        self._may_temper, self._restarted = not tempered, False
+        self._may_temper = not tempered and bool(_temperable(network, options).all())
+        self._may_restart = True
         # The number of counted scans at which the chains are next looked at.
-        self._due = int(np.clip(self._budget / chains.cost / 8, 2, 16 if tempered else 60))
+        self._due = int(
+            np.clip(self._budget / chains.cost / 8, 2, _FIRST_TUNING if tempered else _WARM_UP)
+        )
         self._warming, self._excess = True, np.inf
 
     def tasks(self) -> list[Task]:
@@ -169,53 +202,23 @@ class _Sampler:
         chains.attend_to(self.solution.errors**2 * draws > _SLOW / 4)
 
     def _decide(self, left: float) -> None:
+        """Finish, start counting afresh, or set the next look. `left` is in scans."""
         chains, stopping, worst = self.chains, self._options.stopping, self.solution.worst_error
-        effort = self._options.budget.effort
-        precise = worst * max(effort, 1) ** 0.5 / stopping.standard_error
-        # The errors are estimates, so the chains aim some way below what is acceptable.
-        good = 1.4 * max(effort, 1) ** 0.5 * stopping.excess(self.solution.errors.mean(), worst)
+        demand = max(self._options.budget.effort, 1) ** 0.5
+        # Each is how many times too large the errors are.
+        imprecise = demand * worst / stopping.standard_error
+        poor = demand * _MARGIN * stopping.excess(self.solution.errors.mean(), worst)
         had_ample = chains.spent >= self._ample
-        self._excess = min(precise, good) if had_ample else precise
-        hopeless = had_ample and good**2 * chains.counted > 2 * (chains.counted + left)
-        gives_way = hopeless and self._may_temper and bool(self._temperable().all())
-        self.finished = self._excess <= 1 or left < 2 or gives_way
-        if (
-            not self._restarted
-            and good > 2
-            and chains.spent > self._budget / 10
-            and left > 5 * chains.counted
-        ):
+        self._excess = min(imprecise, poor) if had_ample else imprecise
+        hopeless = had_ample and poor**2 * chains.counted > 2 * (chains.counted + left)
+        self.finished = self._excess <= 1 or left < 2 or (hopeless and self._may_temper)
+        if self._may_restart and poor > 2 and self._budget / 10 < chains.spent < self._budget / 5:
             # Slow chains may still remember their starts.
-            self._restarted, self._due = True, 2 * chains.counted
+            self._may_restart, self._due = False, 2 * chains.counted
             chains.forget()
         else:
             wanted = chains.counted * np.clip(self._excess**2 - 1, 0.2, 0.6)
             self._due = chains.counted + int(np.clip(wanted, 2, max(left, 2)))
-
-    def _temperable(self) -> Mask:
-        """For each node, whether its component is small enough for tempering."""
-        network = self.chains.network
-        component = components(network)
-        nodes = np.bincount(component)
-        edges = np.bincount(component[network.first], minlength=len(nodes))
-        cost = _SCANS_FOR_TEMPERING * scan_cost(nodes, edges, network.n_states)
-        return np.asarray(cost <= self._options.budget.effort * self._options.budget.sampling)[
-            component
-        ]
-
-    def stuck_components(self) -> Iterator[Mask]:
-        """A mask for each component whose errors are too large, and that tempering could help."""
-        network, solution, stopping = self.chains.network, self.solution, self._options.stopping
-        if stopping.excess(solution.errors.mean(), solution.worst_error) <= 1:
-            return
-        component, temperable = components(network), self._temperable()
-        worst = np.zeros(component.max() + 1)
-        np.maximum.at(worst, component, solution.errors)
-        np.maximum.at(worst, component[network.queried_pairs()[0]], solution.relation_errors)
-        mean = np.bincount(component, solution.errors) / np.bincount(component)
-        for label in np.unique(component[temperable]):
-            if stopping.excess(mean[label], worst[label]) > 1:
-                yield component == label
 
     def progress(self) -> float:
         done = max(self.chains.spent / self._budget, min(1 / self._excess**2, 0.9))

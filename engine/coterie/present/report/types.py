@@ -19,6 +19,7 @@ from coterie.present.report.names import Names
 from coterie.present.report.network import Sociogram
 from coterie.present.types import learned as learned_words
 from coterie.present.types.beliefs import leaders
+from coterie.present.types.overview import errors
 
 _MOST_ATTRIBUTES, _MOST_RANKINGS, _RANKED = 4, 6, 10
 _SMALLEST_CHANGE, _LARGEST_TABLE = 1e-9, 100_000
@@ -188,7 +189,9 @@ def _convergence(result: FittedTypes) -> Figure:
             "Learning runs for a fixed number of rounds, so it has no test of convergence. "
             + how * bool(info.linked_pairs)
         )
-    if info.sampling:
+    if info.errors and info.errors.worst:
+        how += f" {errors(info.errors)}"
+    elif info.sampling:
         how += f" Sampling error is at most {info.sampling.standard_error:.3f}."
     if info.propagation and len(changes := info.propagation.residuals) > 1:
         how += " The changes should fall to about the dashed line, which is the tolerance."
