@@ -16,6 +16,7 @@ CHOICES = "choices"
 
 AMOUNTS = ("total", "mean", "least", "most", "sd", "balance")
 TIMING = ("count", "first", "last", "span", "pace", "spread", "shortest gap", "recent", "latest")
+COUNTS = ("count", "recent", "latest")
 REWARDED = "rewarded"
 
 # A budget: only so many of the largest kinds are summarised.

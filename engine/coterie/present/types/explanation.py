@@ -18,6 +18,7 @@ def explain(fitted: FittedTypes, person: str) -> list[Section]:
     why, names = fitted.explain(person), fitted.info.types
     best, rival = names[why.best], names[why.rival]
     rows, total = _largest_effects(contributions(why)), float(why.rows["effect"].sum())
+    rows = _with_neighbours_types(rows, fitted) if fitted.info.learning else rows
     text = "Nothing that is known tells the two apart."
     if np.isinf(total):
         text = f"An infinite effect rules {rival} out."
@@ -37,6 +38,17 @@ def contributions(why: Explanation) -> pl.DataFrame:
     stated = ["; ".join(dict.fromkeys(map(_phrase, own))) or None for own in why.statements]
     loops = pl.when(source="loops").then(pl.lit("neighbours who hear of each other"))
     return why.rows.with_columns(pl.coalesce("detail", pl.Series(stated, dtype=pl.String), loops))
+
+
+def _with_neighbours_types(rows: pl.DataFrame, fitted: FittedTypes) -> pl.DataFrame:
+    ids, said = rows.filter(source="neighbour")["name"].unique().to_list(), {}
+    for each in fitted.query(ids).people if ids else ():
+        chances = each.type.probabilities
+        name = fitted.info.types[int(chances.argmax())]
+        said[each.id] = f"known {name}" if each.known else f"{percent(chances.max())} {name}"
+    theirs = pl.col("name").replace_strict(said, default=None, return_dtype=pl.String)
+    detail = pl.concat_str("detail", theirs, separator="; ", ignore_nulls=True)
+    return rows.with_columns(detail=pl.when(source="neighbour").then(detail).otherwise("detail"))
 
 
 def _largest_effects(rows: pl.DataFrame) -> pl.DataFrame:

@@ -44,7 +44,7 @@ def fit_split(
     hides enough labels to tell alone, and its fit is not one that `helps`.
     """
     folds, graph, stage = data.folds, data.inputs.graph, "Looking for hidden types"
-    if folds.background is None and folds.n_types > 2:
+    if data.past or (folds.background is None and folds.n_types > 2):
         return None
     mixed = folds.prior(folds.n_held).argmax() if folds.background is None else folds.background
     owner = np.array([*range(folds.n_types), *[mixed] * _EXTRA_STATES])

@@ -59,7 +59,7 @@ def with_trees(
         saved = (stacking.gain - best[1].gain) / (stacking.baseline_loss - best[1].gain)
         best, needed = (folds[-1].having([*folds[-1].stack.terms, kept]), stacking), stacking.gain
         worth = saved > _WORTH_A_ROUND and work[-1] <= _WORK_OF_ANOTHER_ROUND
-        if done == _ROUNDS or not (context and by_fold and worth):
+        if done == _ROUNDS or not (context and by_fold and worth) or data.past:
             break
         # The last fold, too, hears one part's trees, so its neighbours are like the examples'.
         terms = (BoostedTrees(layout, by_part[fold.number % len(by_part)]) for fold in folds)
@@ -78,9 +78,10 @@ def _parts(data: TrainingData, job: Job) -> tuple[Integers, bool]:
     return job.rng(3).permutation(len(folds.held_out)) % _MOST_PARTS, False
 
 
-def _growths(examples: int, people: int, n_types: int) -> tuple[Growth, Growth]:
+def _growths(data: TrainingData) -> list[Growth]:
     """Trees with sharp thresholds, and extremely randomised ones, which suit smooth effects."""
-    outputs = 1 if n_types == 2 else n_types
+    examples, people = len(data.folds.held_out), data.inputs.graph.people
+    outputs = 1 if data.folds.n_types == 2 else data.folds.n_types
     steps = int(np.clip(_WORK_OF_A_PASS / (2 * people * outputs), 30, 400 / outputs**0.5))
     sharp = Growth(
         learning_rate=min(32 / steps, 0.3),
@@ -93,7 +94,9 @@ def _growths(examples: int, people: int, n_types: int) -> tuple[Growth, Growth]:
         feature_fraction=0.4,
         max_bin=127,
     )
-    return sharp, replace(sharp, num_leaves=2 * sharp.num_leaves, extra_trees=True, max_bin=63)
+    smooth = replace(sharp, num_leaves=2 * sharp.num_leaves, extra_trees=True, max_bin=63)
+    # The same people recur in every snapshot, and large trees would learn them by heart.
+    return [replace(smooth, num_leaves=8, lambda_l2=10.0)] if data.past else [sharp, smooth]
 
 
 def _grown(
@@ -106,7 +109,7 @@ def _grown(
     folds, count = data.folds, parts.max() + 1
     start = linear.held_out - _set_aside(linear)
     offset, types = folds.label_logits(start), folds.types[folds.held_out]
-    growths = _growths(len(rows), data.inputs.graph.people, folds.n_types)
+    growths = _growths(data)
     logits = np.zeros((len(growths), *offset.shape))
 
     def grow(task: int) -> Trees:
@@ -121,7 +124,7 @@ def _grown(
         return measures(softmax(offset + logits[mix].mean(axis=0)), types)["log_loss"]
 
     grown = job.map(grow, range(len(growths) * count), "Growing trees", shared_memory=True)
-    mix = min([0], [1], [0, 1], key=loss)
+    mix = min([0], [1], [0, 1], key=loss) if len(growths) > 1 else [0]
     by_part = [[grown[growth * count + part] for growth in mix] for part in range(count)]
     return by_part, logits[mix].mean(axis=0)
 

@@ -10,17 +10,17 @@ from statistics import NormalDist
 import numpy as np
 from scipy import sparse
 
-from coterie.encoding import derived
+from coterie.encoding import conduct, derived
 from coterie.encoding.attributes import Attributes
 from coterie.encoding.features import Features
-from coterie.encoding.measures import Measure
+from coterie.encoding.measures import Measure, Measured
 from coterie.encoding.ties import Sparse, TieGraph
 from coterie.numerics.arrays import Floats, Mask
 
-# Stored coefficients refer to these four, so they are part of the stored format.
+# Stored coefficients refer to these, so they are part of the stored format.
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 BASIS_SIZE = 4
-_CONSTANT = 0.25
+_CONSTANT, _MOST_SDS = 0.25, 6
 _REPEATS = 4
 """Set by hand: choosing an option again counts nearly in full up to about so many times."""
 
@@ -144,8 +144,29 @@ def activity_matrix(numbers: Floats, knots: Floats) -> Floats:
     return rank_basis(numbers, knots) / np.float32(2)
 
 
-def conduct_matrix(numbers: Floats, knots: Floats) -> Floats:
-    return normal_scores(numbers, knots) / np.float32(max(len(knots), 1) ** 0.5)
+def conduct_scales(measured: Measured) -> Floats:
+    """(measures, 3): a unit, and the mean and standard deviation of log(1 + value / unit).
+
+    Risk grows with the log of activity. Ranks would hide that, as most people are hardly active.
+    """
+    scales = np.ones((len(measured), 3))
+    for place, (measure, values) in enumerate(
+        zip(measured.measures, measured.values.T, strict=True)
+    ):
+        values = values[~np.isnan(values)].astype(np.float64)
+        if values.any():
+            unit = (
+                1 if measure.statistic in conduct.COUNTS else np.quantile(values[values > 0], 0.1)
+            )
+            logs = np.log1p(values / unit)
+            scales[place] = unit, logs.mean(), logs.std() or 1
+    return scales
+
+
+def conduct_matrix(numbers: Floats, scales: Floats) -> Floats:
+    unit, mean, sd = scales.reshape(-1, 3).T
+    scores = np.nan_to_num((np.log1p(numbers / unit) - mean) / sd).clip(-_MOST_SDS, _MOST_SDS)
+    return np.asarray(scores / max(len(unit), 1) ** 0.5, np.float32)
 
 
 def side_by_side(blocks: list[Sparse], scale: Floats) -> Sparse:

@@ -17,7 +17,7 @@ from coterie.models.types.learning import boosting
 from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.rounds import Fold, passed_on, stacked
 from coterie.models.types.learning.slices import in_slices
-from coterie.models.types.learning.stack import ROUNDS, Fit, LearnedModel
+from coterie.models.types.learning.stack import Fit, LearnedModel
 from coterie.models.types.learning.stacking import (
     MIN_GAIN,
     Stacking,
@@ -48,7 +48,7 @@ def fit(data: TrainingData, job: Job, *, trees: bool = True) -> Fit:
     # The folds are the parallel tasks; threads within them would only change the rounding.
     with threadpool_limits(1, "blas"):
         folds, stacking = _rounds(data, job)
-        if weightings := _choose_weightings(data, folds, stacking.gain, job):
+        if not data.past and (weightings := _choose_weightings(data, folds, stacking.gain, job)):
             del folds
             data = data.weighted(weightings)
             folds, stacking = _rounds(data, job)
@@ -61,7 +61,7 @@ def fit(data: TrainingData, job: Job, *, trees: bool = True) -> Fit:
 
 def _rounds(data: TrainingData, job: Job) -> tuple[list[Fold], Stacking]:
     folds = _fit_terms(data, job)
-    for done in range(1, ROUNDS if data.inputs.has_ties else 1):
+    for done in range(1, data.rounds):
         weights, stage = stacked(data, folds, job).weights, f"Passing on beliefs, round {done}"
         folds = passed_on(data, folds, weights, job, stage)
         folds = _refit_terms(data, folds, job)

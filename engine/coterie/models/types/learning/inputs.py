@@ -17,9 +17,12 @@ from coterie.models.types.learning.weight_priors import WeightPriors
 from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Floats
 
+ROUNDS, ROUNDS_OF_THE_PAST = 4, 2
+"""How often beliefs are passed on. It is a budget: each round costs a pass over every fold."""
+
 
 class Knots(NamedTuple):
-    """The quantiles by which numbers are ranked. They stay those of the training data."""
+    """The quantiles by which numbers are ranked, and the scales of conduct, as in training."""
 
     features: Floats
     activity: Floats
@@ -50,7 +53,9 @@ class Inputs:
     ) -> "Inputs":
         activity = design.activity(graph)
         numbers = attributes.features.numbers, activity, attributes.derived.values
-        knots = knots or Knots(*map(design.knots_of, (*numbers, attributes.conduct.values)))
+        knots = knots or Knots(
+            *map(design.knots_of, numbers), design.conduct_scales(attributes.conduct)
+        )
         return cls(
             graph,
             attributes,
@@ -76,9 +81,16 @@ class Inputs:
 
 @dataclass(frozen=True)
 class TrainingData:
+    """Snapshots of the `past` are many, so they go without the two costliest searches."""
+
     inputs: Inputs
     folds: Folds
     weight_priors: WeightPriors
+    past: bool = False
+
+    @property
+    def rounds(self) -> int:
+        return 1 if not self.inputs.has_ties else ROUNDS_OF_THE_PAST if self.past else ROUNDS
 
     def inputs_in(self, fold: int) -> Inputs:
         """Without any belief about the people whom the fold hides."""

@@ -14,8 +14,8 @@ from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.learning import codec
 from coterie.models.types.learning.info import NewKindsUnused, Reused
-from coterie.models.types.learning.inputs import Inputs
-from coterie.models.types.learning.stack import ROUNDS, Fit, LearnedModel
+from coterie.models.types.learning.inputs import ROUNDS, ROUNDS_OF_THE_PAST, Inputs
+from coterie.models.types.learning.stack import Fit, LearnedModel
 from coterie.models.types.learning.stack_codec import StoredModel, aligned
 from coterie.models.types.learning.stored_run import inputs_for, schema_of
 from coterie.models.types.learning.terms.batch import (
@@ -72,7 +72,7 @@ def carried_to(fit: Fit, inputs: Inputs, trained: Mask | None, job: Job) -> Fit:
         for name, own in fit.signals.items():
             signals[name][trained] = own
     elif inputs.has_ties:
-        for _ in range(ROUNDS - 1):
+        for _ in range(ROUNDS_OF_THE_PAST - 1):
             logits = model.stack.logits(model.stack.batch(inputs, signals))
             signals[OUTGOING] = np.where(signals[UNLABELLED][:, None], signals[OUTGOING], logits)
     logits = model.stack.logits(model.stack.batch(inputs, signals))

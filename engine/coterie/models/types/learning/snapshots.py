@@ -22,8 +22,8 @@ from coterie.settings.types import TypesSettings
 # Set by hand. Labels that were all given within this share of the history are one review of it.
 _LEAST_SPREAD = 0.05
 # Budgets: the snapshots, and their rows in all.
-_MOST_SNAPSHOTS, _MOST_ROWS = 10, 2_000_000
-_MOST_FOLDS, _FEWEST_FOLDS = 5, 3
+_MOST_SNAPSHOTS, _MOST_ROWS = 14, 2_000_000
+_MOST_FOLDS, _FEWEST_FOLDS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ class Forecast:
         dated = timing.clock_of(data, settings).dated
         horizon = timing.horizon(settings, dated) or timing.usual_period(now - times.min(), dated)
         rows = len(data) + sum(len(getattr(data, kind)) for kind in ROW_KINDS)
-        count = min(
-            _MOST_SNAPSHOTS, max(_MOST_ROWS // rows, 1), int((now - times.min()) // horizon) + 1
-        )
-        starts = [now - back * horizon for back in range(count, 0, -1)]
+        # Snapshots overlap by half, so that fewer people come and are caught between two of them.
+        step, room = horizon / 2, min(_MOST_SNAPSHOTS, max(_MOST_ROWS // rows, 1))
+        count = max(min(room, int((now - times.min()) // step)), 1)
+        starts = [now - horizon - back * step for back in reversed(range(count))]
         outcomes = {start: history.outcomes(start, horizon)[1] for start in starts}
         counts = np.bincount(np.concatenate([*outcomes.values()]), minlength=len(schema))
         examples = counts[np.arange(len(schema)) != schema.background].sum()
@@ -116,7 +116,7 @@ class Forecast:
         return np.asarray(counts / counts.sum())
 
     def folds(self, n_types: int, prior: Floats | None, rng: np.random.Generator) -> Folds:
-        """Whole snapshots are hidden, so that what held at only one time gets no weight."""
+        """Runs of snapshots are hidden, so that what held at only one time gets no weight."""
         examples, start = [], 0
         for number, time in enumerate(self.times):
             present = self.history.seen <= time
@@ -133,8 +133,12 @@ class Forecast:
         kept = np.concatenate(
             [order[~is_background][:MAX_EXAMPLES], order[is_background][:MAX_EXAMPLES]]
         )
-        count = min(len(self.times), _MOST_FOLDS)
-        fold = snapshot % count if count >= _FEWEST_FOLDS else people % _FEWEST_FOLDS
+        count = min(len(self.times) // 2, _MOST_FOLDS)
+        fold = (
+            snapshot * count // len(self.times)
+            if count >= _FEWEST_FOLDS
+            else people % _FEWEST_FOLDS
+        )
         held, fold = np.unique(fold[kept], return_inverse=True)
         return Folds(places[kept], types[kept], fold, len(held), n_types, prior, None)
 

@@ -18,10 +18,11 @@ from coterie.models.types.learning.terms.batch import (
     Signals,
 )
 from coterie.models.types.learning.terms.term import Term, Weights
+from coterie.models.types.learning.terms.votes import Votes
 from coterie.numerics.arrays import Floats, softmax
 
-ROUNDS = 4
-"""How often beliefs are passed on. It is a budget: each round costs a pass over every fold."""
+# A budget: stacking's work grows with the square of the number of columns.
+_MOST_CHANNELS_APART = 24
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,15 @@ class Stack:
     offset: Floats | float = 0.0
 
     def batch(self, inputs: Inputs, signals: Signals, people: People = EVERYONE) -> Batch:
-        return Batch(inputs, signals, self.mean_belief, people)
+        return Batch(inputs, signals, self.mean_belief, people, self._apart(inputs))
+
+    def _apart(self, inputs: Inputs) -> list[int]:
+        """The channels that have weights of their own, or in training, the largest ones."""
+        sizes = np.array([channel.matrix.nnz for channel in inputs.graph.channels])
+        if self.weights:
+            return [at for at in range(len(sizes)) if f"{Votes.name}:{at}" in self.weights]
+        largest = np.argsort(-sizes, kind="stable")[:_MOST_CHANNELS_APART]
+        return sorted(largest.tolist()) if len(sizes) > 1 else []
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         for term in self.terms:

@@ -14,7 +14,7 @@ from coterie.models.types.learning.folds import Folds
 from coterie.models.types.learning.info import KindsTooRecent, NoForecast, Outlook, PriorUnused
 from coterie.models.types.learning.inputs import Inputs, TrainingData, learned_graph
 from coterie.models.types.learning.scoring import carried_to
-from coterie.models.types.learning.weight_priors import FITTED
+from coterie.models.types.learning.weight_priors import FITTED, OF_A_HAZARD
 from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
@@ -82,7 +82,9 @@ def training_data(
     inputs = Inputs.of(learned_graph(data, schema), attributes, declared_logs(data, schema))
     prior = None if settings.types.prior is None else schema.prior
     if forecast:
-        return TrainingData(inputs, forecast.folds(len(schema), prior, job.rng(0)), FITTED)
+        folds = forecast.folds(len(schema), prior, job.rng(0))
+        priors = FITTED if schema.background is None else OF_A_HAZARD
+        return TrainingData(inputs, folds, priors, past=True)
     known, size = known_types(inputs.declared), (len(data) + len(inputs.graph)) * len(schema)
     folds = Folds.of(known, len(schema), prior, schema.background, size, job.rng(0))
     return TrainingData(inputs, folds, FITTED)

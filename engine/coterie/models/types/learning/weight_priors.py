@@ -77,3 +77,17 @@ FITTED = WeightPriors(
         Role.TREES: 0.3,
     },
 )
+
+# Set by hand. Being found out soon is no type that neighbours share, so they must earn their say.
+OF_A_HAZARD = WeightPriors(
+    shares=(0.5, 0.25, 0.25),
+    means=dict.fromkeys(Role, (0.0,) * 3)
+    | {Role.PRIOR: (1.0,) * 3, Role.OWN: (0.6,) * 3, Role.TREES: FITTED.means[Role.TREES]},
+    sds={
+        **FITTED.sds,
+        Role.BIAS: 0.5,
+        Role.SELF_TRAINING: 0.2,
+        Role.NEIGHBOURS: 0.1,
+        Role.CORRECTION: 0.05,
+    },
+)

@@ -90,9 +90,9 @@ def pooled_and_by_channel(
     power: float,
     floor: float | None = None,
 ) -> Iterator[Aggregate]:
-    """One aggregate over all channels, and if there are several, a correction for each."""
+    """One aggregate over all channels, and if there are several, a correction for some."""
     scale = degree_scale(batch.signals[DEGREE], power)
     yield Aggregate(name, Role.NEIGHBOURS, outgoing, scale, floor)
-    for at in outgoing if len(outgoing) > 1 else ():
+    for at in batch.apart:
         scale = degree_scale(batch.inputs.graph.degrees[at], power)
         yield Aggregate(f"{name}:{at}", Role.CORRECTION, {at: outgoing[at]}, scale, floor)

@@ -1,6 +1,6 @@
 """What a term is shown in a forward pass, and what it fills in to explain one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -43,12 +43,14 @@ class Batch:
 
     `mean_belief`, (K,), is the belief about the average neighbour in the training data. No logit
     may depend on a person's own declared beliefs, which inference multiplies in afterwards.
+    The channels that are `apart` have columns of their own.
     """
 
     inputs: Inputs
     signals: Signals
     mean_belief: Floats
     people: People
+    apart: Collection[int] = ()
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
