@@ -28,6 +28,8 @@ _MOST_PARTS, _FEWEST_PARTS = 5, 3
 _ROUNDS, _WORTH_A_ROUND = 2, 0.02
 # These two, and the growths, were compared on benchmarks/simulated_alerts.py. The gain is in nats.
 _SET_ASIDE, _LEAST_GAIN = 0.75, 2.0
+# Set by hand. With only tags and ties trees seldom help, so a small gain is likelier to be luck.
+_LEAST_GAIN_WITHOUT_NUMBERS = 10.0
 # Budgets, in people × trees, of which a core passes some twenty million a second.
 _WORK_OF_A_PASS, _WORK_OF_ANOTHER_ROUND = 300_000_000, 100_000_000
 
@@ -46,7 +48,9 @@ def with_trees(
     context = {CONTEXT: layout.context(data.inputs)} if data.inputs.has_ties else {}
     folds = [replace(fold, signals={**fold.signals, **context}) for fold in folds]
     parts, by_fold = _parts(data, job)
-    needed = linear.gain + _LEAST_GAIN
+    attributes = data.inputs.attributes
+    measured = attributes.features.numeric or attributes.derived or attributes.conduct
+    needed = linear.gain + (_LEAST_GAIN if measured else _LEAST_GAIN_WITHOUT_NUMBERS)
     for done in range(1, _ROUNDS + 1):
         rows = np.vstack([layout.rows(fold.hidden(data)) for fold in folds[:-1]])
         by_part, logits = _grown(data, rows, linear, parts, job)

@@ -1,5 +1,6 @@
 """The people to learn from, and the folds in which their labels are hidden in turn."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ _SIZE_OF_ALL_FOLDS = 20_000_000
 # Ten controls a case give about nine tenths of the precision of infinitely many.
 _UNKNOWN_PER_EXAMPLE = 10
 _MIN_UNKNOWN = 2_000
+# Equally likely beforehand: from Jeffreys' prior to one under which the types are about even.
+_CONCENTRATIONS = 2.0 ** np.arange(-1, 6)
 # Only keeps logarithms finite. A type with a prior of 0 is ruled out again at the end.
 _MIN_PRIOR, _LEAST_LOG = 1e-6, -40.0
 
@@ -21,6 +24,18 @@ _MIN_PRIOR, _LEAST_LOG = 1e-6, -40.0
 def fold_count(labels: int, size: int) -> int:
     """More folds waste fewer labels, and each costs a pass over `size` numbers."""
     return 3 if size > 20_000_000 else 10 if labels < 300 and size < 2_000_000 else 5
+
+
+def _shares(counts: Integers) -> Floats:
+    """The posterior mean under a symmetric Dirichlet prior whose concentration is unknown.
+
+    Where few labels are about evenly spread, their differences are mostly chance, and shrink.
+    """
+    each, totals = _CONCENTRATIONS[:, None] + counts, len(counts) * _CONCENTRATIONS
+    log_gamma = np.vectorize(math.lgamma)
+    log_marginal = log_gamma(each).sum(axis=1) - len(counts) * log_gamma(_CONCENTRATIONS)
+    log_marginal += log_gamma(totals) - log_gamma(totals + counts.sum())
+    return np.asarray(softmax(log_marginal) @ (each / each.sum(axis=1, keepdims=True)), np.float32)
 
 
 @dataclass(frozen=True)
@@ -87,11 +102,10 @@ class Folds:
         return np.concatenate([np.flatnonzero(self.hidden(fold)) for fold in self.numbers])
 
     def prior(self, fold: int) -> Floats:
-        """(K,): as declared, else the shares of the labels shown, under Jeffreys' prior."""
+        """(K,): as declared, else the shares that the labels shown suggest."""
         if self.declared_prior is not None:
             return np.maximum(self.declared_prior, _MIN_PRIOR).astype(np.float32)
-        counts = np.bincount(self.types[~self.hidden(fold)], minlength=self.n_types) + 0.5
-        return np.asarray(counts / counts.sum(), np.float32)
+        return _shares(np.bincount(self.types[~self.hidden(fold)], minlength=self.n_types))
 
     def smoothing(self) -> Floats:
         """(K,): the least probability of each type.
