@@ -14,9 +14,9 @@ from coterie.encoding.attributes import Attributes
 from coterie.models import types
 from coterie.models.types import learning, timing
 from coterie.models.types.learning import fitting, scoring
+from coterie.models.types.learning.batch import Contributions
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms import TERMS
-from coterie.models.types.learning.terms.batch import Contributions
 from coterie.models.types.learning.terms.term import Term, TermFit, find
 from coterie.models.types.learning.training import training_data
 from coterie.models.types.learning.weight_priors import Role

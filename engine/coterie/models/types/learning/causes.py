@@ -3,11 +3,8 @@
 Names and details are values of the public table of contributions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +14,7 @@ from coterie.core.words import counted, duration
 from coterie.encoding import conduct, derived
 from coterie.encoding.measures import Measure
 from coterie.models.types.learning import design
-
-if TYPE_CHECKING:
-    # Importing it would load every term, and one of those imports this module.
-    from coterie.models.types.learning.terms.batch import Batch, Cause
+from coterie.models.types.learning.batch import Batch, Cause
 
 _THEIRS = "\0"
 """The detail of a cause for which each person has their own."""

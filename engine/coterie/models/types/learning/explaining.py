@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from coterie.core.findings import Record
+from coterie.models.types.learning.batch import Batch, Contributions, owners
 from coterie.models.types.learning.causes import ACTIVITY, SHARES, Causes, channel_name
 from coterie.models.types.learning.stack_codec import StoredModel
 from coterie.models.types.learning.stored_run import Neighbourhood
-from coterie.models.types.learning.terms.batch import Batch, Contributions, owners
 from coterie.numerics.arrays import Floats, Integers
 
 _PEOPLE_AT_ONCE = 1000

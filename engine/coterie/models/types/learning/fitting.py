@@ -14,6 +14,10 @@ from coterie.core.job import Job
 from coterie.core.limits import require_memory
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning import boosting
+from coterie.models.types.learning.batch import (
+    DEGREE,
+    OUTGOING,
+)
 from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.rounds import Fold, passed_on, stacked
 from coterie.models.types.learning.slices import in_slices
@@ -23,10 +27,6 @@ from coterie.models.types.learning.stacking import (
     Stacking,
 )
 from coterie.models.types.learning.terms import TERMS
-from coterie.models.types.learning.terms.batch import (
-    DEGREE,
-    OUTGOING,
-)
 from coterie.models.types.learning.terms.features import own_coef
 from coterie.models.types.learning.terms.term import Term
 from coterie.numerics.arrays import Floats, softmax

@@ -15,10 +15,10 @@ from coterie.models.types import codec as types_codec
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.labels import data_of
 from coterie.models.types.learning import scoring
+from coterie.models.types.learning.batch import DEGREE, NEWCOMER, OUTGOING
 from coterie.models.types.learning.inputs import learned_graph
 from coterie.models.types.learning.stack_codec import StoredModel, aligned
 from coterie.models.types.learning.stored_run import inputs_for, schema_of
-from coterie.models.types.learning.terms.batch import DEGREE, NEWCOMER, OUTGOING
 from coterie.numerics.arrays import Floats, Mask
 
 # Budgets: the ties that are read for each member whom the newcomers' rows name, and how far out.

@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coterie.core.job import Job
-from coterie.models.types.learning.inputs import Inputs, TrainingData
-from coterie.models.types.learning.slices import Steps, in_slices
-from coterie.models.types.learning.stack import Stack
-from coterie.models.types.learning.stacking import Column, Stacking, fit_weights, out_of_fold
-from coterie.models.types.learning.terms.batch import (
+from coterie.models.types.learning.batch import (
     DEGREE,
     EVERYONE,
     OUTGOING,
@@ -19,6 +15,10 @@ from coterie.models.types.learning.terms.batch import (
     People,
     Signals,
 )
+from coterie.models.types.learning.inputs import Inputs, TrainingData
+from coterie.models.types.learning.slices import Steps, in_slices
+from coterie.models.types.learning.stack import Stack
+from coterie.models.types.learning.stacking import Column, Stacking, fit_weights, out_of_fold
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.numerics.arrays import softmax
 

@@ -13,12 +13,7 @@ from coterie.models.types import codec as types_codec
 from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs, tie_kinds
 from coterie.models.types.learning import codec
-from coterie.models.types.learning.info import NewKindsUnused, Reused
-from coterie.models.types.learning.inputs import ROUNDS, ROUNDS_OF_THE_PAST, Inputs
-from coterie.models.types.learning.stack import Fit, LearnedModel
-from coterie.models.types.learning.stack_codec import StoredModel, aligned
-from coterie.models.types.learning.stored_run import inputs_for, schema_of
-from coterie.models.types.learning.terms.batch import (
+from coterie.models.types.learning.batch import (
     DEGREE,
     EVERYONE,
     OUTGOING,
@@ -26,6 +21,11 @@ from coterie.models.types.learning.terms.batch import (
     People,
     Signals,
 )
+from coterie.models.types.learning.info import NewKindsUnused, Reused
+from coterie.models.types.learning.inputs import ROUNDS, ROUNDS_OF_THE_PAST, Inputs
+from coterie.models.types.learning.stack import Fit, LearnedModel
+from coterie.models.types.learning.stack_codec import StoredModel, aligned
+from coterie.models.types.learning.stored_run import inputs_for, schema_of
 from coterie.models.types.learning.terms.blocks import BlockModel
 from coterie.models.types.learning.terms.term import find
 from coterie.models.types.schema import Schema

@@ -7,16 +7,16 @@ import numpy as np
 
 from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
-from coterie.models.types.learning.inputs import Inputs, Knots
-from coterie.models.types.learning.slices import Steps, finished
-from coterie.models.types.learning.stacking import Column, Stacking
-from coterie.models.types.learning.terms.batch import (
+from coterie.models.types.learning.batch import (
     EVERYONE,
     Batch,
     Contributions,
     People,
     Signals,
 )
+from coterie.models.types.learning.inputs import Inputs, Knots
+from coterie.models.types.learning.slices import Steps, finished
+from coterie.models.types.learning.stacking import Column, Stacking
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.models.types.learning.terms.votes import Votes
 from coterie.numerics.arrays import Floats, softmax

@@ -18,13 +18,13 @@ from coterie.core.findings import Record
 from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning import codec
+from coterie.models.types.learning.batch import DEGREE, OUTGOING, UNLABELLED, Signals
 from coterie.models.types.learning.block_model import Blocks
 from coterie.models.types.learning.inputs import Knots
 from coterie.models.types.learning.stack import LearnedModel, Stack
 from coterie.models.types.learning.terms import TERMS
 from coterie.models.types.learning.terms.activity import Activity
 from coterie.models.types.learning.terms.affinity import Affinity
-from coterie.models.types.learning.terms.batch import DEGREE, OUTGOING, UNLABELLED, Signals
 from coterie.models.types.learning.terms.blocks import LOG_STATES, BlockModel
 from coterie.models.types.learning.terms.features import OwnFeatures, own_coef, weighted_coef
 from coterie.models.types.learning.terms.label_spreading import SPREAD, LabelSpreading

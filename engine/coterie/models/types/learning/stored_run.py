@@ -11,10 +11,10 @@ from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.labels import data_of
 from coterie.models.types.learning import codec
+from coterie.models.types.learning.batch import Batch, Signals
 from coterie.models.types.learning.inputs import Inputs, learned_graph
 from coterie.models.types.learning.stack import LearnedModel
 from coterie.models.types.learning.stack_codec import StoredModel
-from coterie.models.types.learning.terms.batch import Batch, Signals
 from coterie.models.types.schema import Schema
 from coterie.numerics.arrays import Floats
 from coterie.settings import Settings

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from coterie.core.findings import Record
+from coterie.models.types.learning.batch import DEGREE, OUTGOING
 from coterie.models.types.learning.inputs import satisfiable
 from coterie.models.types.learning.stack_codec import StoredModel
 from coterie.models.types.learning.stored_run import Neighbourhood
-from coterie.models.types.learning.terms.batch import DEGREE, OUTGOING
 from coterie.numerics.arrays import Floats, log
 
 # Budgets, which bound how much one question reads from the store.

@@ -7,8 +7,8 @@ import numpy as np
 
 from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning import design
+from coterie.models.types.learning.batch import EVERYONE, OUTGOING, Batch, People
 from coterie.models.types.learning.inputs import Inputs
-from coterie.models.types.learning.terms.batch import EVERYONE, OUTGOING, Batch, People
 from coterie.numerics.arrays import Floats, Integers, Mask, softmax
 
 CONTEXT = "context"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from scipy import sparse
 
 from coterie.core.job import Job
+from coterie.models.types.learning.batch import Batch, Contributions
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import Batch, Contributions
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats

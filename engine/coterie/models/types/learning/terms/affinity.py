@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.models.types.learning.batch import Batch
 from coterie.models.types.learning.block_model import affinities
 from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.terms.aggregation import (
@@ -13,7 +14,6 @@ from coterie.models.types.learning.terms.aggregation import (
     NeighbourTerm,
     pooled_and_by_channel,
 )
-from coterie.models.types.learning.terms.batch import Batch
 from coterie.models.types.learning.terms.blocks import BlockModel
 from coterie.models.types.learning.terms.term import ByFold, TermFit, find
 from coterie.numerics.arrays import Floats

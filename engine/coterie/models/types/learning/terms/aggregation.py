@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.models.types.learning.batch import DEGREE, Batch, Contributions, owners
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import DEGREE, Batch, Contributions, owners
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats

@@ -7,6 +7,14 @@ import numpy as np
 
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
+from coterie.models.types.learning.batch import (
+    NEWCOMER,
+    UNLABELLED,
+    Batch,
+    Contributions,
+    Signals,
+    owners,
+)
 from coterie.models.types.learning.block_fitting import fit_plain, fit_split, sweep_count
 from coterie.models.types.learning.block_model import (
     BlockFit,
@@ -22,14 +30,6 @@ from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.slices import in_slices
 from coterie.models.types.learning.stacking import MIN_GAIN, Column, fit_weights, out_of_fold
 from coterie.models.types.learning.terms.aggregation import FLOOR
-from coterie.models.types.learning.terms.batch import (
-    NEWCOMER,
-    UNLABELLED,
-    Batch,
-    Contributions,
-    Signals,
-    owners,
-)
 from coterie.models.types.learning.terms.features import own_coef
 from coterie.models.types.learning.terms.term import ByFold, Term, TermFit, Weights
 from coterie.models.types.learning.unlabelled import in_unlabelled_component

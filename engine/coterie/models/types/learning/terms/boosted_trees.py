@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
+from coterie.models.types.learning.batch import NEWCOMER, Batch, Contributions, Signals
 from coterie.models.types.learning.causes import LACKING, Causes
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import NEWCOMER, Batch, Contributions, Signals
 from coterie.models.types.learning.terms.term import Term, Weights
 from coterie.models.types.learning.tree_rows import CONTEXT, FURTHER, Layout
 from coterie.models.types.learning.weight_priors import Role

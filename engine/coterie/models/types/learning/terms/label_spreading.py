@@ -8,6 +8,7 @@ import numpy as np
 from coterie.core.job import Job
 from coterie.encoding.ties import Sparse, TieGraph
 from coterie.models.types.evidence import known_types
+from coterie.models.types.learning.batch import DEGREE, Batch, Signals
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.slices import Steps, in_slices
 from coterie.models.types.learning.terms.aggregation import (
@@ -17,7 +18,6 @@ from coterie.models.types.learning.terms.aggregation import (
     degree_scale,
     on_every_channel,
 )
-from coterie.models.types.learning.terms.batch import DEGREE, Batch, Signals
 from coterie.models.types.learning.terms.term import ByFold, TermFit
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats, Integers

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.models.types.learning.batch import Batch, Contributions, Signals, owners
 from coterie.models.types.learning.design import side_by_side
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm
-from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals, owners
 from coterie.models.types.learning.terms.term import ByFold, TermFit, Weights
 from coterie.models.types.learning.weight_priors import Role
 from coterie.numerics.arrays import Floats

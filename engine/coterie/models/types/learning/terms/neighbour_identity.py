@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from coterie.core.job import Job
+from coterie.models.types.learning.batch import DEGREE, Batch
 from coterie.models.types.learning.design import side_by_side
 from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.regression import regress
 from coterie.models.types.learning.terms.aggregation import Aggregate, NeighbourTerm, degree_scale
-from coterie.models.types.learning.terms.batch import DEGREE, Batch
 from coterie.models.types.learning.terms.term import ByFold, TermFit
 from coterie.models.types.learning.weight_priors import Role
 

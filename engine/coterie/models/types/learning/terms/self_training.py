@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from coterie.core.job import Job
+from coterie.models.types.learning.batch import OUTGOING, Batch
 from coterie.models.types.learning.folds import MAX_EXAMPLES
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.regression import regress_on_beliefs
-from coterie.models.types.learning.terms.batch import OUTGOING, Batch
 from coterie.models.types.learning.terms.features import FeatureTerm
 from coterie.models.types.learning.terms.term import ByFold, TermFit
 from coterie.models.types.learning.weight_priors import Role

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from coterie.models.types.learning.batch import DEGREE, Batch
 from coterie.models.types.learning.terms.aggregation import (
     FLOOR,
     NOISE,
@@ -11,7 +12,6 @@ from coterie.models.types.learning.terms.aggregation import (
     on_every_channel,
     pooled_and_by_channel,
 )
-from coterie.models.types.learning.terms.batch import DEGREE, Batch
 from coterie.models.types.learning.weight_priors import Role
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
+from coterie.models.types.learning.batch import Batch, Contributions, Signals
 from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.stacking import Column
-from coterie.models.types.learning.terms.batch import Batch, Contributions, Signals
 from coterie.numerics.arrays import Floats
 
 Weights = Mapping[str, float]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from coterie.models.types.learning.batch import DEGREE, Batch
 from coterie.models.types.learning.terms.aggregation import (
     NOISE,
     Aggregate,
@@ -12,7 +13,6 @@ from coterie.models.types.learning.terms.aggregation import (
     on_every_channel,
     pooled_and_by_channel,
 )
-from coterie.models.types.learning.terms.batch import DEGREE, Batch
 from coterie.models.types.learning.weight_priors import Role
 
 
