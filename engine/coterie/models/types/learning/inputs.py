@@ -52,9 +52,11 @@ class Inputs:
         cls, graph: TieGraph, attributes: Attributes, declared: Floats, knots: Knots | None = None
     ) -> "Inputs":
         activity = design.activity(graph)
-        numbers = attributes.features.numbers, activity, attributes.derived.values
         knots = knots or Knots(
-            *map(design.knots_of, numbers), design.conduct_scales(attributes.conduct)
+            features=design.knots_of(attributes.features.numbers),
+            activity=design.knots_of(activity),
+            derived=design.knots_of(attributes.derived.values),
+            conduct=design.conduct_scales(attributes.conduct),
         )
         return cls(
             graph,
