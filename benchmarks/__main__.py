@@ -16,6 +16,7 @@ NAMES = [
     "covariates",
     "coverage",
     "learning",
+    "boosting",
     "missing_ties",
     "store",
     "scale",
