@@ -13,6 +13,7 @@ NAMES = [
     "classic_groups",
     "utility_sampling",
     "latent_classes",
+    "network_groups",
     "covariates",
     "coverage",
     "learning",
