@@ -31,12 +31,12 @@ def scanned(study, cypher, values):
         return list(scans(planned.consume().plan))
 
 
-def test_saved_queries_scan_only_runs_motives_and_contrasts(study):
+def test_saved_queries_scan_only_runs_motives_contrasts_and_strategies(study):
     for _ in first_ingests(study):
         for name, query in saved_queries().items():
             values = {"study": "any", **dict.fromkeys(query.parameters, "any"), **query.defaults}
             variables = {scan.partition(":")[0] for scan in scanned(study, query.cypher, values)}
-            assert variables <= {"run", "m", "c"}, name
+            assert variables <= {"run", "m", "c", "played"}, name
 
 
 def test_results_are_written_without_a_scan_for_each_row(study, monkeypatch):
