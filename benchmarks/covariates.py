@@ -2,7 +2,7 @@
 
 All get the same data, classes and starts. Coterie's time is the whole of `infer`, with standard
 errors, intervals and residuals. poLCA's includes its standard errors, and StepMix's has none.
-StepMix takes full Newton steps, which is quicker than its default. Its bootstrap test is timed
+StepMix is set to take full Newton steps for covariates. Its bootstrap test is timed
 on a few samples and scaled to 99, counting the fits to the data as one more sample.
 
 python -m benchmarks.covariates [covariates] [bootstrap]

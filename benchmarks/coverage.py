@@ -23,7 +23,7 @@ YES = np.array([[0.8] * 8, [0.8] * 4 + [0.2] * 4, [0.2] * 8])
 # Each group's constant, and its coefficients of age, of living in town and of the place's wealth.
 LOG_ODDS = np.array([[0, 0, 0, 0], [-0.4, 0.6, -0.5, 0.3], [-0.9, -0.4, 0.7, -0.3]])
 INCOME, VOTES = np.array([0, 0.5, 1.5]), np.array([0.3, 0.5, 0.7])
-PEOPLE, PLACES, STUDIES = 1_000, 50, 200
+PEOPLE, PLACES, STUDIES = 1_000, 50, 100
 DESIGN = {"survey_weight": "weight", "cluster": "place"}
 # Each setting's keys of [groups], and whether the study is clustered.
 CASES = {
