@@ -14,6 +14,7 @@ NAMES = [
     "utility_sampling",
     "latent_classes",
     "default_groups",
+    "default_groups",
     "network_groups",
     "covariates",
     "coverage",
