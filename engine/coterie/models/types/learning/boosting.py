@@ -6,6 +6,7 @@ whose type is unknown. The trees are kept only if they predict the hidden labels
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,12 +27,26 @@ _FEWEST_LABELS, _MOST_TYPES = 100, 20
 _MOST_PARTS, _FEWEST_PARTS = 5, 3
 # Beliefs are passed on and the trees grown anew while they save this share of the loss.
 _ROUNDS, _WORTH_A_ROUND = 2, 0.02
-# These two, and the growths, were compared on benchmarks/simulated_alerts.py. The gain is in nats.
-_SET_ASIDE, _LEAST_GAIN = 0.75, 2.0
-# Set by hand. With only tags and ties trees seldom help, so a small gain is likelier to be luck.
-_LEAST_GAIN_WITHOUT_NUMBERS = 10.0
 # Budgets, in people × trees, of which a core passes some twenty million a second.
 _WORK_OF_A_PASS, _WORK_OF_ANOTHER_ROUND = 300_000_000, 100_000_000
+
+
+class _Trust(NamedTuple):
+    """The share of the other terms' evidence that trees learn anew, and the nats they must gain."""
+
+    set_aside: float
+    least_gain: float
+
+
+# The first, and the growths, were compared on benchmarks/simulated_alerts.py. With only tags and
+# ties, small gains proved to be luck, and setting more aside calibrated the actors' network worse.
+_WITH_NUMBERS, _WITHOUT_NUMBERS = _Trust(0.75, 2.0), _Trust(0.25, 10.0)
+
+
+def _trust(data: TrainingData) -> _Trust:
+    attributes = data.inputs.attributes
+    measured = attributes.features.numeric or attributes.derived or attributes.conduct
+    return _WITH_NUMBERS if measured else _WITHOUT_NUMBERS
 
 
 def applies(inputs: Inputs, folds: Folds) -> bool:
@@ -48,9 +63,7 @@ def with_trees(
     context = {CONTEXT: layout.context(data.inputs)} if data.inputs.has_ties else {}
     folds = [replace(fold, signals={**fold.signals, **context}) for fold in folds]
     parts, by_fold = _parts(data, job)
-    attributes = data.inputs.attributes
-    measured = attributes.features.numeric or attributes.derived or attributes.conduct
-    needed = linear.gain + (_LEAST_GAIN if measured else _LEAST_GAIN_WITHOUT_NUMBERS)
+    needed = linear.gain + _trust(data).least_gain
     for done in range(1, _ROUNDS + 1):
         rows = np.vstack([layout.rows(fold.hidden(data)) for fold in folds[:-1]])
         by_part, logits = _grown(data, rows, linear, parts, job)
@@ -111,7 +124,7 @@ def _grown(
     With them, the logits of each example under its part's trees.
     """
     folds, count = data.folds, parts.max() + 1
-    start = linear.held_out - _set_aside(linear)
+    start = linear.held_out - _set_aside(linear, data)
     offset, types = folds.label_logits(start), folds.types[folds.held_out]
     growths = _growths(data)
     logits = np.zeros((len(growths), *offset.shape))
@@ -133,19 +146,21 @@ def _grown(
     return by_part, logits[mix].mean(axis=0)
 
 
-def _set_aside(linear: Stacking) -> Floats:
-    """The share of the other terms' evidence that the trees learn again in their own way."""
+def _set_aside(linear: Stacking, data: TrainingData) -> Floats:
     evidence: Floats = linear.held_out - linear.columns[0].logits
-    return _SET_ASIDE * evidence
+    return _trust(data).set_aside * evidence
 
 
 def _stacked_with(logits: Floats, linear: Stacking, data: TrainingData) -> Stacking:
     """The trees' column is what they change, so a weight of 0 leaves the other terms alone."""
-    columns = [*linear.columns, Column(BoostedTrees.name, Role.TREES, logits - _set_aside(linear))]
+    columns = [
+        *linear.columns,
+        Column(BoostedTrees.name, Role.TREES, logits - _set_aside(linear, data)),
+    ]
     stacking = fit_weights(columns, data.folds, data.weight_priors, ties=data.inputs.has_ties)
     weights, share = (
         dict(stacking.weights),
-        _SET_ASIDE * stacking.weights[BoostedTrees.name],
+        _trust(data).set_aside * stacking.weights[BoostedTrees.name],
     )
     for name, weight in linear.weights.items():
         weights[name] -= share * (weight - (name == columns[0].name))
