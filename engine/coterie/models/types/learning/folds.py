@@ -1,7 +1,7 @@
 """The people to learn from, and the folds in which their labels are hidden in turn."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,9 @@ class Folds:
     With a background type, a sample of the people whose type is unknown stands in for its
     examples (positive-unlabelled learning). They have the background's number in `types`, but
     may be of any type.
+
+    `picked` examples were looked at because of their score. They teach what a type looks like,
+    but not how common it is.
     """
 
     people: Integers
@@ -57,6 +60,7 @@ class Folds:
     n_types: int
     declared_prior: Floats | None
     background: int | None
+    picked: Mask | np.bool_ = np.False_
 
     @classmethod
     def of(
@@ -84,6 +88,16 @@ class Folds:
         order, dealt = np.argsort(types, kind="stable"), np.arange(len(people)) % n_folds
         return cls(people[order], types[order], dealt, n_held, n_types, prior, background)
 
+    def with_picked(self, people: Integers) -> "Folds":
+        """Unless the other examples are of one type or none, and so say nothing of the shares."""
+        picked = np.isin(self.people, people)
+        if self.background is not None or len(np.unique(self.types[~picked])) < 2:
+            return self
+        return replace(self, picked=picked)
+
+    def _counts(self, fold: int) -> Integers:
+        return np.bincount(self.types[~(self.hidden(fold) | self.picked)], minlength=self.n_types)
+
     @property
     def numbers(self) -> range:
         return range(self.n_held + 1)
@@ -105,7 +119,7 @@ class Folds:
         """(K,): as declared, else the shares that the labels shown suggest."""
         if self.declared_prior is not None:
             return np.maximum(self.declared_prior, _MIN_PRIOR).astype(np.float32)
-        return _shares(np.bincount(self.types[~self.hidden(fold)], minlength=self.n_types))
+        return _shares(self._counts(fold))
 
     def smoothing(self) -> Floats:
         """(K,): the least probability of each type.
@@ -133,7 +147,7 @@ class Folds:
 
     def log_sampling(self) -> Floats:
         """(K,): how likely someone of each type is to be an example, up to a constant."""
-        counts, unknown = np.bincount(self.types, minlength=self.n_types) + 0.5, 0.0
+        counts, unknown = self._counts(self.n_held) + 0.5, 0.0
         if self.background is not None:
             unknown, counts[self.background] = counts[self.background], 0
         return log(counts / self.prior(self.n_held) + unknown)

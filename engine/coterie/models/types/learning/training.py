@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import polars as pl
+
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Findings, Notice
 from coterie.core.job import Job
@@ -87,4 +89,5 @@ def training_data(
         return TrainingData(inputs, folds, priors, past=True)
     known, size = known_types(inputs.declared), (len(data) + len(inputs.graph)) * len(schema)
     folds = Folds.of(known, len(schema), prior, schema.background, size, job.rng(0))
-    return TrainingData(inputs, folds, FITTED)
+    picked = data.beliefs.filter(pl.col("picked").is_in(["risk", "suggest"]))["person"]
+    return TrainingData(inputs, folds.with_picked(picked.to_numpy()), FITTED)
