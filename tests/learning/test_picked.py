@@ -23,5 +23,5 @@ def excess_risk(seed):
 
 
 def test_verdicts_on_the_riskiest_do_not_make_everyone_else_look_riskier():
-    allowed, ignored = np.mean([excess_risk(seed) for seed in range(10)], axis=0)
-    assert abs(allowed) < 0.015 < ignored
+    allowed, ignored = np.mean([excess_risk(seed) for seed in range(30)], axis=0)
+    assert abs(allowed) < 0.008 < ignored
