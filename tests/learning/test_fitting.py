@@ -18,10 +18,21 @@ TWO = {"names": ["t0", "t1"]}
 @pytest.mark.parametrize("table", [ALIKE, OPPOSITES])
 def test_nearly_as_good_as_the_true_table(table):
     planted = Planted.of(1500, [0.5, 0.5], 200).tied(table, 3000)
-    best = column(planted.infer(settings={"types": {**TWO, "ties": {"tie": table}}}))
+    # Absent ties keep a planted network's types in balance, which the Markov network leaves out.
+    # Propagation from even beliefs stays in balance, and so gives the planted model's posterior.
+    declared = {**TWO, "ties": {"tie": table}, "method": "propagation"}
+    best = column(planted.infer(settings={"types": declared}))
     learned = column(planted.infer())
     assert planted.log_loss(learned) < planted.log_loss(best) + 0.04 < 0.45
     assert measures(learned[200:], planted.truth[200:])["calibration_error"] < 0.05
+
+
+def test_a_declared_table_that_pulls_everyone_to_one_type_is_named():
+    planted = Planted.of(1500, [0.5, 0.5], 200).tied(ALIKE, 3000)
+    for table, pulls in ((ALIKE, True), ([[1.2, 1], [1, 1.2]], False)):
+        result = planted.infer(settings={"types": {**TWO, "ties": {"tie": table}}})
+        assert ("remove the table" in " ".join(result.run["notices"])) == pulls
+    assert column(planted.infer())[200:, 0].mean() == pytest.approx(0.5, abs=0.1)
 
 
 def test_ties_that_say_nothing_do_no_harm_and_are_reported():

@@ -48,7 +48,7 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     joint = solve(network, replace(options, maximise=True), job) if settings.types.joint else None
     posterior = codec.Posterior(data.ids, schema, network, problem.known, solved, joint)
     findings = codec.findings_of(posterior, settings.types.tolerance)
-    notices = notices_of(data, schema, solved, settings.types.effort)
+    notices = notices_of(data, schema, solved, problem.known, settings.types.effort)
     findings = replace(findings, notices=[*about_labels, *notices])
     if learned is None:
         return findings

@@ -11,6 +11,10 @@ from coterie.core.findings import Notice
 from coterie.models.types.evidence import tie_kinds
 from coterie.models.types.schema import Schema
 from coterie.mrf.solution import Solution
+from coterie.numerics.arrays import Mask
+
+# Among so many people, a share is off by this much in under one sample in a thousand.
+_ENOUGH_PEOPLE, _TAKEOVER = 50, 0.25
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,17 @@ class TablesUnused(Notice):
     kinds: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class TypeTakesOver(Notice):
+    """Declared ties give a type a far larger `share` of the unknown people than of the known."""
+
+    type: str
+    share: float
+    known_share: float
+
+
 def notices_of(
-    data: Dataset, schema: Schema, solution: Solution, effort: float
+    data: Dataset, schema: Schema, solution: Solution, known: Mask, effort: float
 ) -> Iterator[Notice]:
     diagnostics = solution.diagnostics
     if not diagnostics.propagation_converged:
@@ -59,3 +72,8 @@ def notices_of(
             yield SelfLinksLeftOut(kind, len(people), data.ids[people.min()])
     if schema.ties and (unused := schema.ties.keys() - tie_kinds(data.ties, schema).keys()):
         yield TablesUnused(tuple(sorted(unused)))
+    if schema.ties and min(known.sum(), (~known).sum()) >= _ENOUGH_PEOPLE:
+        shares, of_known = (solution.marginals[who].mean(axis=0) for who in (~known, known))
+        top = int(shares.argmax())
+        if shares[top] > max(of_known[top], schema.prior[top]) + _TAKEOVER:
+            yield TypeTakesOver(schema.names[top], float(shares[top]), float(of_known[top]))

@@ -9,7 +9,7 @@ import polars as pl
 from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import Floats
 from coterie.present import words
-from coterie.present.groups.sections import CRITERIA, marks, summary
+from coterie.present.groups.sections import CRITERIA, listed_groups, marks, summary
 from coterie.present.report import analyses, checks, classes, details, profiles
 from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
@@ -50,8 +50,8 @@ def chapter(result: FittedGroups) -> Chapter:
 
     empty, lead = int(result.groups["empty"].sum()), [*summary(result)[0].text]
     if empty:
-        lead.append(f"The figures also show {words.counted(empty, 'group')} with no likely member.")
-    occupied, facts = len(groups.names) - empty, groups.facts()
+        lead.append(f"The figures include {words.counted(empty, 'group')} with no likely member.")
+    occupied, facts = len(listed_groups(result)), groups.facts()
     facts.insert(1, (str(occupied), "group" if occupied == 1 else "groups"))
     return Chapter(
         result, facts, lead, figures, classes.cards(groups), partial(_details, result, network)

@@ -37,6 +37,12 @@ def sentence(notice: Notice) -> str:
                 f"For {people(count)}, such as {example!r}, a certain belief or a label entered "
                 f"later takes the place of another type in {column}."
             )
+        case notices.TypeTakesOver(type_, share, known_share):
+            return (
+                f"Under the declared ties, {share:.0%} of the unknown people are {type_}, against "
+                f"{known_share:.0%} of the known. Strong ties can pull a whole network to one "
+                "type. If the known people are typical, remove the table, so that it is learned."
+            )
         case notices.TablesUnused(kinds):
             return f"No tie is of these kinds, which have a table: {', '.join(kinds)}."
     return learned.sentence(notice)
