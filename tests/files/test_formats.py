@@ -21,7 +21,7 @@ CHOICES = {
     "count": [2.0, None],
     "time": [WHEN, WHEN],
 }
-ROWS = [("7", "007", True, 2, SECONDS), ("8", "NA", False, None, SECONDS)]
+ROWS = [("7", "007", True, 2, SECONDS, None, None), ("8", "NA", False, None, SECONDS, None, None)]
 
 
 def rows(*sources, **given):

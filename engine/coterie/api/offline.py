@@ -83,7 +83,7 @@ def place(
     >>> coterie.place(result, "newcomers.csv")
     """
     inputs = read_inputs(sources, frames, options, lambda _: result.record.settings)
-    reads = ("people", *model_named(result.model).reads)
+    reads = {"people", *model_named(result.model).reads} - {*result.fitted.unlearned}
     if unused := [table.name for table in inputs.tables if table.kind not in reads]:
         log.warning(f"A run of {result.model} makes no use of {listed(unused)}.")
     return result.place(Dataset.from_tables(inputs.tables, model_named(result.model).reads))

@@ -49,15 +49,20 @@ def score_tables(
     """From files or data frames. Each run is given the kinds of row that it reads."""
     tables = read_inputs(sources, frames, options, lambda _: results[0].record.settings).tables
 
+    kinds = {
+        result.model: [k for k in MODELS[result.model].reads if k not in result.fitted.unlearned]
+        for result in results
+    }
+
     def score(result: Result) -> pl.DataFrame:
         reads = MODELS[result.model].reads
         used = [table for table in tables if table.kind in ("people", *reads)]
         if not used:
-            raise InputError(f"A run of {result.model} reads only {listed(reads)}.")
+            raise InputError(f"A run of {result.model} reads only {listed(kinds[result.model])}.")
         return result.place(Dataset.from_tables(used, reads))
 
     scores = ask_each(results, score, tell)
-    read = {"people", *(kind for model in scores for kind in MODELS[model].reads)}
+    read = {"people", *(kind for model in scores for kind in kinds[model])}
     if unused := [table.name for table in tables if table.kind not in read]:
         tell(f"A run of {' or '.join(scores)} makes no use of {listed(unused)}.")
     return scores

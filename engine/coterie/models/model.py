@@ -59,6 +59,11 @@ class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
         return Status(run["stale"], run["checked"], run["seed"], run.get("notices") or ())
 
     @property
+    def unlearned(self) -> Sequence[str]:
+        """Kinds of row that the model reads, but of which this run can make nothing."""
+        return ()
+
+    @property
     @abstractmethod
     def info(self) -> Info:
         """The model's typed record of how the run went."""

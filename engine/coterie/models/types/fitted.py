@@ -11,7 +11,7 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import matrix
 from coterie.models.model import Fitted, Selection
-from coterie.models.types import codec
+from coterie.models.types import codec, learning
 from coterie.models.types.info import TypesInfo
 from coterie.models.types.learning.codec import learned_table
 from coterie.models.types.questions.explaining import Explanation, explain
@@ -69,6 +69,11 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
     def info(self) -> TypesInfo:
         """The run's size, its methods, and how they fared."""
         return self._reader.info
+
+    @cached_property
+    def unlearned(self) -> Sequence[str]:
+        """Choices say nothing of a newcomer unless the run learned from some."""
+        return () if self.info.learning and learning.knows_choices(self.record) else ("choices",)
 
     @property
     def names(self) -> Sequence[str]:

@@ -12,7 +12,7 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
-from coterie.encoding.attributes import Attributes
+from coterie.encoding.attributes import CHOSE, Attributes
 from coterie.models.types import timing
 from coterie.models.types.evidence import declared_logs, known_types, tie_kinds
 from coterie.models.types.learning import codec, labels
@@ -72,6 +72,14 @@ def score(record: Record, rows: Dataset, is_member: Mask) -> Floats:
     from coterie.models.types.learning import newcomers
 
     return newcomers.score(record, rows, is_member, Job(threads=1))
+
+
+def knows_choices(record: Record) -> bool:
+    from coterie.encoding.conduct import CHOICES
+    from coterie.models.types.learning.stack_codec import StoredModel
+
+    by_option = any(column.name == CHOSE for column in codec.feature_columns(record))
+    return by_option or any(one.other == CHOICES for one in StoredModel.of(record).model.conduct)
 
 
 def contributions(record: Record, person: str) -> pl.DataFrame:
