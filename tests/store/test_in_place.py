@@ -83,7 +83,7 @@ def test_results_go_on_and_come_off_leaving_the_graph_as_it_was(graph, study, ca
     before = snapshot(graph)
     dry = study.infer("types", settings=settings(), dry_run=True)
     assert snapshot(graph) == before
-    assert "1 Card nodes shared by more than 3 people" in caplog.text
+    assert "1 Card node shared by more than 3 people (`cap`) as choices" in caplog.text
 
     study.infer("types", settings=settings())
     expected = coterie.infer("types", settings={"types": TYPES}, **SAME_AS_FILES).types
