@@ -84,6 +84,13 @@ def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played, fea
         )
 
 
+def test_the_last_moves_asked_about_change_no_prediction(played, predict):
+    later = played.filter(pl.col("time") > 90)
+    flipped = pl.col("move", "partner_move").replace({"C": "D", "D": "C"})
+    last = pl.when(time=120).then(flipped).otherwise(pl.col("move", "partner_move"))
+    assert predict(later.with_columns(last)) == pytest.approx(predict(later), abs=1e-6)
+
+
 def test_a_stored_game_is_not_predicted_from_its_own_copy(played, predict):
     """Asked about one stored round, the answer is what it is in the midst of the whole history."""
     stored = played.filter(pl.col("time") <= 90)

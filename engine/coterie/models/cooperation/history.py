@@ -26,7 +26,9 @@ def history(games: Games, wanted: Integers) -> NDArray[np.float32]:
     """Shape (wanted games, features)."""
     spells = Sequences(np.cumsum(games.switched))
     parts = (_lately(games, spells), _habits(games, spells), _last_matches(games, spells))
-    return np.array([c[wanted].astype(np.float32) for c in chain(*parts, _stakes(games))]).T
+    columns = (column[wanted].astype(np.float32) for column in chain(*parts, _stakes(games)))
+    # Running sums leave a trace of the person before in the last digits, where trees could split.
+    return np.array([np.where(np.abs(column) < 1e-9, 0, column) for column in columns]).T
 
 
 def outline(games: Games, wanted: Integers) -> NDArray[np.float32]:

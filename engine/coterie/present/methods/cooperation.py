@@ -12,6 +12,16 @@ def sentences(fitted: FittedCooperation) -> Iterator[str]:
         f"The data were {counted(info.games, 'move')} by {people(info.players)} in two-person "
         f"games, of which {info.cooperation_rate:.0%} were cooperative."
     )
+    if found := info.strategies:
+        apart = f", separately for each {found.by}" * bool(found.by)
+        clusters = f", clustered by {found.cluster}" * bool(found.cluster)
+        yield (
+            f"The shares of {len(found.names)} strategies ({', '.join(found.names)}) and one "
+            "probability of a tremble were estimated by maximum likelihood, with the EM "
+            f"algorithm{apart}. Each person was taken to follow one strategy in all matches. "
+            f"Standard errors are from the sandwich estimator{clusters}."
+        )
+        return
     if info.mind != "fitted":
         alpha = "" if info.alpha is None else f" and α = {info.alpha:g}"
         yield f"They were analysed with the {info.mind} mind{alpha}."

@@ -8,7 +8,7 @@ from coterie.models.types.fitted import FittedTypes
 _METHODS = {
     "exact": "exactly, by variable elimination",
     "propagation": "by loopy belief propagation",
-    "sampling": "by tempered Gibbs sampling",
+    "sampling": "by Gibbs sampling with cluster moves",
     "pgmpy": "exactly, by pgmpy's junction tree",
 }
 
