@@ -40,12 +40,22 @@ def test_changes_say_who_moved_and_why(chain, cli):
     assert chain.export("changes").is_empty()
 
 
+def test_a_tie_from_after_the_run_explains_no_change(chain):
+    chain.label("a", "bad apple")
+    chain.infer("types")
+    chain.ingest(ties=pl.DataFrame({"source": ["a"], "target": "c"}), append=True)
+    assert chain.export("changes").select("person", "why").rows()[1:] == [
+        ("b", "their neighbour a has a new label or belief"),
+        ("c", "the fit changed, or other people did"),
+    ]
+
+
 def test_someone_who_is_forgotten_is_in_no_change(chain):
     chain.label("a", "bad apple")
     chain.infer("types")
     chain.forget("a")
     assert chain.export("changes").select("person", "why").rows() == [
-        ("b", "the fit changed, or people further away did"),
+        ("b", "the fit changed, or other people did"),
         ("c", "their neighbour b moved further"),
     ]
 

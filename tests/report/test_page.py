@@ -111,7 +111,7 @@ def test_a_place_that_cannot_be_written_is_explained(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_command_reads_the_store_and_says_what_is_stale(study, cli, open_report):
+def test_the_command_draws_a_stale_run_anew_and_says_so(study, cli, open_report):
     study.ingest(settings={"types": studies.SAME_OR_NOT}, **studies.chain_tables())
     study.infer("types")
     cli("report", "-o", open_report.path)
@@ -120,16 +120,19 @@ def test_the_command_reads_the_store_and_says_what_is_stale(study, cli, open_rep
     assert search(page, "zoe")[0][:4] == ["Zoë Ångström p2", "Types", "x", "56%"]
     assert page.get_by_role("note").count() == 0
 
-    study.ingest(ties=pl.DataFrame({"source": ["Abe"], "target": ["Ann"]}), append=True)
+    study.ingest(ties=pl.DataFrame({"source": ["Ann"], "target": ["p2"]}), append=True)
     study.forget(AWKWARD)
     study.report(open_report.path)
     page = open_report()
     assert f"coterie infer types --study {study.name}" in page.get_by_role("note").inner_text()
-    assert [row[0] for row in rows(page, "Each person's type")] == ["", "Ann", "Zoë Ångström"]
+    assert search(page, "zoe")[0][:4] == ["Zoë Ångström p2", "Types", "x", "67%"]
     assert search(page, AWKWARD) == []
+    stored = study.export("types").filter(person="p2", value="x")
+    assert stored["probability"][0] == pytest.approx(5 / 9)
+    assert "Not stored" in study.result("types")._repr_html_()
 
     study.forget("Ann")
     study.forget("p2")
-    with pytest.raises(InputError, match="erased"):
+    with pytest.raises(InputError, match="nobody in it"):
         study.report(open_report.path)
     assert search(open_report(), "Ann")[0][0] == "Ann"

@@ -150,9 +150,20 @@ def _neighbours(fitted: AnyFitted, people: pl.Series, moves: pl.DataFrame) -> pl
     ranks = moves.select("person", labelled=pl.col("rows") % 2**_BITS > 0).with_row_index("rank")
     theirs = ranks.rename({"person": "neighbour", "rank": "theirs"})
     linked = pl.concat(pairs).join(ranks.drop("labelled"), on="person").join(theirs, on="neighbour")
+    if fitted.run["stale"] and len(linked):
+        linked = linked.join(_linked_as_in_the_run(fitted, data), on="person", how="semi")
     linked = linked.filter(pl.col("labelled") | (pl.col("theirs") < pl.col("rank")))
     linked = linked.sort(~pl.col("labelled"), "theirs").unique("person", keep="first")
     return linked.select("person", "neighbour", "labelled")
+
+
+def _linked_as_in_the_run(fitted: AnyFitted, data: Dataset) -> pl.DataFrame:
+    """Each `person` with the same links as then. A later tie explains no move of the run."""
+    links = sum(2**_BITS - 1 << _KINDS.index(kind) * _BITS for kind in ("ties", "relations"))
+    digest, _, _ = _properties(fitted.model)
+    today = pl.DataFrame({"id": data.ids, "today": _digests(data)})
+    both = today.join(fitted.record.people(properties=[digest]), on="id")
+    return both.filter(pl.col("today").xor(pl.col(digest)) & links == 0).select(person="id")
 
 
 def _kinds_in(differences: int) -> Iterator[Kind]:

@@ -1,6 +1,5 @@
 """The models on files and data frames, with no database."""
 
-import logging
 from typing import Any
 
 import polars as pl
@@ -14,12 +13,9 @@ from coterie.core.errors import InputError
 from coterie.core.findings import MemoryRecord
 from coterie.core.job import Progress, silent
 from coterie.core.tables import KINDS
-from coterie.core.words import listed
 from coterie.files import ReadOptions
 from coterie.models import DEFAULT_HIDDEN_SHARE, model_named
 from coterie.settings import Settings
-
-log = logging.getLogger("coterie")
 
 
 def infer(
@@ -82,11 +78,9 @@ def place(
 
     >>> coterie.place(result, "newcomers.csv")
     """
-    inputs = read_inputs(sources, frames, options, lambda _: result.record.settings)
-    reads = {"people", *model_named(result.model).reads} - {*result.fitted.unlearned}
-    if unused := [table.name for table in inputs.tables if table.kind not in reads]:
-        log.warning(f"A run of {result.model} makes no use of {listed(unused)}.")
-    return result.place(Dataset.from_tables(inputs.tables, model_named(result.model).reads))
+    from coterie.api.scoring import score_tables
+
+    return score_tables([result], sources, frames, options)[result.model]
 
 
 def checked_share(hide: float) -> float:

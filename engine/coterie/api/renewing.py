@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 from coterie.api.result import Result
 from coterie.core.findings import OutdatedError, Record
+from coterie.models import MODELS
 from coterie.store.runs import StoredRecord
 
 Reply = TypeVar("Reply")
 
-_AS_WRITTEN = ("summary", "probabilities", "place", "predict", "score", "_repr_html_")
+_AS_WRITTEN = ("summary", "probabilities", "place", "predict", "score")
 
 
 class StoredResult(Result):
     """A question that needs the inputs, when they have changed, goes whole to a new run.
 
-    `as_written` reads today's inputs regardless. It is for applying the stored parameters to
-    them, and for pictures that are marked as out of date.
+    `as_written` reads today's inputs regardless, to apply the stored parameters to them.
     """
 
     def __init__(self, record: StoredRecord, rerun: Callable[[], Record]) -> None:
@@ -34,6 +34,19 @@ class StoredResult(Result):
             return question(self._strict)
         except OutdatedError:
             return question(self._today)
+
+    def _with_inputs(self) -> Result:
+        """The stored run if it still has its inputs, or else a new one."""
+
+        def checked(result: Result) -> Result:
+            if result.run["stale"]:
+                result.record.data(MODELS[result.model].reads)
+            return result
+
+        return self._ask(checked)
+
+    def _repr_html_(self) -> str:
+        return self._with_inputs()._repr_html_()
 
     def __getattribute__(self, name: str) -> Any:
         """Whatever `Result` offers, or comes to offer, is covered."""

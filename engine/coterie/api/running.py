@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -78,7 +78,9 @@ class Run:
             previous = self.store.record(state, self.model, check=False)
             return self._infer(people, settings, previous, Stopwatch())
 
-        return self.store.consistently(run)
+        record = self.store.consistently(run)
+        findings = replace(record.findings, run={**record.findings.run, "renewed": True})
+        return replace(record, findings=findings)
 
     def written(self, *, share: bool = False) -> Record:
         """Given settings with a [graph] become the study's, but only along with the results."""

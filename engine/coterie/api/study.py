@@ -293,12 +293,8 @@ class Study(IngestingStudy):
 
         target = Path(path or "report.html")
         self._require_no_input(target)
-        write_report(
-            self.name,
-            [result.as_written.fitted for result in self.results()],
-            target,
-            self._progress,
-        )
+        runs = [result._with_inputs().fitted for result in self.results()]
+        write_report(self.name, runs, target, self._progress)
         return target
 
     def simulate(self, agents: Mapping[str, int] | None = None, **plan: Any) -> "Simulation":

@@ -12,4 +12,4 @@ def why(changed: Sequence[Kind], neighbour: str | None, is_labelled: bool) -> st
     if neighbour is not None:
         what = "has a new label or belief" if is_labelled else "moved further"
         causes.append(f"their neighbour {neighbour} {what}")
-    return "; ".join(causes) or "the fit changed, or people further away did"
+    return "; ".join(causes) or "the fit changed, or other people did"

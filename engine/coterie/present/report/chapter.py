@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from coterie.core.errors import InputError
 from coterie.models.model import AnyFitted
 from coterie.present.report.charts import Chart, Label
 
@@ -68,9 +67,3 @@ class Chapter:
     figures: Sequence[Figure]
     cards: Cards
     details: Callable[[], Details]
-
-
-def require_somebody(people: pl.DataFrame) -> pl.DataFrame:
-    if people.is_empty():
-        raise InputError("Everyone in the run has since been erased. Run `coterie infer` again.")
-    return people

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from coterie.numerics.arrays import leading, likeliest
 from coterie.present import words
-from coterie.present.report.chapter import Cards, Figure, require_somebody
+from coterie.present.report.chapter import Cards, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Matrix
 from coterie.present.report.marks import BLUE, GREY, REST, Mark, Reals, marks_for
 from coterie.present.report.names import Names
@@ -39,7 +39,7 @@ class Classes:
         cls, noun: str, names: Sequence[str], people: pl.DataFrame, called: Names | None = None
     ) -> "Classes":
         """From `id`, a column of lists of chances, and `known`."""
-        ids, lists, known = require_somebody(people)
+        ids, lists, known = people
         chances = lists.cast(pl.Array(pl.Float64, len(names))).to_numpy()
         return cls(noun, names, ids, chances, known.fill_null(False).to_numpy(), called or Names())
 

@@ -12,7 +12,7 @@ from coterie.models.cooperation.fitted import FittedCooperation
 from coterie.present import words
 from coterie.present.cooperation import sections, strategies
 from coterie.present.report import checks, details, tables
-from coterie.present.report.chapter import Cards, Chapter, Details, Figure, require_somebody
+from coterie.present.report.chapter import Cards, Chapter, Details, Figure
 from coterie.present.report.charts import (
     DIAGONAL,
     Axis,
@@ -41,7 +41,7 @@ _MOTIVES = {"alpha": "α", "liking": "liking for cooperation", "reciprocity": "r
 
 def chapter(result: FittedCooperation) -> Chapter:
     info = result.info
-    players = require_somebody(result.cooperation.filter(pl.col("games") > 0))
+    players = result.cooperation.filter(pl.col("games") > 0)
     names = Names.of(result.record.names())
     figures = [_expectations(players, names)]
     if info.fit:

@@ -31,7 +31,7 @@ class Sociogram:
 
     @classmethod
     def of(cls, classes: Classes, record: Record, kinds: tuple[Kind, ...]) -> "Sociogram":
-        """The study's links as they are now, between people whom the run knows."""
+        """The run's links between the people of `classes`."""
         data = record.data(kinds)
         places = classes.ids.to_frame("id").with_row_index()
         places = data.ids.to_frame("id").join(places, on="id", how="left", maintain_order="left")

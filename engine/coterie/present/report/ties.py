@@ -9,7 +9,7 @@ from coterie.models.ties import codec
 from coterie.models.ties.fitted import FittedTies
 from coterie.present import words
 from coterie.present.report import checks, details
-from coterie.present.report.chapter import Cards, Chapter, Details, Figure, require_somebody
+from coterie.present.report.chapter import Cards, Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, BarRow, Bars, Label
 from coterie.present.report.names import Names
 from coterie.present.ties import sections
@@ -18,7 +18,7 @@ _MOST_ROWS, _BARS_ON_A_CARD = 15, 3
 
 
 def chapter(result: FittedTies) -> Chapter:
-    info, people = result.info, require_somebody(codec.degrees(result.record))
+    info, people = result.info, codec.degrees(result.record)
     how = (
         f"A logistic regression and {words.counted(info.trees, 'boosted tree')} learned from "
         f"{words.counted(info.examples, 'hidden tie')}, in {words.counted(info.folds, 'fold')}."

@@ -148,9 +148,9 @@ def _relations(result: FittedTypes, network: Sociogram) -> list[Figure]:
 
 
 def _every_pair_is_quick(result: FittedTypes) -> bool:
-    """A pair without a belief is inferred anew, from data that a stale run no longer matches."""
+    """A pair without a belief is inferred anew."""
     info = result.info
-    if info.stale or info.people > MOST_PAIRED or list(info.methods) != ["exact"]:
+    if info.people > MOST_PAIRED or list(info.methods) != ["exact"]:
         return False
     # Each further loop may add a person to the largest table of exact inference.
     in_a_table = min(info.people, 3 + max(info.linked_pairs - info.people, 0))
