@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import accumulate
 from pathlib import Path
 
 import networkx as nx
@@ -69,8 +70,28 @@ def test_no_package_imports_from_a_row_below_its_own(imports):
     assert sorted(set(upward)) == []
 
 
+def cycles(graph):
+    return [sorted(c) for c in nx.strongly_connected_components(graph) if len(c) > 1]
+
+
+def lineage(module):
+    return set(accumulate(module.split("."), lambda above, name: f"{above}.{name}"))
+
+
 def test_no_modules_import_each_other(imports):
-    assert [sorted(c) for c in nx.strongly_connected_components(imports) if len(c) > 1] == []
+    assert cycles(imports) == []
+
+
+def test_nor_through_the_package_that_an_import_runs_first(modules):
+    runs = nx.DiGraph(
+        (name, first)
+        for name, tree in modules.items()
+        for statement in tree.body
+        if isinstance(statement, ast.Import | ast.ImportFrom)
+        for other in imported(statement, modules)
+        for first in lineage(other) - lineage(name)
+    )
+    assert cycles(runs) == []
 
 
 def test_models_hold_no_command_hints(modules):
