@@ -7,13 +7,13 @@ import subprocess
 import sys
 
 NAMES = [
+    "jobs",
     "propagation",
     "loops",
     "exact",
     "classic_groups",
     "utility_sampling",
     "latent_classes",
-    "default_groups",
     "default_groups",
     "network_groups",
     "covariates",

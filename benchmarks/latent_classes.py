@@ -23,17 +23,20 @@ from coterie.settings import Settings
 SURVEYS = ((1_200, 10, 3, 4, 2.0, 20, 1_000), (100_000, 20, 4, 5, 1.0, 4, 50))
 
 
-def survey(people: int, items: int, levels: int, classes: int, likeness: float) -> np.ndarray:
+def survey(
+    people: int, items: int, levels: int, classes: int, likeness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The answers, and each person's class."""
     rng = np.random.default_rng(0)
     truth = rng.choice(classes, people, p=rng.dirichlet(np.full(classes, 10.0)))
     chances = rng.dirichlet(np.full(levels, likeness), (classes, items))
-    return np.asarray((rng.random((people, items, 1)) > chances.cumsum(2)[truth, :, :-1]).sum(2))
+    return (rng.random((people, items, 1)) > chances.cumsum(2)[truth, :, :-1]).sum(2), truth
 
 
 def compare(
     people: int, items: int, levels: int, classes: int, likeness: float, starts: int, limit: int
 ) -> dict[str, object]:
-    answers = survey(people, items, levels, classes, likeness)
+    answers, _ = survey(people, items, levels, classes, likeness)
     rows = pl.DataFrame(answers, [f"q{item}" for item in range(items)]).with_row_index("person")
     data = Dataset.from_tables([Table.of("people", "survey", rows)])
     chosen = {"method": "em", "min": classes, "max": classes, "starts": starts}

@@ -9,12 +9,13 @@ PGMax for its sweeps alone.
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from benchmarks.harness import PEERS, measure, peer_python, print_table
+from benchmarks.harness import PEERS, Measured, measure, peer_python, print_table
 from benchmarks.networks import Study, ask_peer, neighbours, teams, tied
 from benchmarks.propagation import PGMAX
 from coterie.core.job import Job
@@ -70,6 +71,11 @@ def distance(one: Floats, other: Floats) -> float:
     return float(np.abs(one - other).max(axis=1).mean())
 
 
+def by_pgmax(network: Network) -> tuple[Measured[Any], Floats]:
+    converged = propagate(network, Options("propagation"), Job()).marginals
+    return ask_peer(peer_python("pgmax", PGMAX), "pgmax_types.py", network, converged=converged)
+
+
 def compare(name: str, study: Study, alike: float, with_peer: bool) -> dict[str, object]:
     data, settings = study
     network = problem_of(data, settings, Job()).network
@@ -88,9 +94,7 @@ def compare(name: str, study: Study, alike: float, with_peer: bool) -> dict[str,
         "its noise": distance(*chains) / 2,
     }
     if with_peer:
-        converged = propagate(network, Options("propagation"), Job()).marginals
-        python = peer_python("pgmax", PGMAX)
-        peer, theirs = ask_peer(python, "pgmax_types.py", network, converged=converged)
+        peer, theirs = by_pgmax(network)
         row |= {"PGMax s": peer.answer["seconds"], "PGMax error": distance(theirs, truth)}
     return row
 

@@ -61,19 +61,25 @@ def real() -> dict[str, Known]:
     return found
 
 
+def peers(people: int) -> dict[str, tuple[Path, Path]]:
+    """Each peer's interpreter and script."""
+    leiden = peer_python("leidenalg", ["leidenalg", "numpy"])
+    found = {"Leiden": (leiden, SCRIPTS / "leiden_groups.py")}
+    if has_graph_tool() and people <= MOST_FOR_GRAPH_TOOL:
+        found["graph-tool"] = Path(SYSTEM_PYTHON), GRAPH_TOOL
+    return found
+
+
 def answers(network: Known) -> dict[str, tuple[Floats, float]]:
     """Each method's memberships and seconds."""
     data = network.dataset()
     ours = measure(lambda: groups.fit(data, Settings.of({}), Job()))
     assert ours.answer.run["converged"]
     found = {"Coterie": (ours.answer.people["groupProbabilities"].to_numpy(), ours.seconds)}
-    peers = {"Leiden": (peer_python("leidenalg", ["leidenalg", "numpy"]), "leiden_groups.py")}
-    if has_graph_tool() and len(network.truth) <= MOST_FOR_GRAPH_TOOL:
-        peers["graph-tool"] = Path(SYSTEM_PYTHON), GRAPH_TOOL.name
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "ties.npz"), people=len(network.truth), **vars(network))
-        for name, (python, script) in peers.items():
-            answer = run_peer(python, SCRIPTS / script, path).answer
+        for name, (python, script) in peers(len(network.truth)).items():
+            answer = run_peer(python, script, path).answer
             names, labels = np.unique(answer["labels"], return_inverse=True)
             found[name] = np.eye(len(names))[labels], answer["seconds"]
     return found
