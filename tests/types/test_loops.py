@@ -10,6 +10,7 @@ from enumeration import ALIKE, TWO, Case, marginals
 
 from coterie.core.job import Job
 from coterie.models.types.questions import reader
+from coterie.mrf import checking
 from coterie.mrf.elimination import log_partition
 from coterie.mrf.loopy_bp import Propagation
 from coterie.mrf.method_choice import PROPAGATION, SAMPLING
@@ -138,6 +139,21 @@ def test_only_a_tight_knot_is_handed_over():
     beliefs.append((name(5), "type", "a", outside[0] / outside[1]))
     alone = replace(case, beliefs=beliefs, ties=case.ties[-len(ties) - 1 :]).infer()
     assert marginals(result)[-8:] == pytest.approx(marginals(alone)[-8:], abs=0.015)
+
+
+@pytest.mark.parametrize(("alike", "passes"), [(1.05, True), (1.45, False)])
+def test_a_spot_check_passes_a_large_network_only_if_propagation_is_right(
+    alike, passes, monkeypatch
+):
+    case, tried, trials = tied(teams(800, 5), potts(2, alike)), [], checking.trials
+    monkeypatch.setattr(checking, "_SPOTS", 60)
+    monkeypatch.setattr(checking, "trials", lambda *a: tried.append(len(a[0])) or trials(*a))
+    options = replace(NOT_EXACT, budget=replace(NOT_EXACT.budget, edges_for_spot_check=0))
+    solved = solve(case.network(), options, Job())
+    assert tried[0] < 1000 and tried[1:] == ([] if passes else [4000])
+    assert set(solved.methods) == {PROPAGATION if passes else SAMPLING}
+    distance = np.abs(solved.marginals - exactly(case).marginals)
+    assert np.mean(distance <= 2 * solved.errors[:, None]) > 0.93
 
 
 def test_a_run_that_spends_its_budget_says_so():

@@ -15,9 +15,10 @@ from coterie.mrf.graph import components
 from coterie.mrf.loopy_bp import Propagation
 from coterie.mrf.network import Network
 from coterie.mrf.options import Options
-from coterie.mrf.solution import one_hot
+from coterie.mrf.solution import Diagnostics, one_hot
 from coterie.numerics.arrays import Floats, Mask
 
+STAGE = "Checking propagation"
 # All chosen by hand. A rival need only be near enough its fixed point to be told apart and weighed.
 _TOLERANCE, _MOST_SWEEPS, _DIFFERENT = 3e-3, 60, 0.03
 _MOST_ALIGNED, _MOST_RANDOM, _TOO_LARGE_FOR_RANDOM = 16, 8, 3_000_000
@@ -27,22 +28,20 @@ _NANOSECONDS_A_START = 40  # for each edge, times six more than the states
 _LARGE_REGION, _DECISIVE_NATS = 500, 7.0
 
 
-def move_to_best(
+def converge_to_best(
     propagation: Propagation, network: Network, options: Options, job: Job
-) -> tuple[Mask, bool]:
-    """Leave a converged propagation at the weightiest fixed point that is found.
-
-    Returns the nodes at which a rival may weigh as much, and whether propagation converged again.
-    """
-    rough = replace(options.stopping, tolerance=_TOLERANCE, max_sweeps=_MOST_SWEEPS)
-    best, log_weights = propagation.marginals(), propagation.bethe_terms()
+) -> tuple[Diagnostics, Mask]:
+    """Run to the weightiest fixed point found. Marks the nodes where a rival may weigh as much."""
+    rough = replace(options.stopping, tolerance=_TOLERANCE)
+    residuals, converged = propagation.run(rough)
     contested, at_best = np.zeros(len(network), np.bool_), True
+    if not converged:
+        return Diagnostics(False, tuple(residuals)), contested
+    best, log_weights = propagation.marginals(), propagation.bethe_terms()
     for start in _starts(network, options, job):
         propagation.start_from(start)
-        converged, rival = (
-            propagation.run(rough, "Checking propagation")[1],
-            propagation.marginals(),
-        )
+        _, converged = propagation.run(replace(rough, max_sweeps=_MOST_SWEEPS), STAGE)
+        rival = propagation.marginals()
         differs = np.abs(rival - best).max(axis=1) > _DIFFERENT
         at_best = not differs.any()
         if at_best or not converged:
@@ -57,16 +56,21 @@ def move_to_best(
         better = decided & (gain > 0)[region]
         contested = (contested & ~better) | (differs & ~decided)
         best[better], log_weights[better] = rival[better], theirs[better]
+        at_best = not (differs & ~better).any()
     if not at_best:
         propagation.start_from(best)
-    return contested, propagation.run(options.stopping)[1]
+    last, converged = propagation.run()
+    return Diagnostics(converged, (*residuals, *last)), contested
 
 
 def _starts(network: Network, options: Options, job: Job) -> Iterator[Floats]:
-    """Random starts find the single regions that could go either way, so there are several."""
+    """Random starts find the single regions that could go either way, so there are several.
+
+    The state that the nodes favour comes last, so that propagation can most often go on from it.
+    """
     n_states, rng = network.n_states, job.rng(3)
-    for state in np.argsort(-np.maximum(network.log_potentials, -20).sum(axis=0))[:_MOST_ALIGNED]:
-        yield one_hot(np.full(1, state), n_states)
     affordable = options.budget.checking / (_NANOSECONDS_A_START * network.n_edges * (n_states + 6))
     for _ in range(int(np.clip(affordable, network.n_edges < _TOO_LARGE_FOR_RANDOM, _MOST_RANDOM))):
         yield one_hot(rng.integers(n_states, size=len(network)), n_states)
+    for state in np.argsort(np.maximum(network.log_potentials, -20).sum(axis=0))[-_MOST_ALIGNED:]:
+        yield one_hot(np.full(1, state), n_states)

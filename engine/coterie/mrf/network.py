@@ -51,6 +51,16 @@ class Network:
         backward = self.queried[queried] == BACKWARD
         return np.where(backward, second, first), np.where(backward, first, second)
 
+    def queried_among(self, inside: Mask) -> Mask:
+        """For each queried edge, whether both of its nodes are inside."""
+        source, target = self.queried_pairs()
+        return inside[source] & inside[target]
+
+    def around(self, nodes: Mask) -> Integers:
+        """How many of these nodes each node is next to."""
+        ends = self.first[nodes[self.second]], self.second[nodes[self.first]]
+        return np.bincount(np.concatenate(ends), minlength=len(self))
+
     def with_edges(self, edges: Integers | Mask) -> "Network":
         factor, factors = self.factor[edges], self.factors
         if len(factor) < factors.size:

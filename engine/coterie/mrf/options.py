@@ -40,6 +40,7 @@ class Budget:
     exact_per_node, max_exact_extra: a large component may cost so much more, up to a limit.
     insisting: the multiple of all that which is allowed when the exact method is asked for.
     checking: for the short chains that test propagation. A large network takes a few scans anyway.
+    edges_for_spot_check: from this size, the chains first try a sample of the network.
     ample: after so much sampling, errors need only be well within what is acceptable.
     sampling: the most for all sampled components together; tempering may take as much again.
     effort: multiplies `ample` and `sampling`, and asks for errors smaller by its square root.
@@ -56,6 +57,7 @@ class Budget:
     max_exact_extra: float = 8e9
     insisting: float = 30
     checking: float = 5e8
+    edges_for_spot_check: int = 1_000_000
     ample: float = 2.5e9
     sampling: float = 4e10
     effort: float = 1

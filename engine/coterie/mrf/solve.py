@@ -183,12 +183,7 @@ def _propagate(
     inside = checked.doubted
     if not inside.any():
         return _Answer(checked.solution)
-    source, target = network.queried_pairs()
-    places = (
-        piece.nodes[inside],
-        piece.rows[inside[source] & inside[target]],
-        piece.position[inside],
-    )
+    places = piece.nodes[inside], piece.rows[network.queried_among(inside)], piece.position[inside]
     doubted = _Piece(
         SAMPLING, piece.cost, checked.remainder, *places, piece.feasible[inside], checked.inherited
     )
