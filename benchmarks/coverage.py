@@ -93,6 +93,27 @@ def coverage(chosen: dict[str, object], clustered: bool, studies: int) -> dict[s
     return {name: float(np.mean([one[name] for one in found])) for name in found[0]}
 
 
+def near_the_edge(method: str, studies: int) -> dict[str, float]:
+    """The coverage of profiles in small studies of two groups, with answers that few give."""
+    held, rare = [], []
+    for seed in range(studies):
+        rng = np.random.default_rng([1, seed])
+        chances = np.sort(rng.beta(0.4, 0.4, (2, 7)), axis=0).clip(0.002, 0.998)
+        group = 1 * (rng.random(rng.integers(150, 800)) < 0.35)
+        answers = rng.random((len(group), 7)) < chances[group]
+        rows = pl.DataFrame(answers.astype(int)).with_row_index("person")
+        found = fit(rows, {}, min=2, max=2, starts=4, method=method).profiles.filter(value="1")
+        found = found.sort(pl.col("mean").sum().over("group"), "variable")
+        items = [rows.columns.index(name) - 1 for name in found["variable"].unique().sort()]
+        truth = chances[:, items].ravel()
+        held += list((found["low"].to_numpy() <= truth) & (truth <= found["high"].to_numpy()))
+        rare += list(np.minimum(truth, 1 - truth) < 0.05)
+    return {
+        "within 0.05 of 0 or 1": float(np.average(held, weights=rare)),
+        "others": float(np.average(held, weights=np.logical_not(rare))),
+    }
+
+
 def bootstrap_p(seed: int, samples: int, people: int = 300) -> float:
     """Of three groups against two, where there are two."""
     rng = np.random.default_rng(seed)
@@ -105,6 +126,8 @@ def bootstrap_p(seed: int, samples: int, people: int = 300) -> float:
 def main() -> None:
     rows = [{"fit": name, **coverage(*case, STUDIES)} for name, case in CASES.items()]
     print_table(f"The share of 95% intervals that hold the truth, in {STUDIES} studies", rows)
+    rows = [{"method": name, **near_the_edge(name, STUDIES)} for name in ("variational", "em")]
+    print_table("The same share for profiles with rare answers", rows)
     p = np.array([bootstrap_p(seed, 19) for seed in range(STUDIES)])
     levels = {f"p ≤ {level}": float((p <= level).mean()) for level in (0.05, 0.1, 0.5)}
     print_table("How often the bootstrap test rejects the true number of groups", [levels])

@@ -9,9 +9,11 @@ from groups.planted import choices, dataset, ids
 from scipy.special import expit, gammaln, log_softmax, logit, logsumexp
 from scipy.stats import chi2, norm
 
+from coterie.core.job import Job
 from coterie.mixture.e_step import Patterns
 from coterie.mixture.em import Stopping, fit_em
 from coterie.mixture.families.logit_sizes import LogitSizes
+from coterie.mixture.intervals import bootstrap
 from coterie.mixture.standard_errors import Uncertainty
 from coterie.mixture.survey import SurveyDesign
 from coterie.mixture.three_step import Classification
@@ -54,6 +56,19 @@ def hessian(function, at, step=1e-4):
 
 def log_odds(mixture):
     return lambda params: mixture.families["sizes"].log_odds(params["sizes"])
+
+
+def test_the_sandwich_and_the_bootstrap_agree_unless_an_estimate_is_on_the_boundary():
+    mixture = mixture_of(ITEMS.with_columns(visits=VISITS), {"counts": "visits"})
+    params, sample = optimum(mixture), Patterns.of(mixture)
+    uncertainty = Uncertainty.of(mixture, params, SurveyDesign(mixture.weights))
+    drawn = bootstrap(mixture, sample, SurveyDesign(sample.weights[:, 0]), params, False, Job())
+    assert uncertainty.regular
+    for block, errors in uncertainty.errors().items():
+        for name, error in errors.items():
+            assert error == pytest.approx(drawn[block][name], rel=0.2)
+    telling = mixture_of(ITEMS.with_columns(tell=TRUTH, again=TRUTH))
+    assert not Uncertainty.of(telling, optimum(telling), SurveyDesign(telling.weights)).regular
 
 
 def test_errors_are_those_of_the_likelihoods_own_hessian():

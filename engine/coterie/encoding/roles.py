@@ -1,7 +1,6 @@
 """Columns that are no evidence of groups: covariates, outcomes, and a survey's design."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,10 +9,19 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.words import people
-from coterie.encoding.answers import NOT_AVAILABLE, choose, matching, meaning, survey
-from coterie.encoding.codebook import features_of
+from coterie.encoding.answers import (
+    NOT_AVAILABLE,
+    Choice,
+    Survey,
+    choose,
+    matching,
+    meaning,
+    survey,
+)
+from coterie.encoding.codebook import features_of, reads_features
 from coterie.encoding.columns import COVARIATE, Column
 from coterie.encoding.features import Features, encode
+from coterie.encoding.shapes import choose_for_groups
 from coterie.numerics.arrays import Floats, Integers, Mask
 from coterie.settings import Settings
 from coterie.settings.features import FeatureSettings
@@ -25,32 +33,40 @@ def features_with_roles(data: Dataset, settings: Settings) -> Features:
     if not (reserved := _reserved(data, settings)):
         return features_of(data, settings)
     others = own.model_copy(update={"ignore": (*own.ignore, *groups.covariates, *groups.outcomes)})
-    features = features_of(data, settings.model_copy(update={"features": others}))
-    left = {name: why for name, why in features.left.items() if name.lower() not in reserved}
-    covariates, strays = covariate_columns(data, settings)
-    left |= strays | outcome_columns(data, settings)[1]
-    if groups.one_step:
-        features = encode(data, own, [*features.columns, *covariates])
-    return replace(features, left=left)
+
+    def with_roles(surveys: Sequence[Survey], _: FeatureSettings) -> Choice:
+        evidence = reads_features(groups)
+        columns, left = choose_for_groups(groups, surveys, others) if evidence else ([], {})
+        left = {name: why for name, why in left.items() if name.lower() not in reserved}
+        covariates, strays = covariate_columns(data, settings, surveys)
+        left |= strays | outcome_columns(data, settings, surveys)[1]
+        return [*columns, *covariates] if groups.one_step else columns, left
+
+    return encode(data, own, choose=with_roles)
 
 
-def covariate_columns(data: Dataset, settings: Settings) -> tuple[list[Column], dict[str, str]]:
-    """The columns, and why any of their cells were left out."""
-    columns, strays = _columns(data, settings.features, "covariates", settings.groups.covariates)
+def covariate_columns(data: Dataset, settings: Settings, surveys: Sequence[Survey] = ()) -> Choice:
+    """The columns, and why any of their cells were left out. The `surveys` save reading again."""
+    patterns = settings.groups.covariates
+    columns, strays = _columns(data, settings.features, "covariates", patterns, surveys)
     return [Column(column.name, COVARIATE, column.values) for column in columns], strays
 
 
-def outcome_columns(data: Dataset, settings: Settings) -> tuple[list[Column], dict[str, str]]:
-    return _columns(data, settings.features, "outcomes", settings.groups.outcomes)
+def outcome_columns(data: Dataset, settings: Settings, surveys: Sequence[Survey] = ()) -> Choice:
+    return _columns(data, settings.features, "outcomes", settings.groups.outcomes, surveys)
 
 
 def _columns(
-    data: Dataset, settings: FeatureSettings, role: str, patterns: Sequence[str]
-) -> tuple[list[Column], dict[str, str]]:
+    data: Dataset,
+    settings: FeatureSettings,
+    role: str,
+    patterns: Sequence[str],
+    surveys: Sequence[Survey],
+) -> Choice:
     if not patterns:
         return [], {}
     only = settings.model_copy(update={"use": patterns, "ignore": ()})
-    columns, left = choose([survey(data, only)], only)
+    columns, left = choose(surveys or [survey(data, only)], only)
     names = _names(data)
     wanted = {names[key].lower() for key in matching(patterns, names)}
     left |= {column.name: "tags, not one value each" for column in columns if column.kind == "tag"}

@@ -48,6 +48,7 @@ class SelectionInfo:
     """How the number of groups was chosen, and each block's variant with it.
 
     The `criterion` is a field of the rows, or is "score", and then `scores` has one for each.
+    `sandwich` says that the intervals come from that estimator, and not from the bootstrap.
     """
 
     criterion: str
@@ -55,6 +56,7 @@ class SelectionInfo:
     fewer_fit_better: bool
     structure: Mapping[str, str]
     scores: Sequence[float] = ()
+    sandwich: bool = False
 
     @property
     def best(self) -> FitRow:

@@ -13,7 +13,7 @@ from coterie.core.job import Job
 from coterie.encoding.columns import COVARIATE
 from coterie.mixture.couplings.coupled import CoupledFit
 from coterie.mixture.fit import Fit
-from coterie.mixture.intervals import bootstrap, estimates
+from coterie.mixture.intervals import Errors, errors_of, estimates
 from coterie.mixture.ladder import Ladder
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
@@ -41,9 +41,12 @@ _DISCOUNT = 0.5
 
 @dataclass(frozen=True)
 class ModelSelection:
+    """Turn `intervals` off if the caller finds the standard errors itself."""
+
     group_prior: GroupPrior
     settings: GroupsSettings
     job: Job
+    intervals: bool = True
 
     @property
     def prior(self) -> bool:
@@ -118,7 +121,9 @@ class ModelSelection:
         """All but what concerns single people."""
         best = self.best(population, fits)
         mixture = population.pilot.variant(best.structure)
-        errors = bootstrap(mixture, population.patterns, best, self.job, prior=self.prior)
+        errors = Errors({})
+        if self.intervals:
+            errors = errors_of(mixture, population, best, self.job, self.prior)
         # A criterion is taken as -2 log evidence.
         criteria = np.array([self.criterion(population, fit) for fit in fits])
         group_count = np.zeros(self.settings.max or max(fit.groups for fit in fits))
@@ -129,7 +134,7 @@ class ModelSelection:
             converged=best.converged,
             memberships=np.empty((0, best.groups)),
             params=best.params,
-            estimates=estimates(best.parameters, best.params, trials, errors | best.errors),
+            estimates=estimates(best.parameters, best.params, trials, errors.values | best.errors),
             draws=best.parameters,
             group_count=group_count,
             occupied=group_count,
@@ -140,6 +145,7 @@ class ModelSelection:
                 self._fewer_fit_better(population, mixture, best),
                 best.structure,
                 (criteria - 2 * population.log_jacobian).tolist() if name == "score" else (),
+                errors.sandwich,
             ),
         )
 

@@ -15,7 +15,7 @@ import numpy as np
 from coterie.core.limits import require_memory
 from coterie.mixture.family import Family
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import Arrays, Params, batches, select_draws
+from coterie.mixture.params import Arrays, Params, batches, map_params, select_draws
 from coterie.mixture.survey import SurveyDesign
 from coterie.mixture.wald import Estimated
 from coterie.numerics.arrays import Floats, Mask
@@ -94,6 +94,23 @@ class Uncertainty:
         weighted = scores * weights[:, None]
         inverse, flat = inverted(information, weighted.T @ scores)
         return cls(mixture, params, design, resp, axes, weighted, inverse, flat)
+
+    @property
+    def regular(self) -> bool:
+        """Whether every parameter is off the boundary, and the data fix them all."""
+        return not self.flat.size and len(self.inverse) == self.mixture.n_free(len(self.resp))
+
+    def errors(self) -> Params:
+        """The sandwich's standard error of each parameter that is free to move."""
+        covariance = self.inverse @ self.design.covariance(self.scores) @ self.inverse
+        found = map_params(lambda values: np.zeros(values.shape[1:]), self.params)
+        end = 0
+        for block, axes in self.axes.items():
+            first, end = end, end + len(axes.lengths)
+            for name, slopes in axes.inner.items():
+                spread = np.tensordot(covariance[first:end, first:end], slopes, 1)
+                found[block][name] = np.sqrt(np.abs((spread * slopes).sum(axis=0)))
+        return {block: found[block] for block in self.mixture.families}
 
     def estimated(self, quantity: Callable[[Params], Floats]) -> Estimated:
         """By the delta method. `quantity` takes draws of the parameters, and keeps draws first."""
@@ -183,17 +200,19 @@ def _axes(family: Family, p: Arrays, resp: Floats, weights: Floats, prior: bool)
     shakes = 3 * family.n_free(len(resp)) // 2 + 10
     cuts = batches(len(weights), shakes * len(resp))
     parts = [(family.take(people), resp[:, people], weights[people]) for people in cuts]
-    noise = np.random.default_rng(0).normal(0, shakes**-0.5, (1 + shakes, *parts[0][1].shape))
+    reach = np.sqrt(3 / shakes)
+    noise = np.random.default_rng(0).uniform(-reach, reach, (1 + shakes, *parts[0][1].shape))
     noise[0] = 0
 
     def shaking(own: Floats, weight: Floats) -> Floats:
-        return np.asarray(noise[..., : len(weight)] * (own * np.sqrt(weight)))
+        return np.asarray(noise[..., : len(weight)] * (_STEP * own * np.sqrt(weight)))
 
     def m_step(p: Arrays) -> Arrays:
-        stats = [
-            part.statistics(p, own * weight + _STEP * shaking(own, weight))
-            for part, own, weight in parts
-        ]
+        stats = []
+        for part, own, weight in parts:
+            shaken = shaking(own, weight)
+            shaken += own * weight
+            stats.append(part.statistics(p, shaken))
         summed = {name: np.sum([one[name] for one in stats], axis=0) for name in stats[0]}
         return family.m_step(summed, prior=prior)
 
@@ -201,8 +220,8 @@ def _axes(family: Family, p: Arrays, resp: Floats, weights: Floats, prior: bool)
     moves, information = _moves(first), np.zeros((shakes, shakes))
     for part, own, weight in parts:
         logs = part.log_likelihood(first)
-        gradients = (logs[1:] - logs[0]).reshape(shakes, -1) / _STEP
-        information += gradients @ shaking(own, weight)[1:].reshape(shakes, -1).T
+        gains = (logs[1:] - logs[0]).reshape(shakes, -1)
+        information += gains @ shaking(own, weight)[1:].reshape(shakes, -1).T / _STEP**2
     onward = _to_the_maximum(moves, _moves(m_step(first)))
     information = onward @ information
     sizes, turn = np.linalg.eigh((information + information.T) / 2)

@@ -20,6 +20,7 @@ from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
 from coterie.mixture.posterior import Posterior
 from coterie.mixture.registry import family_totals, mixture_of, with_totals
+from coterie.models.groups.analyses import regressed
 from coterie.models.groups.analyses.analysis import Analysis
 from coterie.models.groups.analyses.preparing import settled_method, weighted
 from coterie.models.groups.codec.writing import findings
@@ -126,7 +127,7 @@ def _solve(
     from coterie.mixture.selection import ModelSelection
 
     prior = group_prior(settings, people)
-    selection = ModelSelection(prior, settings, job)
+    selection = ModelSelection(prior, settings, job, intervals=not regressed(settings))
     if ties is None:
         return prior, selection.independent(mixture, warm), notices
 

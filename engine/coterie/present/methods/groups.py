@@ -112,7 +112,8 @@ def _estimation(info: GroupsInfo, groups: int) -> Iterator[str]:
         f"{counted(best.parameters, 'parameter')}, which {best.starts_at_best} of "
         f"{counted(best.starts, 'start')} reached, and the relative entropy was {best.entropy:.2f}."
     )
-    yield "The 95% intervals of the profiles are from a Bayesian bootstrap."
+    source = "the sandwich estimator" if selection.sandwich else "a Bayesian bootstrap"
+    yield f"The 95% intervals of the profiles are from {source}."
 
 
 def _design(settings: Settings) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from coterie.settings import Settings
+    from coterie.settings.groups import GroupsSettings
 
 _PANEL = "It needs a table of people with a row for each person and `wave`."
 
@@ -22,8 +23,12 @@ TABLES = {
 """Each table that a run may keep, and how to get it from a run that has none."""
 
 
+def regressed(groups: GroupsSettings) -> bool:
+    """Whether a run's tables need the information matrix, which then gives all its intervals."""
+    return bool(groups.covariates or groups.outcomes)
+
+
 def analysed(settings: Settings) -> bool:
     """Whether a run is asked for estimates or tests that need everyone's rows in one place."""
     groups = settings.groups
-    asked = groups.covariates or groups.outcomes or groups.bootstrap
-    return bool(asked or settings.features.surveyed)
+    return regressed(groups) or bool(groups.bootstrap or settings.features.surveyed)

@@ -19,7 +19,7 @@ from coterie.mixture.standard_errors import MOST_PARAMETERS, Uncertainty
 from coterie.mixture.survey import SurveyDesign
 from coterie.mixture.three_step import Classification
 from coterie.mixture.wald import Estimated
-from coterie.models.groups.analyses import adequacy, notices
+from coterie.models.groups.analyses import adequacy, notices, regressed
 from coterie.models.groups.analyses.covariates import covariate_table, later_covariates
 from coterie.models.groups.analyses.outcomes import outcome_table
 from coterie.models.groups.analyses.preferences import preference_table
@@ -32,37 +32,35 @@ _TEST_TYPES = pl.String, pl.Int64, *[pl.Float64] * 4
 
 @dataclass(frozen=True)
 class Analysis:
-    """The posterior's groups are the named ones, in order. Tables give them by their places."""
+    """The posterior's groups are the named ones, in order. Tables give them by their places.
+
+    `uncertainty` is None unless it is needed, and the run is one fit of not too many parameters.
+    """
 
     source: Encoded
     mixture: Mixture
     posterior: Posterior
+    design: SurveyDesign
     job: Job
+    uncertainty: Uncertainty | None = None
 
     @classmethod
     def of(cls, source: Encoded, mixture: Mixture, posterior: Posterior, job: Job) -> "Analysis":
         """With the variant that the fit chose, and intervals that allow for the design."""
         if selection := posterior.selection:
             mixture = mixture.variant(selection.structure)
-        analysis = cls(source, mixture, posterior, job)
-        if analysis.design.simple or not analysis._fitted:
+        groups, design = source.settings.groups, design_of(source, mixture)
+        analysis, uncertainty = cls(source, mixture, posterior, design, job), None
+        own_intervals = regressed(groups) or not design.simple
+        if not analysis._fitted or not (own_intervals or groups.attributes):
             return analysis
-        estimates = by_design(mixture, posterior, analysis.design, job)
-        return replace(analysis, posterior=replace(posterior, estimates=estimates))
-
-    @cached_property
-    def design(self) -> SurveyDesign:
-        return design_of(self.source, self.mixture)
-
-    @cached_property
-    def uncertainty(self) -> Uncertainty | None:
-        """None unless the run is one fit, of not too many parameters."""
-        posterior = self.posterior
-        if not self._fitted or self.mixture.n_free(self._groups) > MOST_PARAMETERS:
-            return None
-        self.job.progress("Finding standard errors", None)
-        fit = self.mixture, posterior.draws, self.design, posterior.memberships
-        return Uncertainty.of(*fit, prior=posterior.method != "em")
+        if mixture.n_free(analysis._groups) <= MOST_PARAMETERS:
+            job.progress("Finding standard errors", None)
+            fit = mixture, posterior.draws, design, posterior.memberships
+            uncertainty = Uncertainty.of(*fit, prior=posterior.method != "em")
+        if own_intervals:
+            posterior = by_design(mixture, posterior, design, uncertainty, job)
+        return replace(analysis, posterior=posterior, uncertainty=uncertainty)
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -87,7 +85,7 @@ class Analysis:
         parameters = self.mixture.n_free(self._groups)
         if self._free_cells is not None and parameters > self._free_cells:
             yield notices.NotIdentified(parameters, self._free_cells)
-        known = (groups.covariates or groups.outcomes) and self.uncertainty is None
+        known = regressed(groups) and self.uncertainty is None
         if known or not (self.design.simple or self._fitted):
             yield notices.GroupsTakenAsKnown()
         uncorrected = bool(groups.outcomes) and not self._classification.invertible

@@ -58,6 +58,7 @@ class StoredGroups:
                 run["fewerFitBetter"],
                 structure,
                 run.get("fitScores", ()),
+                run.get("sandwich", False),
             )
         if "runsAveraged" in run:
             catalogue = CatalogueInfo(run["runsAveraged"], run["popularityWeight"])

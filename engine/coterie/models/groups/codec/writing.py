@@ -154,6 +154,8 @@ def _diagnostics(posterior: Posterior) -> dict[str, Any]:
         run |= {"criterion": selection.criterion, "fewerFitBetter": selection.fewer_fit_better}
         for field, stored in codec.FIT_TABLE.items():
             run[stored] = [getattr(row, field) for row in selection.rows]
+        if selection.sandwich:
+            run["sandwich"] = True
         if selection.scores:
             run["fitScores"] = list(selection.scores)
         if selection.structure:
