@@ -104,13 +104,20 @@ SET r.status = 'unfinished', r.current = false
 // name: verdicts
 MATCH (v:Coterie:Verdict {study: $study}) WHERE v.person IS NOT NULL AND v.superseded IS NULL
 RETURN v.person AS person, v.type AS value, v.enteredAt.epochMillis / 1000.0 AS time,
-       v.overruled AS overruled, v.picked AS picked
+       v.overruled AS overruled, v.picked AS picked, v.earlierTypes AS earlier_value,
+       v.earlierTimes AS earlier_time, v.earlierPicked AS earlier_picked
 
 // name: verdict-of
 MATCH (v:Coterie:Verdict {study: $study, person: $person}) RETURN properties(v) AS verdict
 
 // name: set-verdict
 MERGE (v:Coterie:Verdict {study: $study, person: $person})
+WITH v, v.enteredAt IS NOT NULL AND v.superseded IS NULL AS stood
+SET v += {
+  earlierTypes: CASE WHEN stood THEN coalesce(v.earlierTypes, []) + coalesce(v.type, '') END,
+  earlierTimes: CASE WHEN stood THEN coalesce(v.earlierTimes, []) + v.enteredAt.epochMillis / 1000.0 END,
+  earlierPicked: CASE WHEN stood THEN coalesce(v.earlierPicked, []) + coalesce(v.picked, '') END
+}
 SET v.type = $value, v.name = $person + ': ' + coalesce($value, 'unknown'), v.enteredAt = datetime(),
     v.overruled = $overruled, v.picked = $picked, v.superseded = null
 

@@ -94,6 +94,47 @@ def test_no_row_dated_after_as_of_changes_an_answer(labels_have_times):
     assert ("rows of beliefs" in " ".join(after.run["notices"])) != labels_have_times
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_no_verdict_entered_after_as_of_changes_an_answer(study, dated):
+    rows = history(60)
+    if not dated:
+        rows["beliefs"] = rows["beliefs"].drop("time")
+    study.ingest(**rows, settings={"types": CAUGHT_ONLY})
+    corrected, cleared, confirmed, twice = rows["beliefs"]["person"][:4]
+    study.label(twice, "good")
+    [[then]] = study.query(
+        "MATCH (v:Verdict {study: $study}) RETURN (v.enteredAt.epochMillis + 0.5) / 1000"
+    ).rows()
+    before = chances(study.infer("types", as_of=then, dry_run=True))
+    assert (before[corrected], before[cleared], before[twice]) == (1, 1, 0)
+
+    study.label(corrected, "good")
+    study.label(cleared, None)
+    study.label(confirmed, "bad", picked="risk")
+    study.label(twice, None)
+    study.label(twice, "bad")
+    assert chances(study.infer("types", as_of=then)) == pytest.approx(before, abs=1e-6)
+    assert chances(study.result("types")) == pytest.approx(before, abs=1e-6)
+    now = chances(study.infer("types", dry_run=True))
+    assert now[corrected] == 0 < now[cleared] < 1 == now[twice] == now[confirmed]
+    times = study.dataset().beliefs.filter(person=int(study.dataset().numbers([confirmed])[0]))
+    assert (times["time"].min() < START + 61 * DAY) == dated
+
+
+def test_a_verdict_does_not_turn_plain_times_into_dates(study):
+    beliefs = {"person": ["a", "b"], "variable": "type", "value": ["good", "bad"], "time": [1, 5]}
+    study.ingest(beliefs=pl.DataFrame(beliefs))
+    study.label("a", "bad")
+    assert chances(study.infer("types", as_of=9)) == {"a": 0, "b": 1}
+
+
+def test_a_verdict_clears_a_label_in_a_column_of_people(study):
+    people = pl.DataFrame({"person": list("abc"), "status": ["bad", "bad", "good"]})
+    study.ingest(people=people, settings={"types": {"labels": "status"}})
+    study.label("a", None)
+    assert chances(study.infer("types")) == {"a": 0.5, "b": 1, "c": 0}
+
+
 def test_verdicts_entered_in_one_sitting_are_no_history():
     rows = history(150)
     count = len(rows["beliefs"])

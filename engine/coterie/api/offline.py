@@ -8,6 +8,7 @@ from coterie.api.jobs import GivenSettings, Stopwatch, job_for, require_room, se
 from coterie.api.labels import require_labels
 from coterie.api.reading import read_inputs
 from coterie.api.result import Result
+from coterie.api.unused import Held, naming_unused
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import MemoryRecord
@@ -36,13 +37,14 @@ def infer(
     >>> coterie.infer("types", ties=ties, beliefs=known).types
     """
     estimator, watch = model_named(model).estimator, Stopwatch()
-    data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
+    data, chosen, held = _prepared(model, sources, settings, options, tables_and_settings)
     require_room(model, data, chosen)
     watch.lap("read")
     with job_for(seed, scheduler, progress) as job:
         findings = estimator.fit(data, chosen, job)
     watch.lap("infer")
-    return Result(MemoryRecord(model, watch.stamped(model, findings), data, chosen, job.seed))
+    findings = naming_unused(watch.stamped(model, findings), model, held, data, chosen)
+    return Result(MemoryRecord(model, findings, data, chosen, job.seed))
 
 
 def evaluate(
@@ -63,7 +65,7 @@ def evaluate(
     >>> coterie.evaluate("types", "network/", hide=0.3)
     """
     estimator = model_named(model).estimator
-    data, chosen = _prepared(model, sources, settings, options, tables_and_settings)
+    data, chosen, _ = _prepared(model, sources, settings, options, tables_and_settings)
     with job_for(seed, scheduler, progress) as job:
         return estimator.evaluate(data, chosen, job, checked_share(hide))
 
@@ -95,7 +97,7 @@ def _prepared(
     settings: GivenSettings | None,
     options: ReadOptions | None,
     keywords: dict[str, Any],
-) -> tuple[Dataset, Settings]:
+) -> tuple[Dataset, Settings, Held]:
     frames = {k: v for k, v in keywords.items() if _is_table(k, v)}
     overrides = {key: value for key, value in keywords.items() if key not in frames}
     given = None if settings is None else settings_from(settings)
@@ -106,7 +108,8 @@ def _prepared(
     inputs = read_inputs(sources, frames, options, resolve)
     data = Dataset.from_tables(inputs.tables, model_named(model).reads)
     require_labels(model, data, chosen := resolve(inputs.settings))
-    return data, chosen
+    held = [(table.kind, table.other_columns) for table in inputs.tables if len(table.rows)]
+    return data, chosen, held
 
 
 def _is_table(key: str, value: Any) -> bool:

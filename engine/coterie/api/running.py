@@ -11,10 +11,12 @@ from coterie.api.changes import with_changes
 from coterie.api.cluster import Cluster
 from coterie.api.jobs import Stopwatch, require_room
 from coterie.api.labels import require_labels
+from coterie.api.unused import naming_unused
 from coterie.core.dataset import Dataset
 from coterie.core.errors import CoterieError, InputError, ModelError
-from coterie.core.findings import MemoryRecord, Record
+from coterie.core.findings import Findings, MemoryRecord, Record
 from coterie.core.job import Job
+from coterie.core.overruling import in_force
 from coterie.models import model_named
 from coterie.models.groups.analyses import analysed
 from coterie.settings import Settings
@@ -102,7 +104,7 @@ class Run:
         settings, people = self._settings(state), people.fixed()
         previous = self.store.record(state, self.model, people, check=False)
         if shards := self._shards(people, settings):
-            record = self._infer_sharded(shards, settings, previous)
+            record = self._infer_sharded(people, shards, settings, previous)
         else:
             record = self._infer(people, settings, previous, watch)
         record = with_changes(record, previous)
@@ -137,9 +139,13 @@ class Run:
         watch.lap("read")
         findings = model.estimator.fit(data, settings, self.job, previous)
         watch.lap("infer")
-        return MemoryRecord(
-            self.model, watch.stamped(self.model, findings), data, settings, self.job.seed
-        )
+        return self._record(watch.stamped(self.model, findings), people, data, settings)
+
+    def _record(
+        self, findings: Findings, people: Population, data: Dataset, settings: Settings
+    ) -> MemoryRecord:
+        findings = naming_unused(findings, self.model, people.held(), data, settings)
+        return MemoryRecord(self.model, findings, data, settings, self.job.seed)
 
     def _shards(self, people: Population, settings: Settings) -> list[Shard]:
         """EM on a cluster goes by shards of people, unless ties join them."""
@@ -156,7 +162,7 @@ class Run:
         return shards_of(people, people.roster()["id"], len(cluster.workers), login)
 
     def _infer_sharded(
-        self, shards: list[Shard], settings: Settings, previous: Record | None
+        self, people: Population, shards: list[Shard], settings: Settings, previous: Record | None
     ) -> MemoryRecord:
         from coterie.models.groups import infer_sharded
 
@@ -164,13 +170,11 @@ class Run:
         findings = infer_sharded(shards, settings, self.job, previous)
         watch.lap("infer")
         no_rows = Dataset.of(findings.people["id"], {})
-        return MemoryRecord(
-            "groups", watch.stamped(self.model, findings), no_rows, settings, self.job.seed
-        )
+        return self._record(watch.stamped(self.model, findings), people, no_rows, settings)
 
 
 def _require_someone_unknown(data: Dataset, label: str) -> None:
-    known = data.beliefs.filter(pl.col("weight").is_null(), variable="type")
+    known = in_force(data.beliefs).filter(pl.col("weight").is_null(), variable="type")
     if known["person"].n_unique() == len(data):
         commonest = known["value"].mode().sort()[0]
         raise ModelError(

@@ -55,11 +55,9 @@ class StoredStudy:
             people = store.population(store.existing())
             tables, entered = people.tables(), Verdicts.read(store.database, self.name)
             beliefs = [table.rows for table in tables if table.kind == "beliefs"]
-            verdicts = entered.as_beliefs()
             if beliefs:
-                verdicts = people.standing(
-                    entered, pl.concat(beliefs, how="diagonal"), quietly=True
-                )
+                entered = people.standing(entered, pl.concat(beliefs, how="diagonal"), quietly=True)
+            verdicts = entered.as_beliefs()
             for place, table in enumerate(tables):
                 if table.kind == "beliefs":
                     standing = without_overruled(table.rows, verdicts)

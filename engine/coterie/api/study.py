@@ -1,6 +1,7 @@
 """A study in Neo4j: inferring, and asking about the results."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from coterie.api.running import Run
 from coterie.core.dataset import ROW_KINDS, Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.job import Job
+from coterie.core.overruling import in_force
 from coterie.core.tables import Kind
 from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS, model_named
 from coterie.present import data as as_data
@@ -87,7 +89,8 @@ class Study(IngestingStudy):
 
     def dataset(self, kinds: Sequence[Kind] = ROW_KINDS) -> Dataset:
         """The study's rows of these kinds, with people numbered, as a model is given them."""
-        return self._extract(kinds)[0]
+        data = self._extract(kinds)[0]
+        return replace(data, beliefs=in_force(data.beliefs))
 
     def _extract(
         self, kinds: Sequence[Kind], settings: GivenSettings | None = None

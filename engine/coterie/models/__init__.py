@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -11,6 +11,8 @@ from coterie.models.groups.analyses import TABLES
 from coterie.models.groups.reads import READS
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
     import polars as pl
 
     from coterie.core.dataset import Dataset
@@ -43,16 +45,28 @@ class Estimator(Protocol):
 
 @dataclass(frozen=True)
 class Model:
-    """`reads` are kinds of row, `tables` what `export` gives, `predicts` what `predict` does."""
+    """`reads` are kinds of row, `tables` what `export` gives, `predicts` what `predict` does.
+
+    A run names what it does not use. That is the declared columns in `ignores`, all undeclared
+    ones, and with `features_by_name` all features, but for the `named_columns` of its settings.
+    """
 
     name: str
     reads: tuple[Kind, ...]
     tables: tuple[str, ...]
     predicts: tuple[str, ...] = ()
+    ignores: Mapping[Kind, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    features_by_name: bool = False
+    named_columns: Callable[[Settings], Iterable[str | None]] = lambda settings: ()
 
     @property
     def estimator(self) -> Estimator:
         return cast("Estimator", import_module(f"coterie.models.{self.name}"))
+
+
+def _treatment_and_cluster(settings: Settings) -> Iterable[str | None]:
+    own = settings.cooperation
+    return (own.by, own.cluster or "session") if own.by or own.mind == "strategies" else ()
 
 
 MODELS = {
@@ -62,12 +76,15 @@ MODELS = {
             "types",
             reads=("features", "beliefs", "relations", "ties", "choices"),
             tables=("types", "relations", "assignment", "ranking", "learned"),
+            ignores={"choices": ("task",)},
         ),
         Model(
             "groups",
             reads=READS,
             tables=(*_GROUP_TABLES, *TABLES),
             predicts=("choices", "rewards"),
+            ignores={"ties": ("time",), "choices": ("time",)},
+            named_columns=lambda settings: settings.groups.attributes,
         ),
         Model(
             "cooperation",
@@ -75,8 +92,16 @@ MODELS = {
             reads=("games", "features"),
             tables=("cooperation", "contrasts", "rivals", "strategies"),
             predicts=("moves",),
+            features_by_name=True,
+            named_columns=_treatment_and_cluster,
         ),
-        Model("ties", reads=("features", "ties"), tables=("likely-ties",), predicts=("ties",)),
+        Model(
+            "ties",
+            reads=("features", "ties"),
+            tables=("likely-ties",),
+            predicts=("ties",),
+            ignores={"ties": ("weight", "time")},
+        ),
     )
 }
 

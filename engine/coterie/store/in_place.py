@@ -89,6 +89,16 @@ class InPlace(Population):
     def tables(self) -> list[Table]:
         return self._tables(ROW_KINDS, None)
 
+    def held(self) -> list[tuple[Kind, Sequence[str]]]:
+        graph = self.graph
+        given: dict[Kind, object] = {
+            "features": graph.features or "people" in graph.cypher,
+            "beliefs": graph.type,
+            "ties": graph.ties,
+            "choices": graph.choices,
+        }
+        return [(kind, ()) for kind in ROW_KINDS if given.get(kind) or kind in graph.cypher]
+
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset:
         return Dataset.from_tables(self._tables(kinds, around), kinds)
 

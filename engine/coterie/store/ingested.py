@@ -46,6 +46,9 @@ class Ingested(Population):
         """The roster of the people whose ids lie in a range."""
         return self._roster_where(statement("in-range"), first=first, last=last)
 
+    def held(self) -> list[tuple[Kind, Sequence[str]]]:
+        return [(file["kind"], file["columns"]) for file in self.files() if file["rows"]]
+
     def has(self, kind: Kind) -> bool:
         return bool(_in_use([kind], self.files()))
 

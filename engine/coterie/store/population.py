@@ -17,7 +17,7 @@ from coterie.store.database import Database
 from coterie.store.layout import PERSON_PROPERTIES
 from coterie.store.state import State
 from coterie.store.statements import quoted, statement
-from coterie.store.verdicts import Verdicts, certain_types, sentences, without_overruled
+from coterie.store.verdicts import Verdicts, certain_types, sentences, with_verdicts
 
 log = logging.getLogger("coterie")
 
@@ -69,6 +69,10 @@ class Population(ABC):
     @abstractmethod
     def tables(self) -> list[Table]:
         """The study's input rows, as they would be ingested."""
+
+    @abstractmethod
+    def held(self) -> list[tuple[Kind, Sequence[str]]]:
+        """The kind and the undeclared columns of each table, without reading a row."""
 
     @abstractmethod
     def _dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> Dataset: ...
@@ -141,6 +145,7 @@ class Population(ABC):
         return roster
 
     def dataset(self, kinds: Sequence[Kind], around: Sequence[str] | None = None) -> Dataset:
+        """Overruled labels are among the beliefs; see `core/overruling.py`."""
         data = self._dataset(kinds, around)
         if "beliefs" not in kinds:
             return data
@@ -148,18 +153,16 @@ class Population(ABC):
         if entered.rows.is_empty():
             return data
         entered = entered.among(data.ids if around is None else pl.Series(around, dtype=pl.String))
-        verdicts = self.standing(entered, _by_id(data), quietly=around is not None)
+        verdicts = self.standing(entered, _by_id(data), quietly=around is not None).history()
         verdicts = verdicts.with_columns(person=pl.Series(data.numbers(verdicts["person"])))
-        standing = without_overruled(data.beliefs, verdicts)
-        beliefs = pl.concat([standing, verdicts.drop_nulls("value")], how="diagonal")
-        return replace(data, beliefs=beliefs)
+        return replace(data, beliefs=with_verdicts(data.beliefs, verdicts))
 
     def reread(self, kinds: Sequence[Kind]) -> Dataset:
         """Everyone's rows as they are now, with no word of what is left out."""
         return replace(self, _everyone=None, tell=log.debug).dataset(kinds)
 
-    def standing(self, entered: Verdicts, beliefs: pl.DataFrame, *, quietly: bool) -> pl.DataFrame:
-        """The verdicts that count beside these beliefs, as beliefs. A cleared one has no value.
+    def standing(self, entered: Verdicts, beliefs: pl.DataFrame, *, quietly: bool) -> Verdicts:
+        """The verdicts that count beside these beliefs.
 
         A verdict corrects a file for good. The user's own graph lives on, so there the later wins.
         """
@@ -170,7 +173,7 @@ class Population(ABC):
         if not quietly:
             for sentence in sentences(entered.clashes(given), lost):
                 self.tell(sentence)
-        return entered.without(lost).as_beliefs()
+        return entered.without(lost)
 
     def given_types(self, person: str) -> list[str]:
         """What the data say for certain, whatever the verdict."""

@@ -84,11 +84,6 @@ class FeaturesLeftOut(Notice):
 
 
 @dataclass(frozen=True)
-class ColumnsUnused(Notice):
-    columns: Sequence[str]
-
-
-@dataclass(frozen=True)
 class LooksDirected(Notice):
     kinds: Sequence[str]
 

@@ -88,10 +88,6 @@ def _notices(data: Dataset, graph: TieGraph, traits: Traits) -> Iterator[Notice]
         yield answers.FewTies(len(graph))
     if one_way := _look_directed(data, graph):
         yield answers.LooksDirected(one_way)
-    if unused := [
-        c.name for c in data.ties.select("^(weight|time)$") if c.drop_nulls().n_unique() > 1
-    ]:
-        yield answers.ColumnsUnused(unused)
     if traits.features.left:
         yield answers.FeaturesLeftOut(traits.features.left)
 

@@ -8,6 +8,7 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError, did_you_mean
 from coterie.core.findings import Notice, Record
+from coterie.core.overruling import cleared
 from coterie.core.tables import Kind
 from coterie.models.types import timing
 from coterie.models.types.schema import TYPE, declared_names
@@ -103,10 +104,12 @@ def _certain(data: Dataset, settings: TypesSettings) -> pl.DataFrame:
 
 def relabelled(data: Dataset, settings: TypesSettings) -> Dataset:
     """Also without whatever came after `as_of`."""
-    data = replace(data, beliefs=data.beliefs.remove(is_unknown(settings)))
-    data = timing.until(data, timing.as_of(settings))
+    time = timing.as_of(settings)
+    unknown = pl.col("person").is_in(cleared(data.beliefs, time).implode())
+    data = timing.until(replace(data, beliefs=data.beliefs.remove(is_unknown(settings))), time)
     if settings.labels:
-        cells = _cells(data, settings).join(_certain(data, settings), on="person", how="anti")
+        cells = _cells(data, settings).remove(unknown)
+        cells = cells.join(_certain(data, settings), on="person", how="anti")
         beliefs = pl.concat([data.beliefs, cells], how="diagonal")
         data = replace(data, beliefs=beliefs, features=data.features.remove(_in_column(settings)))
     return replace(data, beliefs=data.beliefs.remove(is_unknown(settings)))

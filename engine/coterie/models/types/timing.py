@@ -10,6 +10,7 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Notice
+from coterie.core.overruling import in_force
 from coterie.core.tables import Kind
 from coterie.core.times import DAY, seconds
 from coterie.encoding.measures import Clock
@@ -50,6 +51,7 @@ def as_of(settings: TypesSettings) -> float | None:
 
 def until(data: Dataset, time: float | None) -> Dataset:
     """Without the rows of a later time. Of a person's dated labels, the latest stands."""
+    data = replace(data, beliefs=in_force(data.beliefs, time))
     if time is not None:
         later = pl.col("time") > time
         data = replace(data, **{kind: getattr(data, kind).remove(later) for kind in TIMED})
@@ -70,9 +72,10 @@ def cut_notices(data: Dataset, settings: TypesSettings) -> list[Notice]:
         raise InputError(
             "`as_of` needs a `time` in the beliefs, ties or choices, but none has one."
         )
-    dated = Clock(np.max(times.drop_nulls().to_numpy())).dated
-    if dated != Clock(time).dated:
-        sort = "dates" if dated else "plain numbers"
+    # Verdicts have dates, even where all other times are plain numbers.
+    given, dated = times.drop_nulls().to_numpy(), Clock(time).dated
+    if dated not in (Clock(np.min(given)).dated, Clock(np.max(given)).dated):
+        sort = "plain numbers" if dated else "dates"
         raise InputError(f"The study's times are {sort}, but `as_of` is {settings.as_of!r}.")
     undated: dict[Kind, int] = {"features": len(data.features), "relations": len(data.relations)}
     undated |= {kind: getattr(data, kind)["time"].null_count() for kind in TIMED}

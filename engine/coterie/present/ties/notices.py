@@ -17,8 +17,6 @@ def sentence(notice: Notice) -> str:
                 "one way, but the run took them as mutual. If their direction counts, put "
                 f"directed = {json.dumps(list(kinds), ensure_ascii=False)} in [ties]."
             )
-        case answers.ColumnsUnused(columns):
-            return f"The run used whether a tie is recorded, and not its {' or '.join(columns)}."
         case answers.FeaturesLeftOut(reasons):
             named = listed(f"{name} ({why})" for name, why in reasons.items())
             return f"These features were not used: {named}."
