@@ -14,9 +14,10 @@ from coterie.encoding.measures import Measure
 from coterie.models.ties.answers import KindInfo, RunInfo
 from coterie.models.ties.network import Network, Totals
 from coterie.models.ties.positions import Geometry
-from coterie.models.ties.predictor import Linear, Predictor
+from coterie.models.ties.predictor import Predictor
 from coterie.models.ties.traits import Scales
 from coterie.numerics.arrays import Floats
+from coterie.numerics.logistic import Linear
 from coterie.numerics.trees import Trees
 
 _SIGNAL = np.dtype("<f2")

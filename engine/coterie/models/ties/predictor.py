@@ -15,27 +15,10 @@ from coterie.models.ties.design import Cause, Design
 from coterie.models.ties.network import Network
 from coterie.models.ties.pairs import Pairs
 from coterie.numerics.arrays import Floats
+from coterie.numerics.logistic import Linear
 from coterie.numerics.trees import Trees
 
 _PAIRS_AT_ONCE = 40_000
-
-
-@dataclass(frozen=True)
-class Linear:
-    """Each column is held within the range that training saw. A missing value adds nothing."""
-
-    low: Floats
-    high: Floats
-    mean: Floats
-    weights: Floats
-
-    def centred(self, values: Floats) -> Floats:
-        centred = np.clip(values, self.low, self.high) - self.mean
-        centred[np.isnan(centred)] = 0
-        return centred
-
-    def logits(self, values: Floats) -> Floats:
-        return np.asarray(np.einsum("pc,c->p", self.centred(values), self.weights, dtype=float))
 
 
 @dataclass(frozen=True)

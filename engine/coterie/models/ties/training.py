@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
@@ -15,9 +14,10 @@ from coterie.models.ties import sampling
 from coterie.models.ties.design import Design
 from coterie.models.ties.network import Network
 from coterie.models.ties.pairs import Pairs
-from coterie.models.ties.predictor import Linear, Predictor, probability
+from coterie.models.ties.predictor import Predictor, probability
 from coterie.models.ties.traits import Traits
 from coterie.numerics.arrays import Floats, Mask
+from coterie.numerics.logistic import regress
 from coterie.numerics.trees import Examples, Growth, Trees, boost
 
 # Each fold hides so few ties that its network is much like the one that will be asked about.
@@ -96,7 +96,7 @@ def _fit(samples: list[Sample], seed: int) -> Predictor:
     pairs = Pairs.joined(sample.pairs for sample in samples)
     values = np.concatenate([sample.values for sample in samples])
     tied = np.concatenate([sample.tied for sample in samples])
-    linear, intercept = _regress(values, tied)
+    linear, intercept = regress(values, tied, _PENALTY)
     offset = np.column_stack([np.zeros(len(tied)), intercept + linear.logits(values)])
     # A pair may be in several folds, so it is held out in all of them or in none.
     held = (pairs.source + pairs.target) % _HELD_OUT_EVERY == 0
@@ -104,36 +104,6 @@ def _fit(samples: list[Sample], seed: int) -> Predictor:
         return Predictor(linear, Trees(b"", 2), 0.0)
     shown, held_out = (Examples(values[rows], tied[rows], offset[rows]) for rows in (~held, held))
     return Predictor(linear, boost(shown, 2, _GROWTH, seed, held_out), 0.0)
-
-
-def _regress(values: Floats, tied: Mask) -> tuple[Linear, float]:
-    """Ridge logistic regression by Newton's method, with its intercept."""
-    low, high = (np.nan_to_num(pick.reduce(values)) for pick in (np.fmin, np.fmax))
-    mean = np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
-    linear = Linear(low, high, mean.astype(np.float32), np.zeros(len(mean), np.float32))
-    rows = linear.centred(values)
-    spread = rows.std(axis=0) + 1e-3
-    rows = np.column_stack([rows / spread, np.ones(len(rows), np.float32)])
-    penalty, weights = np.append(np.full(len(spread), _PENALTY), 1e-2), np.zeros(rows.shape[1])
-    weights[-1] = np.log((tied.sum() + 1) / ((~tied).sum() + 1))
-
-    def loss(weights: Floats) -> float:
-        logits = rows @ weights.astype(np.float32)
-        losses = np.logaddexp(0, np.where(tied, -logits, logits))
-        return float(losses.sum(dtype=np.float64) + penalty @ weights**2 / 2)
-
-    for _ in range(15):
-        chance = expit(rows @ weights.astype(np.float32))
-        gradient = (chance - tied) @ rows + penalty * weights
-        scaled = rows * np.sqrt(chance * (1 - chance))[:, None]
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty), gradient)
-        if gradient @ step < 0.1:
-            break
-        before = loss(weights)
-        while loss(weights - step) > before:
-            step /= 2
-        weights -= step
-    return replace(linear, weights=(weights[:-1] / spread).astype(np.float32)), float(weights[-1])
 
 
 def _scaled(
