@@ -14,6 +14,7 @@ from store import released
 
 import coterie
 from coterie.core.errors import InputError
+from coterie.store.ingested import Ingested
 
 FORMATS = Path(__file__).parent / "formats"
 ALIKE = {"types": {"names": ["x", "y"], "ties": {"tie": [[3, 1], [1, 3]]}}}
@@ -167,6 +168,26 @@ def test_another_file_with_equal_rows_is_asked_about_and_then_stored(study, tmp_
     study.drop()
     study.ingest(tmp_path / "again")
     assert len(study.dataset().choices) == 2
+
+
+def test_a_large_file_is_sampled_for_repeats_and_none_is_missed(study, monkeypatch):
+    def chain(first, count):
+        return ties(*((f"p{n}", f"p{n + 1}") for n in range(first, first + count)))
+
+    study.ingest(ties=chain(0, 2_000), name="monday")
+    assert "may be the same file" in refusal(study, ties=chain(990, 2_000), name="tuesday")
+    study.ingest(ties=chain(1_010, 2_000), name="tuesday")
+    read, tables_of = [], Ingested.tables_of
+
+    def noted(people, files, roster):
+        read.append(len(roster))
+        return tables_of(people, files, roster)
+
+    monkeypatch.setattr(Ingested, "tables_of", noted)
+    study.ingest(ties=chain(0, 2_000).select(source="target", target="source"), name="wednesday")
+    assert 0 < sum(read) <= 400
+    study.ingest(ties=chain(5_000, 3), name="a few")
+    assert "stored a few" in refusal(study, ties=chain(4_000, 2_000), name="thursday")
 
 
 def test_copies_in_a_first_ingest_are_refused_and_near_copies_named(study, tmp_path, said):

@@ -16,6 +16,9 @@ from coterie.store.row_columns import ORIGIN, RowColumns, extra_name
 from coterie.store.schema import index_hint
 from coterie.store.statements import any_of, statement
 
+# Beliefs are few beside ties, so those of more people than this are found sooner from their types.
+_FEW_PEOPLE = 1_000
+
 
 class Ingested(Population):
     @property
@@ -116,8 +119,9 @@ class Ingested(Population):
                 [layout.start] if kind == "games" else [layout.start, layout.end]
             )
 
-        # Beliefs are few beside ties, so they are found sooner from their types than from people.
-        anchor, nodes = ("q", named) if kind == "beliefs" and named is not None else ("p", roster)
+        anchor, nodes = "p", roster
+        if kind == "beliefs" and named is not None and len(roster) > _FEW_PEOPLE:
+            anchor, nodes = "q", named
         rows = read_paged(
             self.database,
             statement(

@@ -18,6 +18,10 @@ from coterie.store.origins import Origin, by_origin, designation
 
 log = logging.getLogger("coterie")
 
+# A repeat gives a sample this many stored rows on average. That it gives under a quarter as many
+# has a chance below 1e-12, by Chernoff's bound.
+_SAMPLED_TWINS = 100
+
 
 class StoredRows:
     """A study's rows, read only when a comparison with these new tables needs them."""
@@ -34,9 +38,11 @@ class StoredRows:
         tables = self._people.tables_of(files, self._people.roster(ids))
         return {file["number"]: table for file, table in zip(files, tables, strict=True)}
 
-    def _index(self, kind: Kind) -> tuple[list[list[File]], Overlaps]:
-        groups = [files for origin, files in by_origin(self._files).items() if origin.kind == kind]
-        return groups, Overlaps([joined([*map(self.near, files)]) for files in groups])
+    def _groups(self, kind: Kind) -> list[list[File]]:
+        return [files for origin, files in by_origin(self._files).items() if origin.kind == kind]
+
+    def _index(self, kind: Kind) -> Overlaps:
+        return Overlaps([joined([*map(self.near, files)]) for files in self._groups(kind)])
 
     def near(self, file: File) -> Table:
         """A file's rows, as far as they are about people whom the new tables name."""
@@ -47,15 +53,31 @@ class StoredRows:
 
     def repeated_by(self, table: Table) -> set[int]:
         """The numbers of the files that have over half the table's rows, or half theirs in it."""
-        groups, overlaps = self._overlaps(table.kind)
-        if not groups:
+        groups = self._groups(table.kind)
+        halves = [min(len(table.rows), sum(file["rows"] for file in group)) / 2 for group in groups]
+        if not groups or self._is_plainly_new(table, halves):
             return set()
+        counts = self._overlaps(table.kind).shared_with(table)
         return {
             file["number"]
-            for files, shared in zip(groups, overlaps.shared_with(table), strict=True)
-            if 2 * shared > min(len(table.rows), sum(file["rows"] for file in files))
+            for files, shared, half in zip(groups, counts, halves, strict=True)
+            if shared > half
             for file in files
         }
+
+    def _is_plainly_new(self, table: Table, halves: Sequence[float]) -> bool:
+        """Whether a sample rules out that any stored file shares so many rows with the table.
+
+        A day's ties name a large part of a network, whose rows would otherwise all be read.
+        """
+        share = _SAMPLED_TWINS / min(filter(None, halves), default=1)
+        # Two surveys are compared only if they fill the same columns, which a sample may not show.
+        if share > 1 / 4 or table.kind == "people":
+            return False
+        sample = replace(table, rows=table.rows.sample(fraction=share, seed=0))
+        stored = StoredRows(self._people, self._files, [sample])
+        counts = stored._index(table.kind).shared_with(sample)
+        return all(shared <= share * half / 4 for shared, half in zip(counts, halves, strict=True))
 
 
 def joined(parts: Sequence[Table]) -> Table:
