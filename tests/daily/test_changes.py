@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from coterie.api import changes
 from coterie.core.errors import InputError
 
 SETTINGS = {"types": {"names": ["ok", "bad apple"], "ties": {"tie": [[3, 1], [1, 3]]}}}
@@ -14,7 +15,9 @@ def chain(study):
     return study
 
 
-def test_changes_say_who_moved_and_why(chain, cli):
+@pytest.mark.parametrize("scan_from", [0, 100])
+def test_changes_say_who_moved_and_why(chain, cli, monkeypatch, scan_from):
+    monkeypatch.setattr(changes, "_SCAN_FROM", scan_from)
     with pytest.raises(InputError, match="No earlier run"):
         chain.export("changes")
     chain.label("a", "bad apple")

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import coterie
+from coterie.api import changes
 from coterie.api.result import Answer
 from coterie.core.errors import DatabaseError, InputError, ModelError
 from coterie.store import freshness, journal
@@ -54,8 +55,8 @@ SAME_AS_FILES = {
 }
 
 
-def settings(**changes):
-    return {"types": TYPES, "graph": GRAPH | changes}
+def settings(**changed):
+    return {"types": TYPES, "graph": GRAPH | changed}
 
 
 @pytest.fixture
@@ -164,6 +165,20 @@ def test_a_changed_graph_makes_the_run_stale_and_verdicts_leave_it_alone(graph, 
         "MATCH (a:Account) WHERE a.number < 3 RETURN a.status, a.riskType ORDER BY a.number"
     )
     assert kept == [("fraud", "honest"), ("honest", None)]
+
+
+@pytest.mark.parametrize("scan_from", [0, 100])
+def test_changes_are_listed_from_the_movers_alone(graph, study, monkeypatch, scan_from):
+    monkeypatch.setattr(changes, "_SCAN_FROM", scan_from)
+    study.infer("types", settings=settings())
+    study.infer("types")
+    assert study.export("changes").is_empty()
+    graph("MATCH (a:Account {number: 4}) SET a.status = 'fraud'")
+    study.infer("types")
+    assert study.export("changes").select("person", "why").rows() == [
+        ("4", "their label or beliefs changed"),
+        ("3", "their neighbour 4 has a new label or belief"),
+    ]
 
 
 def set_status(graph, number, status):

@@ -107,6 +107,16 @@ def test_only_changes_beyond_the_tolerance_are_written(study):
     assert np.flatnonzero(moved).tolist() == [5]
 
 
+def test_working_values_are_kept_exactly_and_rewrite_nothing_else(study):
+    def found(answer, signal):
+        people = pl.DataFrame({"id": IDS, "answer": answer, "signal": signal})
+        return Findings({}, people, tolerance=0.1, working=["signal"])
+
+    write(study, found(0.5, 1.0))
+    assert write(study, found(0.56, 1.001)).people().rows() == [(id, 0.5, 1.001) for id in IDS]
+    assert write(study, found(0.62, 1.001)).people().rows() == [(id, 0.62, 1.001) for id in IDS]
+
+
 def test_new_data_make_a_run_stale_and_newcomers_are_not_in_it(study):
     assert not write(study, findings(1)).run["stale"]
     study.ingest(ties=pl.DataFrame({"source": ["p00"], "target": ["new"]}))

@@ -25,7 +25,7 @@ LEAST_MOVE = 0.01
 _KINDS: tuple[Kind, ...] = ("beliefs", "features", "ties", "relations", "choices", "games")
 _BITS = 10
 _COMPARED, _HASHED_BY = "comparedWithRun", "digestsBy"
-# Past so many people, one scan of the ties is cheaper than a look-up for each.
+# Past so many people, one scan for ties is cheaper than a look-up for each.
 _SCAN_FROM = 2_000
 
 
@@ -98,9 +98,12 @@ def changes(fitted: AnyFitted, value: str | None = None, top: int | None = None)
     if value is not None and value not in fitted.names:
         hint = did_you_mean(value, fitted.names)
         raise InputError(f"The run of {fitted.model} has no {value!r}.{hint}")
-    moves = _moves(fitted, value)
+    _, before, _ = _properties(fitted.model)
+    movers = type(fitted)(fitted.record.having(before))
+    moves = _moves(movers, value)
     shown = moves[:top]
-    neighbours = _neighbours(fitted, shown["person"], moves)
+    # The ties among movers suffice, unless all of a person's must be compared with their digest.
+    neighbours = _neighbours(fitted if fitted.run["stale"] else movers, shown["person"], moves)
     shown = shown.join(neighbours, on="person", how="left", maintain_order="left")
     reasons = [
         why(list(_kinds_in(bits)), neighbour, labelled)
@@ -112,8 +115,7 @@ def changes(fitted: AnyFitted, value: str | None = None, top: int | None = None)
 
 def _moves(fitted: AnyFitted, value: str | None) -> pl.DataFrame:
     names, (_, before, changed) = fitted.names, _properties(fitted.model)
-    rows = fitted.record.people(properties=[before, changed]).drop_nulls(before)
-    rows = rows.join(fitted.standings(), on="id")
+    rows = fitted.record.people(properties=[before, changed]).join(fitted.standings(), on="id")
     old, new = (matrix(rows[column], len(names)) for column in (before, "values"))
     change = np.nan_to_num(new - old)
     # Of two opposite moves, the rise is shown.
@@ -136,34 +138,32 @@ def _moves(fitted: AnyFitted, value: str | None) -> pl.DataFrame:
 def _neighbours(fitted: AnyFitted, people: pl.Series, moves: pl.DataFrame) -> pl.DataFrame:
     """`person, neighbour, labelled`: one whose beliefs changed, or else one who moved further."""
     kinds = [kind for kind in ("ties", "relations") if kind in MODELS[fitted.model].reads]
-    pairs = [pl.DataFrame(schema=dict.fromkeys(("person", "neighbour"), pl.String))]
+    linked = pl.DataFrame(schema=dict.fromkeys(("rank", "theirs"), pl.UInt32))
     if kinds and len(people):
         data = fitted.record.data(kinds, people.to_list() if len(people) < _SCAN_FROM else None)
+        order = moves.with_row_index()
+        ranks = data.ids.replace_strict(order["person"], order["index"], default=None)
         for kind in kinds:
-            source, target = (
-                data.ids.gather(getattr(data, kind)[end]) for end in PERSON_COLUMNS[kind]
-            )
-            pairs += [
-                pl.DataFrame({"person": one, "neighbour": other})
-                for one, other in ((source, target), (target, source))
-            ]
-    ranks = moves.select("person", labelled=pl.col("rows") % 2**_BITS > 0).with_row_index("rank")
-    theirs = ranks.rename({"person": "neighbour", "rank": "theirs"})
-    linked = pl.concat(pairs).join(ranks.drop("labelled"), on="person").join(theirs, on="neighbour")
-    if fitted.run["stale"] and len(linked):
-        linked = linked.join(_linked_as_in_the_run(fitted, data), on="person", how="semi")
+            ends = [ranks.gather(getattr(data, kind)[end]) for end in PERSON_COLUMNS[kind]]
+            for one, other in (ends, ends[::-1]):
+                linked.vstack(pl.select(rank=one, theirs=other).drop_nulls(), in_place=True)
+        if fitted.run["stale"] and len(linked):
+            unchanged = ranks.filter(_linked_as_in_the_run(fitted, data))
+            linked = linked.filter(pl.col("rank").is_in(unchanged.implode()))
+    linked = linked.with_columns(labelled=moves["rows"].gather(linked["theirs"]) % 2**_BITS > 0)
     linked = linked.filter(pl.col("labelled") | (pl.col("theirs") < pl.col("rank")))
-    linked = linked.sort(~pl.col("labelled"), "theirs").unique("person", keep="first")
-    return linked.select("person", "neighbour", "labelled")
+    linked = linked.sort(~pl.col("labelled"), "theirs").unique("rank", keep="first")
+    person, neighbour = (moves["person"].gather(linked[end]) for end in ("rank", "theirs"))
+    return linked.select("labelled", person=person, neighbour=neighbour)
 
 
-def _linked_as_in_the_run(fitted: AnyFitted, data: Dataset) -> pl.DataFrame:
-    """Each `person` with the same links as then. A later tie explains no move of the run."""
+def _linked_as_in_the_run(fitted: AnyFitted, data: Dataset) -> pl.Series:
+    """For each person, whether their links are as then. A later tie explains no move of the run."""
     links = sum(2**_BITS - 1 << _KINDS.index(kind) * _BITS for kind in ("ties", "relations"))
     digest, _, _ = _properties(fitted.model)
-    today = pl.DataFrame({"id": data.ids, "today": _digests(data)})
-    both = today.join(fitted.record.people(properties=[digest]), on="id")
-    return both.filter(pl.col("today").xor(pl.col(digest)) & links == 0).select(person="id")
+    stored = fitted.record.people(properties=[digest])
+    then = data.ids.replace_strict(stored["id"], stored[digest], default=None)
+    return (then ^ pl.Series(_digests(data))) & links == 0
 
 
 def _kinds_in(differences: int) -> Iterator[Kind]:

@@ -103,6 +103,8 @@ class Run:
         read_at = last_commit(writer.database) if people.marks else None
         settings, people = self._settings(state), people.fixed()
         previous = self.store.record(state, self.model, people, check=False)
+        if previous:
+            previous.written.expect_all()
         if shards := self._shards(people, settings):
             record = self._infer_sharded(people, shards, settings, previous)
         else:

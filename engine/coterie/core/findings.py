@@ -1,7 +1,7 @@
 """What a run found, in the shape in which it is kept: properties, nodes and relationships."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -47,6 +47,8 @@ class Findings:
     links: by relationship type. Each type belongs to one model.
     arrays: draws and parameters that only later questions need.
     tolerance: a stored number this close to the new one need not be written again.
+    working: the properties of people from which a later run starts. They are kept exactly whatever
+        the tolerance, so that errors cannot add up, and a change in them alone rewrites no other.
     notices: become the run's `notices`, a list of sentences.
     """
 
@@ -57,6 +59,7 @@ class Findings:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     tolerance: float = 0.0
     notices: Sequence[Notice] = ()
+    working: Sequence[str] = ()
 
 
 class OutdatedError(CoterieError):
@@ -86,6 +89,9 @@ class Record(Protocol):
 
     def knows(self, ids: pl.Series) -> pl.Series:
         """For each id, whether that person is in the run. Nobody else is read."""
+
+    def having(self, property: str) -> "Record":
+        """The run as if only those who have this property were in it. `data` may hold others."""
 
     def names(self) -> pl.DataFrame:
         """`id` and `name` of the people who were given a name."""
@@ -146,6 +152,10 @@ class MemoryRecord:
 
     def knows(self, ids: pl.Series) -> pl.Series:
         return places_in(self.findings.people["id"], ids)[1]
+
+    def having(self, property: str) -> "MemoryRecord":
+        findings = replace(self.findings, people=self.findings.people.drop_nulls(property))
+        return replace(self, findings=findings)
 
     def names(self) -> pl.DataFrame:
         rows = self.dataset.features.filter(pl.col("feature").str.to_lowercase() == "name")

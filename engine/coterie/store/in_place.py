@@ -74,7 +74,7 @@ class InPlace(Population):
         else:
             roster = super().roster(ids)
         graph = self.graph
-        if ids is None and roster.is_empty():
+        if ids is None and roster.is_empty() and not self._is_part:
             raise InputError(
                 f"No node has the label {graph.label!r} and the property {graph.key!r}. "
                 "Check [graph] in model.toml; letter case counts there."
@@ -104,7 +104,8 @@ class InPlace(Population):
 
     def _tables(self, kinds: Sequence[Kind], around: Sequence[str] | None) -> list[Table]:
         roster = self.roster() if around is None else self.require(around)
-        rows = OwnRows(OwnGraph(self, self.graph, roster, whole=around is None))
+        whole = around is None and not self._is_part
+        rows = OwnRows(OwnGraph(self, self.graph, roster, whole))
         return [without_forgotten(table, self.state, self.tell) for table in rows.tables(kinds)]
 
     @property

@@ -41,10 +41,16 @@ class Population(ABC):
     tell: Callable[[str], None] = field(default=log.warning, kw_only=True)
     superseded: set[str] = field(default_factory=set, kw_only=True)
     _everyone: pl.DataFrame | None = field(default=None, kw_only=True)
+    _is_part: bool = field(default=False, kw_only=True)
 
     def fixed(self) -> Self:
         """These people with their roster read once, for as long as the study's lock is held."""
         return replace(self, _everyone=self.roster())
+
+    def having(self, result: str) -> Self:
+        """Only those who have this result now. Rows that name others may be left out."""
+        theirs = f"{self.includes('p')} AND p.{quoted(self.property_for(result))} IS NOT NULL"
+        return replace(self, _everyone=self._roster_where(theirs), _is_part=True)
 
     @property
     @abstractmethod
@@ -159,7 +165,7 @@ class Population(ABC):
 
     def reread(self, kinds: Sequence[Kind]) -> Dataset:
         """Everyone's rows as they are now, with no word of what is left out."""
-        return replace(self, _everyone=None, tell=log.debug).dataset(kinds)
+        return replace(self, _everyone=None, _is_part=False, tell=log.debug).dataset(kinds)
 
     def standing(self, entered: Verdicts, beliefs: pl.DataFrame, *, quietly: bool) -> Verdicts:
         """The verdicts that count beside these beliefs.

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -108,6 +109,11 @@ class StoredRecord:
         written, telling = self.written, list(self.written.manifest.people)[:1]
         found = self._read(lambda: written.people(written.population.roster(ids), telling))
         return ids.is_in(found.drop_nulls()["id"].implode())
+
+    def having(self, property: str) -> Self:
+        part, people = copy(self), self._read(lambda: self.written.population.having(property))
+        part.written = replace(self.written, population=people)
+        return part
 
     def _may_have_newcomers(self) -> bool:
         if self._check is not None:

@@ -67,12 +67,15 @@ class Rewrite:
 
     def _set_people(self, new: Manifest) -> list[Step]:
         rows, old = self.findings.people, self.old.manifest.people
-        if old == new.people:
-            before = self.old.everyone(list(old))
-            before = rows.select("id").join(before, on="id", how="left", maintain_order="left")
-            rows = rows.filter(differs(rows.drop("id"), before, self.findings.tolerance))
-        dropped = (pl.lit(None).alias(name) for name in old if name not in new.people)
-        return set_people(self._people, rows.with_columns(dropped), self.roster)
+        if old != new.people:
+            dropped = (pl.lit(None).alias(name) for name in old if name not in new.people)
+            return set_people(self._people, rows.with_columns(dropped), self.roster)
+        before, working = self.old.everyone(list(old)), self.findings.working
+        before = rows.select("id").join(before, on="id", how="left", maintain_order="left")
+        moved = differs(rows.drop("id", *working), before, self.findings.tolerance)
+        stirred = rows.select("id", *working).filter(~moved & differs(rows.select(working), before))
+        parts = rows.filter(moved), stirred
+        return [each for part in parts for each in set_people(self._people, part, self.roster)]
 
     def _set_links(self, type_: str, links: Links, new: Manifest) -> Iterator[list[Step]]:
         rows = links.rows.with_columns(pl.col("start", "end").cast(pl.String))
@@ -171,7 +174,7 @@ def set_people(people: Population, rows: pl.DataFrame, roster: pl.DataFrame) -> 
     return sheet.steps(cypher)
 
 
-def differs(new: pl.DataFrame, old: pl.DataFrame, tolerance: float) -> pl.Series:
+def differs(new: pl.DataFrame, old: pl.DataFrame, tolerance: float = 0) -> pl.Series:
     """For each row, whether any of the new columns is further than the tolerance from the old."""
     changed = pl.repeat(False, len(old), eager=True)
     for column in new.iter_columns():

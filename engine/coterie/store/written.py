@@ -54,7 +54,8 @@ class Written:
     population: Population
     model: str
     manifest: Manifest
-    _columns: dict[str, pl.Series] = field(default_factory=dict)
+    _columns: dict[str, pl.Series] = field(default_factory=dict, init=False)
+    _expected: list[str] = field(default_factory=list, init=False)
 
     def people(self, roster: pl.DataFrame, properties: Sequence[str]) -> pl.DataFrame:
         """`id` and the properties, in the order of the roster."""
@@ -76,8 +77,13 @@ class Written:
         )
         return roster.select("id").join(found, on="id", how="left", maintain_order="left")
 
+    def expect_all(self) -> None:
+        """Have the first read of everyone take all their results, as each pass has a price."""
+        self._expected.extend(self.manifest.people)
+
     def everyone(self, properties: Sequence[str]) -> pl.DataFrame:
-        missing = [name for name in properties if name not in self._columns]
+        wanted = dict.fromkeys([*properties, *self._expected])
+        missing = [name for name in wanted if name not in self._columns]
         if missing or not self._columns:
             self._columns.update(self.people(self.population.roster(), missing).to_dict())
         return pl.DataFrame(self._columns[name] for name in ("id", *properties))

@@ -81,6 +81,7 @@ def with_learned(findings: Findings, log_evidence: Floats, learned: Findings) ->
         links={**findings.links, **learned.links},
         arrays=learned.arrays,
         notices=[*findings.notices, *learned.notices],
+        working=[evidence.name, *learned.people.drop("id").columns],
     )
 
 

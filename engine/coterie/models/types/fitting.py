@@ -52,6 +52,8 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     findings = replace(findings, notices=[*about_labels, *notices])
     if learned is None:
         return findings
+    if settings.types.reuse:  # A day's rows move nearly everyone, and most of them by very little.
+        findings = replace(findings, tolerance=settings.types.tolerance / 2)
     return codec.with_learned(findings, learned.log_evidence, learned.findings)
 
 
