@@ -28,9 +28,9 @@ def package(tmp_path):
     return folder
 
 
-def answer_and_hits(package, cache):
+def answer_and_hits(package, cache, program=ASK):
     done = subprocess.run(
-        [sys.executable, "-c", ASK],
+        [sys.executable, "-c", program],
         cwd=package.parent,
         env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
         capture_output=True,
@@ -50,3 +50,37 @@ def test_a_change_to_an_inlined_function_reaches_its_caller(package, tmp_path):
 def test_kernels_run_with_nowhere_to_keep_them(package, tmp_path):
     (tmp_path / "a file").touch()
     assert answer_and_hits(package, tmp_path / "a file" / "cache") == (2, 0)
+
+
+LEVELS = """
+import numpy as np
+from numba import types
+from coterie.numerics.native import address, inner, kernel
+
+@inner
+def half(x):
+    if x < 0:
+        raise ValueError("negative")
+    return x / 2
+
+@kernel
+def halves(count):
+    return np.full(4, half(count))
+
+@kernel
+def first(count):
+    return int(halves(count)[0])
+"""
+
+
+def test_a_kernel_serves_whether_it_was_first_compiled_alone_or_for_another(package, tmp_path):
+    (package / "levels.py").write_text(LEVELS)
+    by_address = "int(address(half, types.float64(types.int64)) > 0)"
+    refused = "\ntry: first(-1)\nexcept ValueError as error: print(len(str(error)))"
+    for asked, expected in [
+        (f"print(int(halves(4).sum()), {by_address})", (8, 1)),
+        (f"print(first(4), len(halves.stats.cache_hits), {by_address})", (2, 1, 1)),
+        (f"print(first(4), len(first.stats.cache_hits)){refused}", (2, 1, len("negative"))),
+    ]:
+        program = f"from coterie.levels import *\n{asked}"
+        assert answer_and_hits(package, tmp_path / "cache", program) == expected

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-from filelock import FileLock
 from numba.core import caching, config
+from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401  (it defines symbols that loaded code may name)
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"from (coterie[\w.]*) import (\([^)]*\)|.*)")
@@ -64,7 +65,17 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, though loading needs none of it."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, code: Any) -> None:
+        if code.library.deferred:
+            return
+        from filelock import FileLock
+
         # Two processes that save at once would give one file name to two signatures.
         with FileLock(Path(self.cache_path) / "lock"):
             super().save_overload(signature, code)

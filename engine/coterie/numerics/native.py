@@ -20,7 +20,7 @@ def lean(function: Function) -> Function:
     On a handful of people, that counting would take longer than the arithmetic.
     """
     compiled = kernel(function)
-    cast("Any", compiled).targetoptions.update(_nrt=False, no_cfunc_wrapper=True)
+    cast("Any", compiled).targetoptions.update(_nrt=False)
     return compiled
 
 
