@@ -13,15 +13,21 @@ from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
+from coterie.encoding.attributes import Attributes
+from coterie.encoding.measures import Clock
 from coterie.files import read
 from coterie.models import types
+from coterie.models.types.learning.batch import DEGREE, EVERYONE, Batch
+from coterie.models.types.learning.inputs import Inputs, learned_graph
+from coterie.models.types.learning.tree_rows import CONTEXT, Layout
+from coterie.models.types.schema import Schema
 
 
 def reused(result, frames):
     data, settings = Dataset.from_tables(read(**frames).tables), result.record.settings
     settings = settings.overridden("types", {"reuse": True})
     findings = types.fit(data, settings, Job(), result.record)
-    return coterie.Result(MemoryRecord("types", findings, data, settings, 0)).types
+    return coterie.Result(MemoryRecord("types", findings, data, settings, 0))
 
 
 def gap(scored, expected):
@@ -33,11 +39,34 @@ def gap(scored, expected):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_score_from_the_surroundings_is_that_of_reuse(kind):
     planted = KINDS[kind]()
-    old, new = split(planted.frames, last(planted, 3))
-    result = coterie.infer("types", **old)
-    watched = Watched.of(result.record)
-    assert gap(coterie.place(coterie.Result(watched), **new), reused(result, planted.frames)) < 0.01
-    assert len(watched.read) < len(planted.truth) / 2
+    yesterday, today = split(planted.frames, last(planted, 3))
+    first, then = split(yesterday, last(planted, 6)[:3])
+    result = coterie.infer("types", **first)
+    assert gap(result.types, reused(result, first).types) < 1e-5
+    for new, frames in ((then, yesterday), (today, planted.frames)):
+        watched, result = Watched.of(result.record), reused(result, frames)
+        assert gap(coterie.place(coterie.Result(watched), **new), result.types) < 0.005
+        assert len(watched.read) < len(planted.truth) / 2
+    assert gap(result.types, reused(result, planted.frames).types) < 1e-3
+
+
+def test_what_trees_see_of_a_newcomer_s_neighbours_is_what_a_whole_pass_finds():
+    planted = mixed(300, 60)
+    old, _ = split(planted.frames, last(planted, 2))
+    data = Dataset.from_tables(read(**planted.frames).tables)
+    settings = planted.infer().record.settings
+    schema = Schema.of(settings.types, data.beliefs)
+    attributes = Attributes.of(data, settings.features, Clock())
+    declared = np.zeros((len(data), len(schema)))
+    after = Inputs.of(learned_graph(data, schema), attributes, declared)
+    earlier = data.only().joined(Dataset.from_tables(read(**old).tables))
+    before = Inputs.of(learned_graph(earlier, schema), attributes, declared, after.knots)
+    layout = Layout.of(after)
+    signals = {CONTEXT: layout.context(before), DEGREE: after.graph.degree}
+    changed = layout.changed_context(Batch(after, signals, declared[0], EVERYONE), before)
+    assert set(layout.summaries[:, 2]) == {0, 1, 2}
+    assert np.abs(signals[CONTEXT] - changed).max() > 0.5
+    assert changed == pytest.approx(layout.context(after), abs=2e-3)
 
 
 def test_neighbours_who_depend_on_each_other_are_not_counted_twice():

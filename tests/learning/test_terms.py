@@ -176,7 +176,8 @@ def test_a_run_is_stored_under_the_names_and_in_the_order_of_format_1(result):
     assert " ".join(stored.dtype.names) == (
         "prior doubt base feature_knots feature_weights block_weights circle_weights "
         "activity_knots activity_weights belief reached owner shares counts means dispersion "
-        "term_names term_weights weightings"
+        "term_names term_weights weightings mean_messages sweeps.shares sweeps.counts "
+        "sweeps.means sweeps.dispersion signal.late"
     )
     pooled = ["votes", "share", "table"]
     assert set(stored["term_names"].tolist()) == {

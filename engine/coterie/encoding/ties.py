@@ -13,7 +13,7 @@ import polars as pl
 
 from coterie.core.dataset import Dataset
 from coterie.core.spelling import spellings
-from coterie.numerics.arrays import Floats, Integers, pair_keys, pair_of, starts_of_runs
+from coterie.numerics.arrays import Floats, Integers, Mask, pair_keys, pair_of, starts_of_runs
 
 Sparse = Any
 """A `scipy.sparse.csr_array`."""
@@ -153,6 +153,18 @@ class TieGraph:
             if weighting != self.weightings[kind]:
                 built[kind] = [channel.weighted(weighting) for channel in built[kind]]
         return TieGraph(self.people, self.ties, {**self.weightings, **weightings}, built)
+
+    def split(self, people: Mask) -> tuple["TieGraph", "TieGraph"]:
+        """The ties that none of these people has, and those that one of them has."""
+        parts: tuple[dict[str, Ties], dict[str, Ties]] = {}, {}
+        for kind, ties in self.ties.items():
+            theirs = people[ties.source] | people[ties.target]
+            for part, kept in zip(parts, (~theirs, theirs), strict=True):
+                part[kind] = Ties(
+                    ties.source[kept], ties.target[kept], ties.weight[kept], ties.directed
+                )
+        others, own = (TieGraph.from_ties(self.people, part) for part in parts)
+        return others.weighted(self.weightings), own.weighted(self.weightings)
 
     @cached_property
     def channels(self) -> list[Channel]:

@@ -27,6 +27,9 @@ DEGREE = "degree"
 UNLABELLED = "unlabelled"
 """(people,): 1 for those who pass on no beliefs; see `unlabelled.py`. It is not stored."""
 
+LATE = "late"
+"""(people,): 1 for those who came after the training, by `reuse`."""
+
 NEWCOMER = "newcomer"
 """(people,): 1 for those whom `Term.local_signals` finds outside the run. It is not stored."""
 

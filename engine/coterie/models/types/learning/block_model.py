@@ -9,6 +9,7 @@ Groups have a block model of their own, in `mixture.couplings`. In this one's pl
 log-loss on unlabelled people by 0.003 ± 0.002 over 40 simulated networks, and took 40% longer.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -130,6 +131,17 @@ def tempered(messages: Floats, strengths: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
+class Course:
+    """The parameters in each sweep of a fit, and the (channels, S) log mean messages at its end.
+
+    A fit stops before propagation settles, so only the same course leads to the same states.
+    """
+
+    sweeps: Sequence[Blocks]
+    mean_messages: Floats
+
+
+@dataclass(frozen=True)
 class BlockFit:
     """`log_states`, (people, S), is log evidence without people's own declared beliefs.
 
@@ -139,13 +151,15 @@ class BlockFit:
     blocks: Blocks
     log_states: Floats
     log_likelihood: float
+    course: Course
 
 
 @dataclass(frozen=True)
 class Propagation:
     """Sweeps over all ties. With a `prior` to keep to, an M-step follows each sweep.
 
-    `features` and `declared`, both (people, K), are log weights of types.
+    `features` and `declared`, both (people, K), are log weights of types. Given the `earlier`
+    parameters of each sweep, it follows those.
     """
 
     graph: TieGraph
@@ -154,18 +168,21 @@ class Propagation:
     declared: Floats
     prior: Floats | None
     sweeps: int
+    earlier: Sequence[Blocks] = ()
 
     def steps(self) -> Steps[BlockFit]:
         graph, blocks, owner = self.graph, self.blocks, self.blocks.owner
         features, declared = self.features.T[owner], self.declared.T[owner]
         incoming, chunks = np.zeros_like(features), _chunks(graph, len(owner))
-        log_edges = 0.0
+        log_edges, used = 0.0, []
 
         def log_states() -> Floats:
             shares = np.log(blocks.shares, dtype=np.float32)[:, None]
             return shares + blocks.degree_log_likelihood(graph.degrees) + features + incoming
 
         for sweep in range(self.sweeps):
+            blocks = self.earlier[sweep] if self.earlier else blocks
+            used.append(blocks)
             beliefs = state_beliefs(log_states() + declared)
             tables = affinities(graph, blocks.counts)
             incoming = -_log_mean_messages(graph, beliefs, tables).T @ graph.degrees
@@ -175,10 +192,13 @@ class Propagation:
                 yield (sweep + place / len(chunks)) / self.sweeps
             if self.prior is not None and sweep >= _SWEEPS_BEFORE_M_STEP:
                 blocks = Blocks.m_step(graph, owner, self.prior, beliefs, counts)
+        blocks = self.blocks if self.earlier else blocks
         states = log_states()
         log_people = softmax_and_logsumexp(states + declared, axis=0)[1].sum(dtype=np.float64)
         log_likelihood = log_people + blocks.degree_log_constant(graph.degrees) - log_edges
-        return BlockFit(blocks, np.ascontiguousarray(states.T), float(log_likelihood))
+        beliefs, tables = state_beliefs(states + declared), affinities(graph, blocks.counts)
+        course = Course(used, _log_mean_messages(graph, beliefs, tables))
+        return BlockFit(blocks, np.ascontiguousarray(states.T), float(log_likelihood), course)
 
 
 @dataclass(frozen=True)
@@ -223,23 +243,23 @@ def _chunks(graph: TieGraph, states: int) -> list[_Chunk]:
     return chunks
 
 
-class Resumed:
-    """The messages on part of a network, found again from the beliefs that a run left."""
-
-    def __init__(self, graph: TieGraph, blocks: Blocks) -> None:
-        self._tables, self._states = affinities(graph, blocks.counts), len(blocks.owner)
-        self._chunks = _chunks(graph, self._states)
-
-    def add(self, graph: TieGraph) -> None:
-        self._chunks += _chunks(graph, self._states)
-
-    def incoming(self, log_beliefs: Floats) -> Floats:
-        """Renew each message once. (people, S): the sum of the logs of those to each person."""
-        beliefs, unused = state_beliefs(log_beliefs.T), np.zeros(self._tables.shape[1:])
-        total = np.zeros(beliefs.shape, np.float32)
-        for chunk in self._chunks:
-            chunk.update(beliefs, self._tables[chunk.kind], total, unused)
-        return total.T
+def heard_over(graph: TieGraph, blocks: Blocks, log_beliefs: Floats, sweeps: int) -> Floats:
+    """(people, S): the sum of the log messages on these ties, given all else that is believed."""
+    people = np.flatnonzero(graph.degree)
+    number = np.cumsum(graph.degree > 0) - 1
+    chunks = [
+        replace(chunk, source=number[chunk.source], target=number[chunk.target])
+        for chunk in _chunks(graph, len(blocks.owner))
+    ]
+    tables, own = affinities(graph, blocks.counts), log_beliefs[people].T
+    incoming, unused = np.zeros(own.shape, np.float32), np.zeros(tables.shape[1:])
+    for _ in range(sweeps if chunks else 0):
+        beliefs, incoming = state_beliefs(own + incoming), np.zeros_like(incoming)
+        for chunk in chunks:
+            chunk.update(beliefs, tables[chunk.kind], incoming, unused)
+    heard = np.zeros_like(log_beliefs)
+    heard[people] = incoming.T
+    return heard
 
 
 def _log_mean_messages(graph: TieGraph, beliefs: Floats, tables: Floats) -> Floats:

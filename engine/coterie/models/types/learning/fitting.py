@@ -16,6 +16,7 @@ from coterie.encoding.ties import Weighting
 from coterie.models.types.learning import boosting
 from coterie.models.types.learning.batch import (
     DEGREE,
+    LATE,
     OUTGOING,
 )
 from coterie.models.types.learning.inputs import TrainingData
@@ -136,7 +137,10 @@ def _final(data: TrainingData, last: Fold, stacking: Stacking, job: Job) -> Fit:
         data.inputs.attributes.conduct.measures,
         data.inputs.attributes.clock,
     )
-    return Fit(model, last.signals, model.log_evidence(logits + offset), stacking)
+    signals = dict(last.signals)
+    if data.inputs.has_ties:
+        signals[LATE] = np.zeros(len(logits), np.float32)
+    return Fit(model, signals, model.log_evidence(logits + offset), stacking)
 
 
 def _offset_to_prior(data: TrainingData, logits: Floats) -> Floats:

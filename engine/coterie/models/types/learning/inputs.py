@@ -15,7 +15,7 @@ from coterie.models.types.learning import design
 from coterie.models.types.learning.folds import Folds
 from coterie.models.types.learning.weight_priors import WeightPriors
 from coterie.models.types.schema import Schema
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Mask
 
 ROUNDS, ROUNDS_OF_THE_PAST = 4, 2
 """How often beliefs are passed on. It is a budget: each round costs a pass over every fold."""
@@ -36,7 +36,7 @@ class Inputs:
 
     `design`, `activity` and `conduct` are design matrices: of the features, of the number and
     weight of ties, and of amounts and timing. Labels reach a term through `declared` alone, so
-    that a fold can hide them.
+    that a fold can hide them. `late` marks those who came after the training, if any did.
     """
 
     graph: TieGraph
@@ -46,6 +46,7 @@ class Inputs:
     design: Sparse
     activity: Floats
     conduct: Floats
+    late: Mask | None = None
 
     @classmethod
     def of(

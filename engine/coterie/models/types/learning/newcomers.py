@@ -50,15 +50,13 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
     )
     signals = dict(stored.signals(record, data.ids, few=True))
     signals[NEWCOMER] = np.isin(np.arange(len(data)), new).astype(np.float32)
-    old, added = (
-        learned_graph(data.only().joined(part.only("ties")), schema, model.weightings)
-        for part in (near, rows)
-    )
+    before = inputs_for(record, model, data.only().joined(near), record.settings, inputs.declared)
+    added = learned_graph(data.only().joined(rows.only("ties")), schema, model.weightings)
     if inputs.has_ties:
         signals[DEGREE] = signals[DEGREE] + added.degree
     for term in model.stack.terms:
         batch = model.stack.batch(inputs, signals, people)
-        signals.update(term.local_signals(batch, old, added, job))
+        signals.update(term.local_signals(batch, before, added, job))
     if inputs.has_ties:
         signals[OUTGOING] = scoring.last_messages(model, inputs, signals, evidence, people)
     logits = model.stack.logits(model.stack.batch(inputs, signals, people))

@@ -16,6 +16,7 @@ from coterie.models.types.learning import codec
 from coterie.models.types.learning.batch import (
     DEGREE,
     EVERYONE,
+    LATE,
     OUTGOING,
     UNLABELLED,
     People,
@@ -35,6 +36,9 @@ from coterie.settings import Settings
 _REFIT = "Infer types without `reuse` to learn afresh."
 # Stands in for the minus infinity that is stored for a type with a prior of 0.
 _IMPOSSIBLE = -50
+# Once latecomers are more than this share of the study, they count as if they had been there.
+# Holding 18% apart raised the others' log-loss by up to a tenth on simulated fraud.
+_MOST_LATE = 0.05
 
 
 def score(record: Record, data: Dataset, job: Job) -> Floats:
@@ -93,6 +97,10 @@ def _applied(
     model = stored.model
     inputs = inputs_for(record, model, data, settings, declared_logs(data, schema))
     signals = {**stored.signals(record, data.ids), DEGREE: inputs.graph.degree}
+    late = ~record.knows(data.ids).to_numpy() | (signals.get(LATE, np.zeros(1)) > 0)
+    late &= late.mean() <= _MOST_LATE
+    signals[LATE] = late.astype(np.float32)
+    inputs = replace(inputs, late=late if late.any() else None)
     for term in model.stack.terms:
         signals.update(term.signals(inputs, job))
     if inputs.has_ties:

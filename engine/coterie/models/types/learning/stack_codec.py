@@ -19,7 +19,7 @@ from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning import codec
 from coterie.models.types.learning.batch import DEGREE, OUTGOING, UNLABELLED, Signals
-from coterie.models.types.learning.block_model import Blocks
+from coterie.models.types.learning.block_model import Blocks, Course
 from coterie.models.types.learning.inputs import Knots
 from coterie.models.types.learning.stack import LearnedModel, Stack
 from coterie.models.types.learning.terms import TERMS
@@ -45,6 +45,8 @@ Arrays = Mapping[str, NDArray[Any]]
 
 _ARRAY, _PROPERTY = "learned", "typeSignals"
 _LATER_TERMS, _LATER_SIGNAL, _CLOCK = "later_terms", "signal.", "clock"
+_SWEEPS, _OF_A_SWEEP = "sweeps.", ("shares", "counts", "means", "dispersion")
+_MEAN_MESSAGES = "mean_messages"
 _FORMAT_1_TERMS = (
     *(Prior, OwnFeatures, SelfTraining, Activity, BlockModel, Votes, Share, Affinity),
     *(LabelSpreading, NeighbourIdentity, NeighbourFeatures),
@@ -74,6 +76,10 @@ def arrays(model: LearnedModel, signals: Signals) -> Arrays:
             "conduct_knots": model.knots.conduct,
             _CLOCK: np.array(model.clock, np.float64),
         }
+    if blocks := find(model.stack.terms, BlockModel):
+        values[_MEAN_MESSAGES] = blocks.course.mean_messages
+        for name in _OF_A_SWEEP:
+            values[_SWEEPS + name] = np.array([getattr(one, name) for one in blocks.course.sweeps])
     if later := [term for term in model.stack.terms if type(term) not in _FORMAT_1_TERMS]:
         values[_LATER_TERMS] = np.array([term.name for term in later])
     for term in later:
@@ -187,9 +193,14 @@ def _model(values: Arrays, kinds: Sequence[str]) -> LearnedModel:
             means=values["means"],
             dispersion=values["dispersion"],
         )
+        sweeps = zip(*(values.get(_SWEEPS + name, ()) for name in _OF_A_SWEEP), strict=True)
+        course = Course(
+            [Blocks(blocks.owner, *sweep) for sweep in sweeps],
+            values.get(_MEAN_MESSAGES, np.zeros(blocks.means.shape, np.float32)),
+        )
         terms += [
             Activity(values["activity_weights"]),
-            BlockModel(blocks, values["prior"], values["block_weights"]),
+            BlockModel(blocks, values["prior"], values["block_weights"], course),
             Votes(),
             Share(),
             Affinity(blocks.type_counts),

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from coterie.encoding.ties import TieGraph
+from coterie.encoding.ties import Channel
 from coterie.models.types.learning import design
-from coterie.models.types.learning.batch import EVERYONE, OUTGOING, Batch, People
+from coterie.models.types.learning.batch import DEGREE, EVERYONE, OUTGOING, Batch, People
 from coterie.models.types.learning.inputs import Inputs
-from coterie.numerics.arrays import Floats, Integers, Mask, softmax
+from coterie.numerics.arrays import Floats, Integers, softmax
 
 CONTEXT = "context"
 """(people, columns): summaries of the neighbours' own columns, and of their neighbours'."""
@@ -81,37 +82,58 @@ class Layout:
         yield from (("derived", at) for at in range(len(attributes.derived))[:_MOST_NUMBERS])
         yield from (("level", at) for at in self.levels)
 
-    def context(self, inputs: Inputs, kept: tuple[Mask, Floats, TieGraph] | None = None) -> Floats:
-        """By normal scores, so that one outlier does not rule a mean.
-
-        `kept` marks the people whose rows are to be those of an earlier context. Their means
-        take in the ties that have been added since, which are its last part.
-        """
-        (sources, channels, kinds), people = self.summaries.T, inputs.graph.people
-        used, columns = np.unique(sources, return_inverse=True)
-        scores = design.normal_scores(self.own(inputs, EVERYONE)[:, used], self.knots[used])
-        context = np.zeros((people, len(kinds)), np.float32)
-        for at in np.unique(channels):
-            channel = inputs.graph.channels[at]
+    def context(self, inputs: Inputs) -> Floats:
+        scores = self._scores(inputs)
+        context: Floats = np.zeros((inputs.graph.people, len(self.summaries)), np.float32)
+        for at, sources, means, further, spreads in self._by_channel():
+            channel, own = inputs.graph.channels[at], scores[:, sources]
             degree = np.maximum(channel.degree, 1e-9)[:, None]
-            # The summaries of one kind are of the first columns that have a mean.
+            context[:, means] = mean = channel.matrix @ own / degree
+            context[:, further] = channel.matrix @ mean[:, : len(further)] / degree
+            squares = channel.matrix @ own[:, : len(spreads)] ** 2 / degree
+            context[:, spreads] = _spread(squares, mean)
+        return context
+
+    def changed_context(self, batch: Batch, before: Inputs) -> Floats:
+        """The stored context, plus the change in each sum within a neighbourhood.
+
+        The own columns of those on its rim are wrong, but equally so before and after.
+        """
+        stored, after = batch.signals[CONTEXT], batch.inputs
+        context: Floats = stored.copy()
+        old, new = self._scores(before), self._scores(after)
+        unread = np.maximum(batch.signals[DEGREE] / np.maximum(after.graph.degree, 1e-9), 1)
+        for at, sources, means, further, spreads in self._by_channel():
+            channels = before.graph.channels[at], after.graph.channels[at]
+            renewed = partial(_renewed_mean, *channels, unread)
+            was, own, mean = old[:, sources], new[:, sources], stored[:, means]
+            context[:, means] = renewed(mean, was, own)
+            now = context[:, means]
+            first = slice(len(further))
+            context[:, further] = renewed(stored[:, further], mean[:, first], now[:, first])
+            first = slice(len(spreads))
+            squares: Floats = stored[:, spreads] ** 2 + mean[:, first] ** 2
+            squares = renewed(squares, was[:, first] ** 2, own[:, first] ** 2)
+            context[:, spreads] = _spread(squares, now)
+        return context
+
+    def _scores(self, inputs: Inputs) -> Floats:
+        """Of the own columns that are summarised. With normal scores, no outlier rules a mean."""
+        used = np.unique(self.summaries[:, 0])
+        return design.normal_scores(self.own(inputs, EVERYONE)[:, used], self.knots[used])
+
+    def _by_channel(self) -> Iterator[tuple[int, Integers, Integers, Integers, Integers]]:
+        """A channel, its columns of `_scores`, and the places of each kind of summary.
+
+        The later kinds are of the first of those columns only.
+        """
+        sources, channels, kinds = self.summaries.T
+        columns = np.unique(sources, return_inverse=True)[1]
+        for at in np.unique(channels):
             means, further, spreads = (
-                np.flatnonzero((channels == at) & (kinds == k)) for k in _KINDS
+                np.flatnonzero((channels == at) & (kinds == kind)) for kind in _KINDS
             )
-            context[:, means] = channel.matrix @ scores[:, columns[means]] / degree
-            if kept:
-                members, earlier, added = *kept[:2], kept[2].channels[at]
-                mixed = earlier[:, means] * (1 - added.degree[:, None] / degree)
-                mixed += added.matrix @ scores[:, columns[means]] / degree
-                context[np.ix_(members, means)] = mixed[members]
-            context[:, further] = channel.matrix @ context[:, means[: len(further)]] / degree
-            squares = channel.matrix @ scores[:, columns[spreads]] ** 2 / degree
-            context[:, spreads] = (
-                np.maximum(squares - context[:, means[: len(spreads)]] ** 2, 0) ** 0.5
-            )
-        return (
-            np.where(kept[0][:, None] & (kinds != _KINDS[0]), kept[1], context) if kept else context
-        )
+            yield at, columns[means], means, further, spreads
 
     def heard_on(self, batch: Batch) -> list[int | None]:
         """The channels whose neighbours' types have columns of their own; None is all."""
@@ -135,6 +157,19 @@ class Layout:
                 channels = batch.ties if at is None else [batch.ties[at]]
                 blocks += _heard(np.asarray(sum(ties[part] @ sent for ties in channels)), batch)
             yield np.hstack(blocks, dtype=np.float32)
+
+
+def _spread(squares: Floats, means: Floats) -> Floats:
+    return np.sqrt(np.maximum(squares - means[:, : squares.shape[1]] ** 2, 0))
+
+
+def _renewed_mean(
+    before: Channel, after: Channel, unread: Floats, mean: Floats, old: Floats, new: Floats
+) -> Floats:
+    """Of the neighbours' values. People have `unread` times as many ties as were read."""
+    change = after.matrix @ new - before.matrix @ old
+    change -= mean * (after.degree - before.degree)[:, None]
+    return np.asarray(mean + change / np.maximum(after.degree * unread, 1e-9)[:, None])
 
 
 def told_types(n_types: int) -> slice:

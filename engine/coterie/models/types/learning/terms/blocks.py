@@ -19,9 +19,10 @@ from coterie.models.types.learning.block_fitting import fit_plain, fit_split, sw
 from coterie.models.types.learning.block_model import (
     BlockFit,
     Blocks,
+    Course,
     Propagation,
-    Resumed,
     affinities,
+    heard_over,
     state_beliefs,
     tempered,
     update_messages,
@@ -42,17 +43,25 @@ LOG_STATES = "log_states"
 # Numerical precision only: of a fixed point, and of an integral.
 _MESSAGE_ITERATIONS = 60
 _PATH_POINTS = 200
+# A budget: how far news travels among those who came after the fit.
+_LATE_SWEEPS = 8
 
 
 @dataclass(frozen=True)
 class BlockModel(Term):
-    """`feature_coef`, (columns, K), turns people's features into the model's unary potentials."""
+    """`feature_coef`, (columns, K), turns people's features into the model's unary potentials.
+
+    Propagation can tip a whole region at one more tie, which no neighbourhood would foretell. So
+    it is repeated only among the people of the fit. Those who came later then exchange messages
+    with their neighbours, and that needs nobody else.
+    """
 
     name = "block_model"
 
     blocks: Blocks
     prior: Floats
     feature_coef: Floats
+    course: Course
 
     @classmethod
     def applies(cls, inputs: Inputs) -> bool:
@@ -76,41 +85,43 @@ class BlockModel(Term):
             fits = split
         return [
             TermFit(
-                cls(fit.blocks, folds.prior(fold), coefs[fold]),
-                _signals(fit, data.inputs_in(fold), features(fold)),
+                cls(fit.blocks, folds.prior(fold), coefs[fold], fit.course),
+                _signals(fit.log_states, fit.blocks, data.inputs_in(fold), features(fold)),
             )
             for fold, fit in enumerate(fits)
         ]
 
     def signals(self, inputs: Inputs, job: Job) -> Signals:
-        graph, features = inputs.graph, inputs.design @ self.feature_coef
-        sweeps = sweep_count(graph, self.blocks.owner)
-        steps = Propagation(graph, self.blocks, features, inputs.declared, None, sweeps).steps()
-        return _signals(in_slices([steps], job, "Applying what was learned")[0], inputs, features)
+        graph, added = inputs.graph, None
+        if inputs.late is not None:
+            graph, added = graph.split(inputs.late)
+        blocks, features = self.blocks, inputs.design @ self.feature_coef
+        sweeps = len(self.course.sweeps) or sweep_count(graph, blocks.owner)
+        propagation = Propagation(
+            graph, blocks, features, inputs.declared, None, sweeps, self.course.sweeps
+        )
+        [fit] = in_slices([propagation.steps()], job, "Applying what was learned")
+        signals = _signals(fit.log_states, blocks, replace(inputs, graph=graph), features)
+        if added is None:
+            return signals
+        return self._joined(signals[LOG_STATES], inputs, added, signals[UNLABELLED] > 0)
 
-    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
-        blocks, inputs, stored = self.blocks, batch.inputs, batch.signals[LOG_STATES]
-        features = inputs.design @ self.feature_coef
-        unheard = _unheard(blocks, features)
-        # Nothing is stored of newcomers, nor of those in whose component nothing was known.
+    def local_signals(self, batch: Batch, before: Inputs, added: TieGraph, job: Job) -> Signals:
+        stored, inputs = batch.signals[LOG_STATES], batch.inputs
+        unheard = _unheard(self.blocks, inputs.design @ self.feature_coef)
         blank = (batch.signals[NEWCOMER] > 0) | np.isclose(stored, unheard, atol=1e-5).all(axis=1)
+        return self._joined(stored, inputs, added, blank)
+
+    def _joined(self, log_states: Floats, inputs: Inputs, added: TieGraph, blank: Mask) -> Signals:
+        """After messages on the `added` ties. The `blank` have heard nothing from any others."""
+        blocks, features = self.blocks, inputs.design @ self.feature_coef
         by_degree = blocks.degree_log_likelihood
-        alone = unheard + by_degree(inputs.graph.degrees).T
         more_ties = (by_degree(added.degrees) - by_degree(0 * added.degrees)).T
-        declared, sweeps = inputs.declared[:, blocks.owner], sweep_count(old, blocks.owner)
-        passing = Resumed(old, blocks)
-        for _ in range(sweeps):
-            heard = passing.incoming(stored + declared)
-        # All that is not heard from these neighbours stays as it is.
-        rest = np.where(blank[:, None], alone, stored + more_ties - heard)
-        # Each tie also discounts the network's mean message, which the members' signals reveal.
-        whole = np.arange(len(blank))[batch.people][~blank[batch.people]]
-        discount = np.linalg.lstsq(old.degrees.T[whole], (rest - alone)[whole])[0]
-        rest += added.degrees.T @ discount
-        passing.add(added)
-        for _ in range(sweeps):
-            heard = passing.incoming(rest + heard + declared)
-        return _signals(BlockFit(blocks, rest + heard, 0.0), inputs, features, ~blank)
+        alone = _unheard(blocks, features) + by_degree(inputs.graph.degrees).T
+        own = np.where(blank[:, None], alone, log_states + more_ties)
+        own -= added.degrees.T @ self.course.mean_messages
+        own += heard_over(added, blocks, own + inputs.declared[:, blocks.owner], _LATE_SWEEPS)
+        return _signals(own, blocks, inputs, features, ~blank)
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         yield _column(batch.signals[LOG_STATES][batch.people], self.blocks, self.prior)
@@ -191,11 +202,15 @@ def _unheard(blocks: Blocks, features: Floats) -> Floats:
 
 
 def _signals(
-    fit: BlockFit, inputs: Inputs, features: Floats, informed: Mask | bool = False
+    log_states: Floats,
+    blocks: Blocks,
+    inputs: Inputs,
+    features: Floats,
+    informed: Mask | bool = False,
 ) -> Signals:
-    unlabelled = in_unlabelled_component(inputs, fit.blocks, informed)
+    unlabelled = in_unlabelled_component(inputs, blocks, informed)
     return {
-        LOG_STATES: np.where(unlabelled[:, None], _unheard(fit.blocks, features), fit.log_states),
+        LOG_STATES: np.where(unlabelled[:, None], _unheard(blocks, features), log_states),
         UNLABELLED: unlabelled.astype(np.float32),
     }
 

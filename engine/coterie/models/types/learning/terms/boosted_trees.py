@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
-from coterie.models.types.learning.batch import NEWCOMER, Batch, Contributions, Signals
+from coterie.models.types.learning.batch import Batch, Contributions, Signals
 from coterie.models.types.learning.causes import LACKING, Causes
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stacking import Column
@@ -36,13 +36,8 @@ class BoostedTrees(Term):
     def signals(self, inputs: Inputs, job: Job) -> Signals:
         return {CONTEXT: self.layout.context(inputs)} if inputs.has_ties else {}
 
-    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
-        """Members keep their context, but for their means over neighbours."""
-        if not batch.inputs.has_ties:
-            return {}
-        members = batch.signals[NEWCOMER] == 0
-        kept = members, batch.signals[CONTEXT], added
-        return {CONTEXT: self.layout.context(batch.inputs, kept)}
+    def local_signals(self, batch: Batch, before: Inputs, added: TieGraph, job: Job) -> Signals:
+        return {CONTEXT: self.layout.changed_context(batch, before)} if before.has_ties else {}
 
     def columns(self, batch: Batch) -> Iterator[Column]:
         parts = self.layout.rows_in_parts(batch)

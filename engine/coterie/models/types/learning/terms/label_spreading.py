@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.core.job import Job
-from coterie.encoding.ties import Sparse, TieGraph
+from coterie.encoding.ties import TieGraph
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning.batch import DEGREE, Batch, Signals
 from coterie.models.types.learning.inputs import Inputs, TrainingData
@@ -52,19 +52,17 @@ class LabelSpreading(NeighbourTerm):
     def signals(self, inputs: Inputs, job: Job) -> Signals:
         return {SPREAD: in_slices([_spread(inputs)], job, _STAGE)[0]}
 
-    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
+    def local_signals(self, batch: Batch, before: Inputs, added: TieGraph, job: Job) -> Signals:
         """Only the change is spread, so that where nothing changed the stored signal stays."""
-        seeds, spread = _seeds(batch.known, len(self.mean)), batch.signals[SPREAD].copy()
-
-        def received(ties: Sparse, scale: Floats) -> Floats:
-            return np.asarray(scale[batch.people, None] * (ties @ _passed_on(seeds, spread, scale)))
-
-        ties, degree = sum(batch.ties), batch.signals[DEGREE]
-        before = sum(channel.matrix[batch.people] for channel in old.channels)
-        lag = spread[batch.people] - received(before, degree_scale(degree - added.degree))
-        for _ in range(_STEPS):
-            spread[batch.people] = np.maximum(lag + received(ties, degree_scale(degree)), 0)
-        return {SPREAD: spread}
+        seeds, stored = _seeds(batch.known, len(self.mean)), batch.signals[SPREAD]
+        degree, change = batch.signals[DEGREE], np.zeros_like(stored)
+        scale, old_scale = degree_scale(degree), degree_scale(degree - added.degree)
+        for step in range(_STEPS):
+            # What had spread by this step is not stored. On average it is a geometric sum.
+            so_far = stored * np.float32((1 - _ALPHA**step) / (1 - _ALPHA**_STEPS))
+            change = _step(batch.inputs.graph, seeds, so_far + change, scale)
+            change -= _step(before.graph, seeds, so_far, old_scale)
+        return {SPREAD: np.maximum(stored + change, 0)}
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:
         scale, seeds = degree_scale(batch.signals[DEGREE]), _seeds(batch.known, len(self.mean))
@@ -76,10 +74,14 @@ def _spread(inputs: Inputs) -> Steps[Floats]:
     seeds = _seeds(known_types(inputs.declared), inputs.declared.shape[1])
     spread, scale = np.zeros_like(seeds), degree_scale(inputs.graph.degree)
     for step in range(_STEPS):
-        sent = _passed_on(seeds, spread, scale)
-        spread = scale[:, None] * sum(channel.matrix @ sent for channel in inputs.graph.channels)
+        spread = _step(inputs.graph, seeds, spread, scale)
         yield step / _STEPS
     return spread
+
+
+def _step(graph: TieGraph, seeds: Floats, spread: Floats, scale: Floats) -> Floats:
+    sent = _passed_on(seeds, spread, scale)
+    return np.asarray(scale[:, None] * sum(channel.matrix @ sent for channel in graph.channels))
 
 
 def _seeds(known: Integers, n_types: int) -> Floats:

@@ -75,8 +75,8 @@ class Term(ABC):
         """Those of its signals that can be found anew for a changed study, without refitting."""
         return {}
 
-    def local_signals(self, batch: Batch, old: TieGraph, added: TieGraph, job: Job) -> Signals:
-        """The same, from a neighbourhood that had the ties `old` before newcomers `added` theirs.
+    def local_signals(self, batch: Batch, before: Inputs, added: TieGraph, job: Job) -> Signals:
+        """The same, from a neighbourhood as it was `before` newcomers `added` their ties.
 
         Only the batch's people have all their ties, and their neighbours' features. A term whose
         signals reach further than one tie must start from the stored ones instead.
