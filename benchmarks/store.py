@@ -18,7 +18,7 @@ from benchmarks.propagation import PGMAX
 from benchmarks.recipe import Recipe
 from benchmarks.server import server_megabytes, warm_server
 from coterie.core.findings import Findings, MemoryRecord
-from coterie.store.runs import write_run
+from coterie.store.run_writing import write_run
 
 PEOPLE, LINKS, ROUNDS = 100_000, 500_000, 3
 

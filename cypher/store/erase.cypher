@@ -71,10 +71,6 @@ SET p += $nulls
 MATCH (n:Coterie:<<label>> {study: $study}) WHERE n.name IS NOT NULL
 RETURN collect(id(n)) AS node
 
-// name: names-of
-MATCH (n:Coterie:<<label>> {study: $study}) WHERE n.name IS NOT NULL
-RETURN n.name AS name
-
 // name: all-runs
 MATCH (r:Coterie:Run {study: $study}) WHERE r.number IS NOT NULL
 RETURN properties(r) AS run ORDER BY r.number

@@ -11,7 +11,7 @@ from coterie.core.errors import DatabaseError, InputError
 from coterie.core.findings import Findings, Links, MemoryRecord
 from coterie.settings import Settings
 from coterie.store import batches, journal, shades
-from coterie.store.runs import write_run
+from coterie.store.run_writing import write_run
 
 IDS = [f"p{i:02}" for i in range(30)]
 ODD_NAME = "a `b` \\u0060 c"

@@ -23,7 +23,8 @@ from coterie.settings import Settings
 from coterie.store.commits import last_commit
 from coterie.store.ingested import Ingested
 from coterie.store.population import Population
-from coterie.store.runs import StoredRecord, write_run
+from coterie.store.run_writing import write_run
+from coterie.store.runs import StoredRecord
 from coterie.store.shards import Shard, shards_of
 from coterie.store.state import State, refuse_moving
 from coterie.store.store import Store

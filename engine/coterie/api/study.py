@@ -22,7 +22,8 @@ from coterie.core.tables import Kind
 from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS, model_named
 from coterie.present import data as as_data
 from coterie.settings import Settings
-from coterie.store import runs
+from coterie.store.run_writing import rename_group
+from coterie.store.runs import StoredRecord
 
 if TYPE_CHECKING:
     from coterie.files import ReadOptions
@@ -60,9 +61,9 @@ class Study(IngestingStudy):
         with job_for(seed, scheduler, self._progress) as job:
             run = Run(store, model, given, overrides, job)
             record = run.dry() if dry_run else run.written(share=share)
-        return self._renewing(record) if isinstance(record, runs.StoredRecord) else Result(record)
+        return self._renewing(record) if isinstance(record, StoredRecord) else Result(record)
 
-    def _renewing(self, record: runs.StoredRecord) -> StoredResult:
+    def _renewing(self, record: StoredRecord) -> StoredResult:
         job = Job(record.run["seed"], progress=self._progress)
         run = Run(self._store(), record.run["model"], None, {}, job)
         return StoredResult(record, lambda: run.renewed(record))
@@ -288,7 +289,7 @@ class Study(IngestingStudy):
                 raise InputError(f"There is no group {group!r}.{did_you_mean(group, names)}")
             if not name.strip() or name.strip() in names:
                 raise InputError(f"A group needs a name of its own, which {name!r} is not.")
-            runs.rename_group(writer, record, group, name.strip())
+            rename_group(writer, record, group, name.strip())
 
     def report(self, path: str | Path | None = None) -> Path:
         """Write one HTML file that shows the study's results and needs no network."""

@@ -15,7 +15,7 @@ from coterie.store.database import Database, Query
 Answer = TypeVar("Answer")
 
 BATCH_ROWS = 8_000
-_BATCH_BYTES = 4_000_000
+BATCH_BYTES = 4_000_000
 PAGE_NODES = 10_000
 LANES = 2
 _SAMPLED_LINKS = 20_000
@@ -74,7 +74,7 @@ class Sheet:
     def steps(self, cypher: str, lane: int | None = None, **values: Any) -> list[Step]:
         """Batches in one lane, or in turn across the lanes, which must then share no node."""
         row_bytes = self._rows.estimated_size() / max(self._height, 1)
-        most = max(1, min(BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1))))
+        most = max(1, min(BATCH_ROWS, int(BATCH_BYTES / max(row_bytes, 1))))
         # Equal batches, and as many for each lane, so that no lane is left to finish alone.
         lanes = LANES if lane is None and self._height > most else 1
         size = _shared_out(self._height, lanes * _shared_out(self._height, lanes * most))

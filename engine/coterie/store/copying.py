@@ -6,12 +6,10 @@ from typing import Any
 
 from coterie.core.errors import DatabaseError
 from coterie.core.job import Progress
-from coterie.store.batches import BATCH_ROWS
+from coterie.store.batches import BATCH_BYTES, BATCH_ROWS
 from coterie.store.commits import last_commit
 from coterie.store.database import Database
 from coterie.store.statements import quoted, statement
-
-_BATCH_BYTES = 4_000_000
 
 
 def copy_database(source: Database, target: Database, progress: Progress) -> None:
@@ -55,7 +53,7 @@ def _batches(source: Database, cypher: str) -> Iterator[list[list[Any]]]:
         for record in session.run(cypher):
             batch.append(row := list(record))
             size += sum(len(v) for v in row[-1].values() if isinstance(v, str | bytes | list))
-            if len(batch) == BATCH_ROWS or size > _BATCH_BYTES:
+            if len(batch) == BATCH_ROWS or size > BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
     if batch:

@@ -9,7 +9,6 @@ import polars as pl
 
 from coterie.store import schema
 from coterie.store.batches import LANES, Step, Tally, pages, read_paged
-from coterie.store.ingested import Ingested
 from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES, row_types
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population
@@ -27,7 +26,7 @@ MOST_ARRAY_PARTS = 8
 
 def sweep(writer: Writer) -> None:
     """End an ingest: remove the files that are not ready, and whatever only they named."""
-    people = Ingested(writer.database, writer.study, writer.progress)
+    people = writer.ingested
     if dead := [file for file in people.files() if file["status"] != "ready"]:
         numbers = [file["number"] for file in dead]
         kinds = {file["kind"] for file in dead}
@@ -99,7 +98,7 @@ def clear(
 
 
 def delete_study(writer: Writer) -> None:
-    people = Ingested(writer.database, writer.study, writer.progress).roster()["node"]
+    people = writer.ingested.roster()["node"]
     types = _our_types(writer)
     # Going one way only, each relationship is met once.
     _delete_rows(writer, people, types)

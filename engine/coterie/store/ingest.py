@@ -38,7 +38,7 @@ log = logging.getLogger("coterie")
 def store_tables(
     writer: Writer, tables: Sequence[Table], settings: Settings | None, request: Request
 ) -> Plan:
-    state, people = writer.state(), Ingested(writer.database, writer.study, writer.progress)
+    state, people = writer.state(), writer.ingested
     plan = Plan(tables, people, state, request)
     changes = {}
     if settings is not None and settings.to_toml() != state.study.get("settings"):
@@ -72,7 +72,7 @@ def store_tables(
 
 def remove_files(writer: Writer, words: Sequence[str | Path]) -> list[File]:
     """Take out the files that the words name, with whatever only they gave."""
-    stored = Ingested(writer.database, writer.study, writer.progress).files()
+    stored = writer.ingested.files()
     gone = {file["number"]: file for word in words for file in designated(word, stored)}
     _switch(writer, list(gone.values()), update(pending="ingest"))
     return list(gone.values())

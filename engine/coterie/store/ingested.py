@@ -98,13 +98,13 @@ class Ingested(Population):
         return [_table(file, rows) for file in files]
 
     def options(self) -> pl.Series:
-        return self._named_nodes(["Option"])["name"]
+        return self.named_nodes(["Option"])["name"]
 
     def _rows(self, kind: Kind, roster: pl.DataFrame, columns: RowColumns) -> pl.DataFrame:
         """Rows with people as numbers."""
         layout = ROWS[kind]
         people = _Numbering(roster["node"])
-        named = None if ends_at_person(kind) else self._named_nodes(layout.end_labels)
+        named = None if ends_at_person(kind) else self.named_nodes(layout.end_labels)
         ends = people if named is None else _Numbering(named["node"])
 
         def shape(page: pl.DataFrame) -> pl.DataFrame:
@@ -145,17 +145,6 @@ class Ingested(Population):
         if kind == "beliefs":
             rows = rows.with_columns(variable=pl.Series(record["variable"], dtype=pl.String))
         return columns.finished(rows)
-
-    def _named_nodes(self, labels: Sequence[str]) -> pl.DataFrame:
-        schema = {"node": pl.Int64, "name": pl.String, "variable": pl.String}
-        frames = []
-        for label in labels:
-            keys = ("variable", "name") if label == "Attribute" else ("name",)
-            present = " AND ".join(f"n.{key} IS NOT NULL" for key in keys)
-            hint = index_hint("n", label)
-            cypher = statement("named-nodes", label=label, hint=hint, present=present)
-            frames.append(frame_of(self.database.read(cypher, study=self.study)[0], schema))
-        return pl.concat(frames)
 
 
 class _Numbering:

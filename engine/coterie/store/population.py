@@ -15,6 +15,7 @@ from coterie.core.tables import Kind, Table
 from coterie.store.batches import frame_of, read_paged
 from coterie.store.database import Database
 from coterie.store.layout import PERSON_PROPERTIES
+from coterie.store.schema import index_hint
 from coterie.store.state import State
 from coterie.store.statements import quoted, statement
 from coterie.store.verdicts import Verdicts, certain_types, sentences, with_verdicts
@@ -142,6 +143,18 @@ class Population(ABC):
         cypher = self._matching("names", everyone=self.includes("p"))
         found = self.database.read(cypher, study=self.study)[0]
         return self._shown(frame_of(found, {"id": pl.String, "name": pl.String}))
+
+    def named_nodes(self, labels: Sequence[str]) -> pl.DataFrame:
+        """`node, name, variable` of the study's options, features, types or attribute values."""
+        schema = {"node": pl.Int64, "name": pl.String, "variable": pl.String}
+        frames = []
+        for label in labels:
+            keys = ("variable", "name") if label == "Attribute" else ("name",)
+            present = " AND ".join(f"n.{key} IS NOT NULL" for key in keys)
+            hint = index_hint("n", label)
+            cypher = statement("named-nodes", label=label, hint=hint, present=present)
+            frames.append(frame_of(self.database.read(cypher, study=self.study)[0], schema))
+        return pl.concat(frames)
 
     def require(self, ids: Sequence[str]) -> pl.DataFrame:
         """The roster of people who must all exist."""

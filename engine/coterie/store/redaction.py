@@ -67,7 +67,7 @@ class Redaction:
     def steps(self, writer: Writer, state: State) -> list[Step]:
         if not self.stand_ins:
             return []
-        steps = [each for label in _NAMED_BY_ANSWERS for each in self._names(writer, label)]
+        steps = [each for label in _NAMED_BY_ANSWERS for each in self._names(label)]
         for model, run in state.runs.items():
             lists = {
                 name: value
@@ -76,12 +76,13 @@ class Redaction:
             }
             steps.append(step("set-run", number=run["number"], run=self._changes(lists)))
             steps += self._results(writer, state.manifests[model])
-            steps += self._arrays(writer, Written(self.people, model, state.manifests[model]))
+            steps += self._arrays(Written(self.people, model, state.manifests[model]))
         return steps
 
-    def _names(self, writer: Writer, label: str) -> Iterator[Step]:
+    def _names(self, label: str) -> Iterator[Step]:
         # Names must differ, and two spellings of a word have one stand-in.
-        names = [name for name in _names_of(self.people, label) if name.lower() in self.stand_ins]
+        stored = self.people.named_nodes([label])["name"]
+        names = [name for name in stored if name.lower() in self.stand_ins]
         taken: set[str] = set()
         for name in names:
             new = self.stand_ins[name.lower()]
@@ -108,9 +109,9 @@ class Redaction:
                         values = {"id": id_, "texts": changes, "n": 1}
                         yield Step(statement("set-texts", pattern=any_such), values)
 
-    def _arrays(self, writer: Writer, written: Written) -> Iterator[Step]:
+    def _arrays(self, written: Written) -> Iterator[Step]:
         """Names are kept as an array of text, or as the bytes of a JSON list."""
-        for name in {row["name"] for row in writer.read("array-parts", model=written.model)}:
+        for name in set(written.array_parts()):
             array = written.array(name)
             is_json = array.dtype == np.uint8 and array.tobytes().startswith(b'["')
             if is_json or array.dtype.kind == "U":
@@ -159,10 +160,5 @@ def _answers(data: Dataset, whose: pl.Expr) -> set[str]:
 
 def _held(people: Population, state: State) -> set[str]:
     words = [word for run in state.runs.values() for word in run.get("featureValues", ())]
-    words += [name for label in _NAMED_BY_ANSWERS for name in _names_of(people, label)]
+    words += people.named_nodes(_NAMED_BY_ANSWERS)["name"].to_list()
     return {word.lower() for word in words}
-
-
-def _names_of(people: Population, label: str) -> list[str]:
-    rows = people.database.read(statement("names-of", label=label), study=people.study)
-    return [row["name"] for row in rows]

@@ -1,4 +1,4 @@
-"""Writing a run, and reading it again as a `Record`."""
+"""Reading a stored run as a `Record`."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -7,27 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from coterie.core.dataset import ROW_KINDS, Dataset
-from coterie.core.errors import DatabaseError, InputError
-from coterie.core.findings import Findings, Links, MemoryRecord, OutdatedError, rows_of
+from coterie.core.errors import DatabaseError
+from coterie.core.findings import Findings, Links, OutdatedError, rows_of
 from coterie.core.tables import Kind
-from coterie.models import MODELS
 from coterie.settings import Settings
-from coterie.store import erase, freshness, journal
-from coterie.store.batches import Step
-from coterie.store.commits import Commit, last_commit
+from coterie.store import freshness
 from coterie.store.in_place import InPlace
-from coterie.store.manifest import Manifest
 from coterie.store.population import Population
 from coterie.store.state import State
-from coterie.store.statements import statement
 from coterie.store.values import plain
-from coterie.store.writeback import Rewrite, set_people
-from coterie.store.writer import Writer, step, update
 from coterie.store.written import Written
 
 Answer = TypeVar("Answer")
@@ -80,7 +72,7 @@ class StoredRecord:
 
     def settings_today(self, state: State) -> Settings:
         """The run's own settings, unless the study's have changed since."""
-        now = _digest(state.settings)
+        now = settings_digest(state.settings)
         return self.settings if self._stored.get("studySettings", now) == now else state.settings
 
     @cached_property
@@ -140,16 +132,13 @@ class StoredRecord:
 
     def findings(self) -> Findings:
         """All that the run wrote."""
-        manifest, people = self.written.manifest, self.written.population
-        parts = people.database.read(
-            statement("array-parts"), study=people.study, model=self.written.model
-        )
+        manifest = self.written.manifest
         return Findings(
             self.run,
             self.people(),
             {label: self.nodes(label) for label in manifest.nodes},
             {type_: Links(a, b, self.links(type_)) for type_, (a, b) in manifest.ends.items()},
-            {name: self.array(name) for name in {part["name"] for part in parts}},
+            {name: self.array(name) for name in set(self.written.array_parts())},
         )
 
     def data(
@@ -191,93 +180,5 @@ class StoredRecord:
         return answer
 
 
-def write_run(
-    writer: Writer,
-    people: Population,
-    record: MemoryRecord,
-    previous: StoredRecord | None,
-    adopted: Settings | None = None,
-    read_at: Commit | None = None,
-) -> None:
-    """Make this the model's current run, and `adopted` the study's settings, all or nothing.
-
-    `read_at` is the database's last commit before the user's own graph was read.
-    """
-    findings, model = record.findings, record.model
-    manifest, state = Manifest.of(findings), writer.state()
-    _refuse_taken_names(people, list(manifest.people), model, state)
-    number = writer.read("last-run")[0]["number"] + 1
-    run = {
-        **record.run,
-        **_flat_settings(record.settings, model),
-        "name": f"{model} run {number}",
-        "number": number,
-        "settings": record.settings.to_toml(),
-        "written": manifest.text(),
-        "studySettings": _digest(adopted or state.settings),
-    }
-    decision = [step("make-current", model=model, number=number)]
-    if adopted is not None and adopted.to_toml() != state.study.get("settings"):
-        decision[:0] = [update(settings=adopted.to_toml(), inPlace=True), step("data-changed")]
-    if people.superseded:
-        decision.append(step("supersede-verdicts", people=sorted(people.superseded)))
-    if isinstance(people, InPlace):
-        run |= freshness.provenance(record.dataset, MODELS[model].reads)
-        read_at = read_at if last_commit(writer.database) == read_at else None
-        people.clear_leavers(writer)
-    old = previous.written if previous else Written(people, model, Manifest())
-    phases = Rewrite(old, findings, people.roster()).phases()
-    commits = journal.apply(
-        writer,
-        [*phases, [step("finish-run", number=number)]],
-        stage="Writing results",
-        opening=[step("create-run", run={k: _storable(v) for k, v in run.items()})],
-        decision=decision,
-    )
-    erase.delete_unused_names(writer, old.manifest.labels)
-    if isinstance(people, InPlace):
-        freshness.seal(writer, people, run, read_at and read_at.after(commits))
-
-
-def rename_group(writer: Writer, record: StoredRecord, old: str, new: str) -> None:
-    people, number = record.written.population, record.run["number"]
-    members = record.people(properties=["group"]).filter(group=old).with_columns(group=pl.lit(new))
-    journal.apply(
-        writer,
-        [
-            set_people(people, members, people.roster(members["id"])),
-            [Step(statement("rename-node", label="Group"), {"old": old, "new": new})],
-            [step("set-run", number=number, run={"status": "finished"})],
-        ],
-        stage="Renaming",
-        decision=[step("set-run", number=number, run={"status": "writing"})],
-    )
-
-
-def _refuse_taken_names(people: Population, names: list[str], model: str, state: State) -> None:
-    others = {p for name, other in state.manifests.items() if name != model for p in other.people}
-    if taken := [*people.taken(names), *sorted(others.intersection(names))]:
-        remedy = "Choose another prefix in [graph]" if people.marks else "Rename that attribute"
-        raise InputError(
-            f"People already have a property {people.property_for(taken[0])!r} that no run of "
-            f"{model} wrote, so nothing was written. {remedy}."
-        )
-
-
-def _digest(settings: Settings) -> str:
+def settings_digest(settings: Settings) -> str:
     return hashlib.sha256(settings.to_toml().encode()).hexdigest()
-
-
-def _flat_settings(settings: Settings, model: str) -> dict[str, Any]:
-    """The model's simple settings, as properties that Cypher can filter on."""
-    return {
-        "setting" + key.title().replace("_", ""): value
-        for key, value in settings.declared().get(model, {}).items()
-        if isinstance(value, str | int | float)
-    }
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return [_storable(item) for item in value] if isinstance(value, list | tuple) else value

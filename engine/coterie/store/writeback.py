@@ -146,10 +146,8 @@ class Rewrite:
         yield from link_phases(rows, steps_of)
 
     def _delete_arrays(self) -> list[Step]:
-        people, model = self._people, self.old.model
-        parts = people.database.read(statement("array-parts"), study=people.study, model=model)
-        batch = step("delete-arrays", model=model, most=MOST_ARRAY_PARTS)
-        return [batch for _ in parts[::MOST_ARRAY_PARTS]]
+        batch = step("delete-arrays", model=self.old.model, most=MOST_ARRAY_PARTS)
+        return [batch for _ in self.old.array_parts()[::MOST_ARRAY_PARTS]]
 
 
 def store_arrays(model: str, arrays: Mapping[str, NDArray[Any]]) -> list[Step]:

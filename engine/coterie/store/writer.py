@@ -18,6 +18,7 @@ from coterie.core.limits import longest_wait
 from coterie.store.batches import Step, run_steps
 from coterie.store.database import Database
 from coterie.store.failures import FAILURES
+from coterie.store.ingested import Ingested
 from coterie.store.state import State, read_state
 from coterie.store.statements import statement
 
@@ -107,6 +108,10 @@ class Writer:
     study: str
     progress: Progress
     epoch: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def ingested(self) -> Ingested:
+        return Ingested(self.database, self.study, self.progress)
 
     def state(self) -> State:
         return read_state(self.database, self.study)

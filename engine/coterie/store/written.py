@@ -134,6 +134,12 @@ class Written:
         ]
         return parts[0] if len(parts) == 1 else pl.concat(parts).unique("link")
 
+    def array_parts(self) -> list[str]:
+        """The name of each array, once for each of the parts in which it is kept."""
+        people = self.population
+        parts = people.database.read(statement("array-parts"), study=people.study, model=self.model)
+        return [part["name"] for part in parts]
+
     def array(self, name: str) -> NDArray[Any]:
         people = self.population
         parts = people.database.read(
