@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks.calibration import p_values
+from benchmarks.calibration import EVIDENCE, p_values, simulated
 from benchmarks.simulated_groups import names, under_shares, under_utility
 from scipy.sparse import csr_array
 
@@ -14,11 +14,13 @@ from coterie.core.job import Job
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.families.bernoulli import Bernoulli
 from coterie.mixture.families.utility import Utility
+from coterie.mixture.family import Sampled
 from coterie.mixture.mcmc import stopping
 from coterie.mixture.mcmc.cost import whole_weights, worth_sampling
 from coterie.mixture.mcmc.sampler import Chains, sample
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
+from coterie.mixture.registry import FAMILIES
 
 UNEQUAL = np.repeat([0, 1, 2], [200, 50, 50])
 TASTES = np.array([[0.9, 0.6, 0.1, 0.1, 0.3], [0.1, 0.2, 0.9, 0.5, 0.1], [0.2, 0.1, 0.1, 0.6, 0.9]])
@@ -50,10 +52,21 @@ def agreement(found, planted):
     return ((found[:, None] == found) == (planted[:, None] == planted)).mean()
 
 
-@pytest.mark.parametrize("taste", ["utility", "shares"])
-def test_the_truth_has_a_uniform_rank_among_the_draws(taste):
-    found = p_values(taste, people=12, sweeps=300, simulations=120)
+CALIBRATED = "utility", "shares", "answers dummies tags", "numeric skewed lognormal"
+
+
+@pytest.mark.parametrize("evidence", CALIBRATED)
+def test_the_truth_has_a_uniform_rank_among_the_draws(evidence):
+    found = p_values(evidence, people=12, sweeps=300, simulations=120)
     assert min(found.values()) > 0.002, found
+
+
+def test_every_sampled_family_is_calibrated():
+    rng, labels = np.random.default_rng(0), np.arange(12) % 2
+    for kinds in CALIBRATED, EVIDENCE:
+        mixtures = [simulated(evidence, labels, rng).mixture for evidence in kinds]
+        covered = {type(family) for mixture in mixtures for family in mixture.families.values()}
+        assert {family for family in FAMILIES if issubclass(family, Sampled)} <= covered
 
 
 @pytest.mark.parametrize("kind", ["utility", "shares", "tags"])
