@@ -58,6 +58,8 @@ class Structure:
 
     def estimate(self, scatter: Floats, count: Floats, least_sd: Floats, *, prior: bool) -> Floats:
         """From each group's scatter about its mean. `count` has two more axes of length 1."""
+        # Each mean uses up one person, or groups of one would seem to have no spread at all.
+        count = count - prior * count / (count + 1)
         eye, everyone = np.eye(len(least_sd)), count.sum(axis=1, keepdims=True)
         pooled = scatter.sum(axis=1, keepdims=True) + prior * _PRIOR_VARIANCE * eye
         pooled /= everyone + prior
