@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack
 from coterie.mixture.e_step_kernel import fused_e_step
 from coterie.mixture.family import Family, LinearFamily
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import Params, Stats, combine, shares_of
+from coterie.mixture.params import Params, Stats, combine, members_of, shares_of
 from coterie.numerics.arrays import Floats, Integers
 
 
@@ -104,6 +104,17 @@ class Patterns:
         statistics = self._linear_statistics(params, sums.transpose(1, 2, 0))
         statistics |= {block: of(dense.transpose(1, 2, 0)) for block, of in statistics_of.items()}
         return Expectation(scores[0], scores[1], statistics)
+
+    def members(self, params: Params) -> Floats:
+        """For how many people each group is the likeliest, under the first draw."""
+        logs = np.zeros((len(self), shares_of(params).shape[1]))
+        for block, family in self.linear.items():
+            logs += (
+                self.design[:, self.cells[block]] @ family.natural_parameters(params[block])[0].T
+            )
+        for block, other in self.others.items():
+            logs += other.log_likelihood(params[block])[0].T
+        return members_of(logs, self.weights[:, 0])
 
     def statistics(self, params: Params, resp: Floats) -> Stats:
         """From weighted responsibilities, shape (draws, groups, patterns)."""

@@ -15,7 +15,8 @@ class Fit:
     """`parameters` and `statistics` are one draw. `entropy` is summed over people.
 
     `starts_at_best` of the `starts` ended at this optimum. `errors` are the standard errors that
-    the fit itself gives; the bootstrap finds the rest.
+    the fit itself gives; the bootstrap finds the rest. `empty` says that some group is nobody's
+    likeliest.
     """
 
     log_likelihood: float
@@ -29,6 +30,7 @@ class Fit:
     starts: int = 1
     starts_at_best: int = 1
     errors: Params = field(default_factory=dict)
+    empty: bool = False
 
     @property
     def members(self) -> Floats:

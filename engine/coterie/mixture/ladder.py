@@ -1,7 +1,7 @@
 """Fits of one number of groups after another, each of which starts from those beside it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from coterie.mixture.fit import Fit
@@ -39,4 +39,6 @@ class Ladder:
                 found.append(search.on_pilot(groups, [*near, *rivals]))
         found.sort(key=lambda one: self.criterion(one.fit))
         self._ranked[groups] = [one.fit for one in found]
-        return found[0].search.finished(found[0])
+        best = found[0].search.finished(found[0])
+        members = found[0].search.population.patterns.members(best.parameters)
+        return replace(best, empty=not members.all())

@@ -97,6 +97,12 @@ def shares_of(params: Params) -> Floats:
     return params[SIZES]["share"]
 
 
+def members_of(memberships: Floats, weights: Floats) -> Floats:
+    """For how many people each group is the likeliest. A group with none is *empty*."""
+    counts = np.bincount(memberships.argmax(axis=1), weights, memberships.shape[1])
+    return counts.astype(np.float64)
+
+
 def batches(count: int, numbers_each: int) -> list[slice]:
     """Slices of `count` items, such that each takes about 32 MB of numbers."""
     step = max(4_000_000 // numbers_each, 1)

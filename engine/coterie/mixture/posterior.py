@@ -49,9 +49,11 @@ class SelectionInfo:
 
     The `criterion` is a field of the rows, or is "score", and then `scores` has one for each.
     `sandwich` says that the intervals come from that estimator, and not from the bootstrap.
+    `groups` is the number that was chosen.
     """
 
     criterion: str
+    groups: int
     rows: Sequence[FitRow]
     fewer_fit_better: bool
     structure: Mapping[str, str]
@@ -60,6 +62,11 @@ class SelectionInfo:
 
     @property
     def best(self) -> FitRow:
+        return next(row for row in self.rows if row.groups == self.groups)
+
+    @property
+    def lowest(self) -> FitRow:
+        """The best, unless it has a group that is nobody's likeliest."""
         scores = self.scores or [getattr(row, self.criterion) for row in self.rows]
         return self.rows[int(np.argmin(scores))]
 

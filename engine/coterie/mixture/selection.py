@@ -115,7 +115,11 @@ class ModelSelection:
         return "score" if self.prior and _share_of_numbers(population.pilot) else "bic"
 
     def best(self, population: Population, fits: Sequence[SomeFit]) -> SomeFit:
-        return min(fits, key=partial(self.criterion, population))
+        return min(fits, key=lambda fit: (self._passed_over(fit), self.criterion(population, fit)))
+
+    def _passed_over(self, fit: Fit) -> bool:
+        """A group that is nobody's likeliest is no group, unless `min` leaves no choice."""
+        return fit.empty and fit.groups > self.group_prior.fewest
 
     def posterior(self, population: Population, fits: Sequence[Fit]) -> Posterior:
         """All but what concerns single people."""
@@ -127,7 +131,8 @@ class ModelSelection:
         # A criterion is taken as -2 log evidence.
         criteria = np.array([self.criterion(population, fit) for fit in fits])
         group_count = np.zeros(self.settings.max or max(fit.groups for fit in fits))
-        group_count[[fit.groups - 1 for fit in fits]] = softmax(-criteria / 2)
+        open_to_choice = np.where([*map(self._passed_over, fits)], np.inf, criteria)
+        group_count[[fit.groups - 1 for fit in fits]] = softmax(-open_to_choice / 2)
         trials, name = mixture.trials(best.statistics), self._name(population)
         return Posterior(
             method="variational" if self.prior else "em",
@@ -141,6 +146,7 @@ class ModelSelection:
             approximated=mixture.approximated(),
             selection=SelectionInfo(
                 name,
+                best.groups,
                 [fit.row(population.n, population.log_jacobian) for fit in fits],
                 self._fewer_fit_better(population, mixture, best),
                 best.structure,

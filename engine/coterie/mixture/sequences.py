@@ -14,7 +14,7 @@ from coterie.core.job import Job
 from coterie.mixture.e_step import Expectation, Patterns
 from coterie.mixture.families.markov import Markov, by_wave, forward_backward
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import SIZES, Params, Stats
+from coterie.mixture.params import SIZES, Params, Stats, members_of
 from coterie.mixture.search import PILOT, Population, pilot_of
 from coterie.numerics.arrays import Floats, Integers, Mask
 
@@ -74,6 +74,13 @@ class Sequences(Patterns):
             (entr(found.memberships) * counted).sum(axis=(0, 2, 3)) / self._chain.waves,
             {SIZES: sizes} | {block: of(resp) for block, (_, of) in steps.items()},
         )
+
+    def members(self, params: Params) -> Floats:
+        """A person counts at each wave at which they were seen."""
+        logs = by_wave(self.occasions.without(SIZES).log_joint(params), self.seen)
+        found = forward_backward(params[SIZES], logs, np.ones(len(self))).memberships[:, 0]
+        by_occasion = found.transpose(2, 0, 1).reshape(self.seen.size, -1)
+        return members_of(by_occasion, (self.seen * self.weights).ravel())
 
     def statistics(self, params: Params, resp: Floats) -> Stats:
         """A start, in which each group takes after its people as they were at one wave."""

@@ -10,7 +10,14 @@ import polars as pl
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Record
-from coterie.mixture.params import Estimate, GroupPrior, select_groups, shares_of, take_groups
+from coterie.mixture.params import (
+    Estimate,
+    GroupPrior,
+    members_of,
+    select_groups,
+    shares_of,
+    take_groups,
+)
 from coterie.mixture.posterior import Posterior
 from coterie.models.groups.codec.reading import StoredGroups
 from coterie.models.groups.outcome import cosines
@@ -54,16 +61,19 @@ def named(
 ) -> tuple[Posterior, list[str]]:
     """Put the groups in order. Those that only some draws have, and nobody is in, get no name.
 
-    A fit's groups are all named, as its table counts them, and so are as many as `min` asks for.
+    As many are named as `min` asks for. Model selection leaves no other empty group in a fit.
     """
     pull = posterior.memberships.max(axis=0)
-    occupied = np.bincount(posterior.memberships.argmax(axis=1), minlength=len(pull)) > 0
+    occupied = members_of(posterior.memberships, weights) > 0
     ranked = np.lexsort((-pull, ~occupied))
     wanted = len(pull) if posterior.selection else max(int(occupied.sum()), prior.fewest)
     order, names = _arranged(posterior.memberships[:, ranked[:wanted]], weights, earlier)
     kept = ranked[order]
     every = np.r_[kept, np.setdiff1d(range(shares_of(posterior.draws).shape[1]), kept)]
     memberships, labels, params = posterior.memberships[:, kept], posterior.labels, posterior.params
+    if posterior.catalogue:
+        count = np.eye(len(posterior.group_count))[len(kept) - 1]
+        posterior = replace(posterior, group_count=count, occupied=count)
     return replace(
         posterior,
         memberships=memberships / memberships.sum(axis=1, keepdims=True),

@@ -83,7 +83,7 @@ def at_the_top(posterior: Posterior, prior: GroupPrior) -> bool:
 
 def notices_of(outcome: Outcome, settings: GroupsSettings) -> Iterator[Notice]:
     posterior, prior = outcome.posterior, outcome.prior
-    selection, empty = posterior.selection, int((outcome.members == 0).sum())
+    selection, empty = posterior.selection, int(outcome.empty.sum())
     if isinstance(dummies := outcome.families.get(Dummies.block), Dummies):
         yield from (OneQuestion([column.name for column in one]) for one in dummies.questions())
     if posterior.chains and not posterior.converged:
@@ -104,7 +104,8 @@ def notices_of(outcome: Outcome, settings: GroupsSettings) -> Iterator[Notice]:
     # Spare groups, or chains that disagree, are no ground for allowing more.
     spare = too_many or empty or len(outcome.duplicates)
     capped = roomy and (settings.max or posterior.catalogue)
-    if capped and posterior.converged and not spare and at_the_top(posterior, prior):
+    full = at_the_top(posterior, prior) and (posterior.chains or len(outcome.names) == prior.most)
+    if capped and full and posterior.converged and not spare:
         yield ReachedLimit(prior.most, settings.max is not None)
     if empty:
         yield EmptyGroups(empty)

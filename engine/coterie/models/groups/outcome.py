@@ -10,9 +10,9 @@ import polars as pl
 from coterie.encoding.codebook import Codebook
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.family import Family
-from coterie.mixture.params import GroupPrior
+from coterie.mixture.params import GroupPrior, members_of
 from coterie.mixture.posterior import Posterior
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Mask
 
 # Set by hand: two groups are duplicates if their memberships have at least this cosine.
 _DUPLICATE = 0.9
@@ -23,7 +23,8 @@ class Outcome:
     """The posterior's groups are those of `names`. `families` may hold only some of the people.
 
     `ties` are those that the study offered. `tastes` has `person, option, mean, sd`, by number.
-    `tables` hold estimates and tests, with groups given by their places.
+    `tables` hold estimates and tests, with groups given by their places. `once_occupied` marks the
+    groups that had a member at some wave.
     """
 
     ids: pl.Series
@@ -37,18 +38,21 @@ class Outcome:
     names: Sequence[str]
     tastes: pl.DataFrame
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    once_occupied: Mask | np.bool_ = np.False_
 
     @cached_property
     def members(self) -> Floats:
-        """For how many people each group is the likeliest."""
-        likeliest = self.posterior.memberships.argmax(axis=1)
-        return np.bincount(likeliest, self.weights, len(self.names)).astype(np.float64)
+        return members_of(self.posterior.memberships, self.weights)
+
+    @cached_property
+    def empty(self) -> Mask:
+        return np.asarray((self.members == 0) & ~self.once_occupied)
 
     @cached_property
     def duplicates(self) -> pl.DataFrame:
         """`start, end, likeness` of the pairs of groups that draw the same people."""
         memberships, selection = self.posterior.memberships, self.posterior.selection
-        occupied = self.members > 0
+        occupied = ~self.empty
         likeness = np.triu(cosines(memberships, memberships), 1) * np.outer(occupied, occupied)
         alike = likeness >= _DUPLICATE
         if selection and selection.fewer_fit_better and occupied.all():

@@ -14,7 +14,7 @@ from coterie.core.job import Job
 from coterie.core.waves import WAVE
 from coterie.encoding.panel import Panel
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import SIZES, Estimate
+from coterie.mixture.params import SIZES, Estimate, members_of
 from coterie.mixture.selection import ModelSelection
 from coterie.mixture.sequences import population_of
 from coterie.models.groups.analyses import analysed
@@ -73,9 +73,9 @@ def infer_transitions(
     shares = np.average(history.memberships, axis=0, weights=weights * seen.any(axis=1))
     tables = _tables(moves, panel.waves, shares, weights @ seen)
     study = data.ids, weights, occasions.families, None, source.codebook, left
-    outcome = Outcome(
-        *study, prior, posterior, names, taste_rows(occasions, posterior, job), tables
-    )
+    tastes = taste_rows(occasions, posterior, job)
+    members = members_of(history.memberships[seen], (weights[:, None] * seen)[seen])
+    outcome = Outcome(*study, prior, posterior, names, tastes, tables, members > 0)
     found = findings(outcome, [*notices_of(outcome, settings.groups), *notices])
     return with_waves(found, names, panel.waves, history.memberships, seen)
 

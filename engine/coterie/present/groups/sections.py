@@ -145,17 +145,27 @@ def marks(result: FittedGroups) -> dict[str, str]:
     return found | dict.fromkeys(groups.filter("empty")["name"], "(empty: nobody's likeliest)")
 
 
+def passed_over(selection: SelectionInfo) -> list[str]:
+    if selection.lowest is selection.best:
+        return []
+    return [
+        "One of those groups would be nobody's likeliest, "
+        f"so the run has {counted(selection.groups, 'group')}."
+    ]
+
+
 def _choice(selection: SelectionInfo) -> list[str]:
     """What chose the number of groups, which criteria disagree, and what fewer would hold."""
     best, last = selection.best, selection.rows[-1]
-    text = [f"The lowest {CRITERIA[selection.criterion]} is at {best.groups}."]
+    text = [f"The lowest {CRITERIA[selection.criterion]} is at {selection.lowest.groups}."]
+    text += passed_over(selection)
     if selection.scores:
         text.append("The score is BIC, adjusted for numbers.")
     lowest = {name: min(selection.rows, key=attrgetter(name)) for name in _USUAL_CRITERIA}
     others = [
         f"{CRITERIA[name]} prefers {row.groups}{' or more' * (row is last)}"
         for name, row in lowest.items()
-        if row is not best
+        if row is not best and name != selection.criterion
     ]
     if others:
         text.append(f"The criteria disagree: {listed(others)}.")
@@ -183,6 +193,8 @@ def _how_many(result: FittedGroups) -> list[Section]:
     rows = result.group_count.select("groups", probability="occupied")
     rows = rows.filter(pl.col("probability") >= 0.005)
     text = ["The chance that so many groups have a member."]
+    if info.occupied[len(listed_groups(result)) - 1] < max(info.occupied):
+        text.append("The groups above are those that are somebody's likeliest.")
     return [Section("How many groups", text, rows, "probability")] if len(rows) > 1 else []
 
 

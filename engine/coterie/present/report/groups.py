@@ -9,7 +9,7 @@ import polars as pl
 from coterie.models.groups.fitted import FittedGroups
 from coterie.numerics.arrays import Floats
 from coterie.present import words
-from coterie.present.groups.sections import CRITERIA, listed_groups, marks, summary
+from coterie.present.groups.sections import CRITERIA, listed_groups, marks, passed_over, summary
 from coterie.present.report import analyses, checks, classes, details, profiles
 from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
@@ -134,7 +134,7 @@ def _how_many(result: FittedGroups) -> Figure:
     if info.selection:
         name = CRITERIA[info.selection.criterion]
         counts, scores = result.fit.select("groups", info.selection.criterion).to_numpy().T
-        best = scores.argmin()
+        best = info.selection.rows.index(info.selection.best)
         dots = [
             Dot(count, score, ORANGE if at == best else BLUE, 7 if at == best else 4)
             for at, (count, score) in enumerate(zip(counts, scores, strict=True))
@@ -142,8 +142,10 @@ def _how_many(result: FittedGroups) -> Figure:
         x, y = Axis.around(counts, "groups", finest=1), Axis.around(scores, name)
         says = (
             f"{name[0].upper()}{name[1:]} weighs how well each number of groups fits against how "
-            f"many parameters it takes. Lower is better, and the lowest is at {counts[best]:.0f}."
+            "many parameters it takes. Lower is better, and the lowest is at "
+            f"{info.selection.lowest.groups}."
         )
+        says = " ".join([says, *passed_over(info.selection)])
         plot = Plot(x, y, [Line(counts, scores)], dots)
         return Figure(title, says, [plot], command="export fit", rows=result.fit)
     chances = result.group_count

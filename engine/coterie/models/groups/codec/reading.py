@@ -54,6 +54,7 @@ class StoredGroups:
             structure = dict(pair.split("=", 1) for pair in run.get("structure", ()))
             selection = SelectionInfo(
                 run["criterion"],
+                run["groups"],
                 rows,
                 run["fewerFitBetter"],
                 structure,

@@ -29,9 +29,7 @@ def findings(outcome: Outcome, notices: Sequence[Notice]) -> Findings:
         for block, own in outcome.posterior.estimates.items()
         for name, estimate in own.items()
     }
-    groups = pl.DataFrame(
-        {"name": names, "members": outcome.members, "empty": outcome.members == 0}
-    )
+    groups = pl.DataFrame({"name": names, "members": outcome.members, "empty": outcome.empty})
     links = {
         "MEMBER_OF": _member_links(outcome),
         "RESEMBLES": Links("Group", "Group", outcome.duplicates),
