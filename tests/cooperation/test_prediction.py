@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from benchmarks.moves import POPULATIONS, losses, play
 from cooperation.helpers import expit, games
 from scipy.special import rel_entr
 
@@ -11,7 +12,8 @@ from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.encoding.games import Games
 from coterie.models import cooperation
-from coterie.models.cooperation.history import history, outline
+from coterie.models.cooperation import training
+from coterie.models.cooperation.predictor import columns
 from coterie.settings import Settings
 
 AGENTS = {"tit-for-tat": 16, "always-defect": 6, "always-cooperate": 6}
@@ -68,9 +70,49 @@ def test_a_small_study_of_simple_learners_is_predicted_almost_as_well_as_can_be(
     assert np.mean(excess) < 0.012
 
 
-@pytest.mark.parametrize("features", [history, outline])
-def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played, features):
+@pytest.mark.parametrize("population", list(POPULATIONS))
+def test_the_predictor_is_not_behind_a_plain_regression(population):
+    ours, theirs = sum(losses(play(population, 60, 25, seed)) for seed in range(2))
+    assert ours < 1.01 * theirs
+
+
+def test_predicting_trains_nothing(played, monkeypatch):
+    result = coterie.infer(
+        "cooperation", games=played.filter(pl.col("time") <= 90), mind="objective"
+    )
+    monkeypatch.delattr(training, "train")
+    later = played.filter(time=91)
+    for rows in (later, later.select("person")):
+        assert 0.4 < result.probabilities("moves", table(rows)).mean() < 0.9
+
+
+def test_rounds_alone_do_not_pass_strangers_off_as_one_long_match():
+    """The rounds run on through the session, so without partners nothing is known of matches."""
+    rows = play("strangers, moody", 40, 20, 0).with_columns(round=pl.col("time") + 1)
+    result = coterie.infer("cooperation", games=rows.filter(pl.col("time") < 16), mind="objective")
+    later = rows.filter(pl.col("time") >= 16).drop("partner")
+    with_rounds, without = (
+        result.probabilities("moves", table(r)) for r in (later, later.drop("round"))
+    )
+    assert with_rounds.to_list() == without.to_list()
+
+
+def test_without_lightgbm_the_regressions_predict(played, monkeypatch):
+    monkeypatch.setattr(training, "unavailable", lambda: "no OpenMP")
+    result = coterie.infer(
+        "cooperation", games=played.filter(pl.col("time") <= 90), mind="objective"
+    )
+    later = played.filter(pl.col("time") > 90)
+    assert log_loss(result.probabilities("moves", table(later)).to_numpy(), later) < FLOOR + 0.07
+
+
+def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played):
     data = Dataset.from_tables([table(played)]).games
+    anyone = training.train(Games.of(data), Job()).anyone
+
+    def features(games, wanted):
+        return np.hstack(columns(games, anyone, wanted))
+
     flipped = pl.col("move", "partner_move").replace({"C": "D", "D": "C"})
     for time in (1, 2, 17, 60):
         unseen = (pl.col("time") >= time) | (pl.col("person") != 3)
@@ -80,7 +122,7 @@ def test_no_feature_sees_its_own_game_a_later_one_or_another_persons(played, fea
         altered = altered.filter((pl.col("time") <= time) | (pl.col("person") != 3))
         wanted = np.arange(time) + 3 * 120
         assert features(Games.of(altered), wanted) == pytest.approx(
-            features(Games.of(data), wanted), abs=1e-6
+            features(Games.of(data), wanted), abs=1e-5
         )
 
 

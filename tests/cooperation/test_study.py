@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import coterie
 from coterie.api.result import Answer
 from coterie.core.errors import InputError
+from coterie.core.tables import Table
 
 AGENTS = {"self-absorbed:0.2-0.9": 6, "tit-for-tat": 4}
 
@@ -38,6 +39,15 @@ def test_what_is_read_back_is_what_was_found(lab):
     new = coterie.simulate(AGENTS, rounds=10, seed=9).games
     assert_frame_equal(coterie.place(stored, games=new), coterie.place(found, games=new))
     assert "a-agent-01 cooperated in" in repr(study.show("a-agent-01"))
+
+
+def test_the_stored_predictor_answers_from_the_games_of_those_asked_about(lab):
+    study, found = lab
+    few = pl.DataFrame({"person": ["a-agent-01", "new"], "match": 99, "round": 1})
+    everyone = pl.concat([few, found.cooperation[1:].select("person")], how="diagonal")
+    expected = found.probabilities("moves", Table.of("games", "asked", everyone))[:2].to_list()
+    assert study.predict("moves", few)["probability"].to_list() == pytest.approx(expected)
+    assert study.predict("moves", few[1:])["probability"].item() == pytest.approx(expected[1])
 
 
 def test_queries_about_one_person(lab):

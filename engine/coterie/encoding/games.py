@@ -14,6 +14,8 @@ from coterie.encoding.sequences import Sequences
 from coterie.numerics.arrays import Floats, Integers, Mask
 
 CLOCK = ("time", "match", "round")
+MATCHING = ("match", "round", "partner")
+"""The columns that can tell where one match ends and the next begins."""
 OUTCOMES = ("CC", "CD", "DC", "DD")
 """The person's own move comes first."""
 
@@ -85,9 +87,13 @@ class Games:
         return np.asarray(np.diff(self.by_match.number, prepend=-1) != 0)
 
     @property
-    def tells_matches(self) -> bool:
-        """Whether any column says where one match ends and the next begins."""
-        return any(has(self.rows, column) for column in ("match", "round", "partner"))
+    def tells_matches(self) -> list[str]:
+        """The `MATCHING` columns that these games have."""
+        return [column for column in MATCHING if has(self.rows, column)]
+
+    def without(self, columns: Sequence[str]) -> "Games":
+        """In the same order, with these columns blank."""
+        return Games(self.rows.with_columns(pl.when(False).then(c).alias(c) for c in columns))
 
     @property
     def match_length(self) -> float:

@@ -35,6 +35,7 @@ class Growth:
     feature_fraction: float = 1.0
     extra_trees: bool = False
     max_bin: int = 255
+    bin_construct_sample_cnt: int = 200_000
 
 
 @dataclass(frozen=True)

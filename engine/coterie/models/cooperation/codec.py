@@ -4,6 +4,7 @@ They are those of format 1, so none may change. Each mapping is from a column to
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ import polars as pl
 
 from coterie.core.findings import Findings, Notice, Record
 from coterie.models.cooperation.answers import FitInfo, RunInfo, StrategyInfo
+from coterie.models.cooperation.predictor import Predictor, Regression
 from coterie.numerics.arrays import Floats
+from coterie.numerics.logistic import Linear
+from coterie.numerics.trees import Trees
 
 _BELIEFS = {
     "person": "id",
@@ -76,6 +80,9 @@ _POPULATIONS = {
     "reciprocity": ("reciprocityParameters", "reciprocityCovariance"),
 }
 _SHARES = "motiveShares"
+# The arrays of each predictor of moves, after which comes its number. They know their columns by
+# order, so a change of the columns needs new names.
+_PREDICTOR = ("movesAnyone", "movesRegression", "movesTrees", "movesConstants")
 
 # Set by hand: a rerun leaves a person alone if no figure of theirs moved by this much.
 _TOLERANCE = 1e-3
@@ -134,6 +141,31 @@ def encode_strategies(
     return Findings(
         _run(info), _stored(people, _BELIEFS | _PLAYS | _DETAILS), nodes, notices=notices
     )
+
+
+def with_predictors(found: Findings, predictors: Sequence[Predictor], told: list[str]) -> Findings:
+    """`told` are the columns from which the first predictor knew of matches."""
+    arrays = dict(found.arrays)
+    for number, one in enumerate(predictors):
+        tables = [np.stack(astuple(part.linear)) for part in (one.anyone, one.regression)]
+        constants = one.anyone.intercept, one.regression.intercept, one.trees_weight, one.least
+        own = *tables, one.trees.to_array(), np.array(constants)
+        arrays |= {f"{name}{number}": array for name, array in zip(_PREDICTOR, own, strict=True)}
+    return replace(found, run={**found.run, "matchesToldBy": " ".join(told)}, arrays=arrays)
+
+
+def predictors(record: Record) -> tuple[list[Predictor], list[str]] | None:
+    if "matchesToldBy" not in record.run:
+        return None
+
+    def predictor(number: int) -> Predictor:
+        anyone, summed, trees, constants = (record.array(f"{name}{number}") for name in _PREDICTOR)
+        first, second, trees_weight, least = constants
+        regressions = Regression(Linear(*anyone), first), Regression(Linear(*summed), second)
+        return Predictor(*regressions, Trees.from_array(trees, 2), trees_weight, least)
+
+    told = record.run["matchesToldBy"].split()
+    return [predictor(number) for number in range(2 if told else 1)], told
 
 
 def _stored(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:

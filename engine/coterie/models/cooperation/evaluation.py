@@ -8,7 +8,7 @@ from coterie.core.errors import InputError
 from coterie.core.job import Job
 from coterie.encoding.games import Games, games_of
 from coterie.models.cooperation.history import last_pair
-from coterie.models.cooperation.prediction import Predictor
+from coterie.models.cooperation.training import train
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.metrics import measures, score_table
 from coterie.settings import Settings
@@ -26,7 +26,7 @@ def evaluate(data: Dataset, settings: Settings, job: Job, hide: float) -> pl.Dat
         )
 
     job.progress("Predicting hidden moves", None)
-    predictor = Predictor(Games(games.rows.filter(~hidden)), job)
+    predictor = train(Games(games.rows.filter(~hidden)), job)
     by_person, cooperated = games.by_person, games.own > 0
 
     def rate_by(position: Integers) -> Floats:

@@ -22,10 +22,13 @@ from coterie.models.cooperation.answers import (
 )
 from coterie.models.cooperation.inference import HOW_TO_GIVE_PAYOFFS, people_table
 from coterie.models.cooperation.minds import advantage, beliefs
+from coterie.models.cooperation.predictor import Predictor
 from coterie.models.model import Fitted
 
 # A 90% interval of a normal distribution is this many standard deviations wide.
 _INTERVAL_WIDTH = 3.29
+# Set by hand: up to this share of the players, it is quicker to read their games alone.
+_FEW_PEOPLE = 0.2
 
 
 class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
@@ -179,10 +182,30 @@ class FittedCooperation(Fitted[RunInfo, Beliefs, Explanation]):
             return super().predict(what, rows, new=new)
         from coterie.models.cooperation.prediction import predict
 
-        data, payoffs = self.record.data(("games",)), self.record.settings.cooperation.game
-        job = Job(seed=codec.seed(self.record))
-        probabilities = predict(games_of(data, payoffs), data.ids, rows, payoffs, job)
-        return pl.Series("probability", probabilities)
+        if rows.rows.is_empty():
+            return pl.Series("probability", [], pl.Float64)
+        payoffs = self.record.settings.cooperation.game
+        found = predict(*self._predictors, self._games_of(rows.rows["person"]), rows, payoffs)
+        return pl.Series("probability", found)
+
+    @cached_property
+    def _predictors(self) -> tuple[list[Predictor], list[str]]:
+        """With the columns that told them of matches. A run made by 0.1.0 kept none."""
+        if kept := codec.predictors(self.record):
+            return kept
+        from coterie.models.cooperation.training import train_both
+
+        games = games_of(self.record.data(("games",)), self.record.settings.cooperation.game)
+        return train_both(games, Job(codec.seed(self.record))), games.tells_matches
+
+    def _games_of(self, people: pl.Series) -> Dataset:
+        """At least these people's games, which may have come since the run."""
+        people = people.unique()
+        if len(people) <= _FEW_PEOPLE * self.info.players:
+            known = people.filter(self.record.knows(people))
+            if len(known) == len(people) or not self.record.run["stale"]:
+                return self.record.data(("games",), around=known.to_list())
+        return self.record.data(("games",))
 
     def _why_that_strategy(self, person: Mapping[str, Any]) -> pl.DataFrame | None:
         if not person.get("strategy"):

@@ -4,44 +4,75 @@ No number depends on the moves of its own game, or on anyone else's games. The l
 rates of decay were chosen by hand.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from coterie.encoding.games import Games
 from coterie.encoding.sequences import Sequences
 from coterie.models.cooperation.minds import advantage_line
-from coterie.numerics.arrays import Integers
+from coterie.numerics.arrays import Floats, Integers
 
 Columns = Iterator[NDArray[Any]]
+Rows = NDArray[Any]
+
+_SLOPES = 3
 
 _PAIRS = (4, 2, -2, -4)
 """CC, CD, DC and DD as `last_pair` codes them; 0 is no game."""
 
 
-def history(games: Games, wanted: Integers) -> NDArray[np.float32]:
-    """Shape (wanted games, features)."""
+def situation(games: Games) -> Rows:
+    """What a person faces, as against who they are. Each of these three is (games, features)."""
+    by_person, known = games.by_person, np.abs(games.own)
+    mine, theirs = by_person.previous(games.own), by_person.previous(games.other)
+    columns = [theirs, by_person.mean(games.other, known, 0.8), games.switched]
+    columns += [mine, mine * theirs, games.switched * mine, games.switched * theirs]
+    columns += [by_person.previous(games.other, 2), np.log1p(by_person.position)]
+    columns += [by_person.mean(games.other, known, decay) for decay in (0.5, 0.95)]
+    return _stacked(columns)
+
+
+def outline(games: Games) -> Rows:
+    """With the `situation`, all that describes a simple learner: their own discounted history."""
+    by_person, own, known = games.by_person, games.own, np.abs(games.own)
+    columns = [by_person.previous(own, 2), by_person.total(own * (by_person.position == 0))]
+    columns += [by_person.mean(own, known, decay) for decay in (0.5, 0.8, 0.95)]
+    return _stacked(columns)
+
+
+def effects(games: Games, faced: Rows, expected: Floats) -> Rows:
+    """Each person's random effects so far, by one Newton step from what was `expected` of anyone.
+
+    They are an intercept that lasts, one that drifts, and slopes on the first of what they `faced`.
+    """
+    by_person, known = games.by_person, np.abs(games.own)
+    residual, variance = ((games.own > 0) - expected) * known, expected * (1 - expected) * known
+    ones = np.ones(len(games))
+    terms = [(ones, 1.0), (ones, 0.85), *((column, 1.0) for column in faced.T[:_SLOPES])]
+    columns = (
+        x * by_person.total(x * residual, decay) / (1 + by_person.total(x**2 * variance, decay))
+        for x, decay in terms
+    )
+    return _stacked(columns)
+
+
+def history(games: Games, wanted: Integers | slice) -> Rows:
+    """All else, from which a strategy can be told. Shape (wanted games, features)."""
     spells = Sequences(np.cumsum(games.switched))
     parts = (_lately(games, spells), _habits(games, spells), _last_matches(games, spells))
-    columns = (column[wanted].astype(np.float32) for column in chain(*parts, _stakes(games)))
+    return _stacked(column[wanted] for column in chain(*parts, _stakes(games)))
+
+
+def _stacked(columns: Iterable[NDArray[Any]]) -> Rows:
+    rows = np.array([column.astype(np.float32) for column in columns])
     # Running sums leave a trace of the person before in the last digits, where trees could split.
-    return np.array([np.where(np.abs(column) < 1e-9, 0, column) for column in columns]).T
-
-
-def outline(games: Games, wanted: Integers) -> NDArray[np.float32]:
-    """The few features that describe a simple learner: last moves and discounted histories."""
-    by_person, own, other, known = games.by_person, games.own, games.other, np.abs(games.own)
-    mine, theirs = by_person.previous(own), by_person.previous(other)
-    columns = [mine, theirs, mine * theirs, by_person.mean(own * other, known, 0.8)]
-    columns += [games.switched * column for column in (1, mine, theirs)]
-    for moves in (own, other):
-        columns.append(by_person.previous(moves, 2))
-        columns += [by_person.mean(moves, known, decay) for decay in (0.5, 0.8, 1)]
-    columns += [by_person.mean(other, own == move, 0.7) for move in (1, -1)]
-    return np.array([column[wanted] for column in columns], np.float32).T
+    rows[np.abs(rows) < 1e-9] = 0
+    return rows.T
 
 
 def last_pair(games: Games, sequences: Sequences, lag: int = 1) -> Integers:
@@ -57,16 +88,22 @@ def _lately(games: Games, spells: Sequences) -> Columns:
     ]
     yield from (pair == code for pair in pairs for code in _PAIRS)
     for moves in (games.own, games.other):
-        yield by_person.previous(moves, 2)
         yield spells.previous(moves, 3)
         yield spells.total(moves < 0) > 0
         yield spells.total(moves * (spells.position == 0))
         yield games.by_match.mean(moves, known)
-        yield from (by_person.mean(moves, known, decay) for decay in (0.6, 0.9, 0.98))
+        yield by_person.mean(moves, known, 0.99)
     yield from (spells.position == number for number in range(4))
     yield np.log1p(spells.position)
-    yield np.log1p(games.rows["round"].clip(0).fill_null(0).to_numpy())
-    yield np.log1p(by_person.position)
+    yield np.log1p(_periods(games, spells))
+    yield by_person.mean(games.own * games.other, known, 0.8)
+    yield from (by_person.mean(games.other, games.own == move, 0.7) for move in (1, -1))
+
+
+def _periods(games: Games, spells: Sequences) -> Floats:
+    """Rounds before this match, if they are counted on through a change of partner; else 0."""
+    earlier = (pl.col("round") - spells.position - 1).clip(0)
+    return games.rows.select(earlier).to_series().to_numpy()
 
 
 def _habits(games: Games, spells: Sequences) -> Columns:

@@ -15,6 +15,7 @@ from coterie.encoding.games import Games, games_of
 from coterie.models.cooperation import codec, notices
 from coterie.models.cooperation.answers import RunInfo
 from coterie.models.cooperation.minds import advantage, advantage_line, beliefs, least_alpha
+from coterie.models.cooperation.training import train_both
 from coterie.settings import Settings
 from coterie.settings.cooperation import CooperationSettings
 
@@ -28,6 +29,12 @@ def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = N
     chosen = settings.cooperation
     games = games_of(data, chosen.game)
     _check(chosen, games)
+    found = _minds(games, data, chosen, job)
+    job.progress("Learning to predict moves", None)
+    return codec.with_predictors(found, train_both(games, job), games.tells_matches)
+
+
+def _minds(games: Games, data: Dataset, chosen: CooperationSettings, job: Job) -> Findings:
     mind = "objective" if chosen.mind == "fitted" and not games.has_payoffs.any() else chosen.mind
     info = RunInfo(
         mind=mind,
