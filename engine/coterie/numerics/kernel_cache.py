@@ -87,3 +87,12 @@ def cache_for(function: Callable[..., Any]) -> Any:
         return _Cache(function)
     except RuntimeError:
         return caching.NullCache()
+
+
+def awaits_code(kernel: Any, signature: Any) -> bool:
+    """Whether the kernel has a place in the cache, with nothing there yet for this signature."""
+    kept = kernel._cache
+    if not isinstance(kept, _Cache):
+        return False
+    key = kept._index_key(signature, kernel.targetctx.codegen())
+    return key not in kept._cache_file._load_index()

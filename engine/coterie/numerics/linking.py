@@ -47,6 +47,11 @@ class DeferredLibrary(JITCodeLibrary):  # type: ignore[misc]
     def set_env(self, name: str, environment: Any) -> None:
         """Stands in for the code generator's method, while there is no memory to write to."""
 
+    def add_ir_module(self, module: Any) -> None:
+        # numba wraps even its own `max` for callers in C, and no kernel has any.
+        if module.name != "cfunc_wrapper":
+            super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         """Left to `make_machine_code`, or to the caller's."""
 

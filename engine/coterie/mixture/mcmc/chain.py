@@ -18,6 +18,8 @@ from coterie.mixture.mcmc.partition import (
 )
 from coterie.mixture.mcmc.sweep import Draws, run
 from coterie.numerics.arrays import Floats, Integers
+from coterie.numerics.native import address
+from coterie.numerics.second_core import compile_together
 
 
 class Chain(NamedTuple):
@@ -79,7 +81,6 @@ def advance(stretch: Stretch) -> Advanced:
     chain, sweeps = deepcopy(stretch.chain), stretch.sweeps
     running_sums = {}
     for index, (name, family) in enumerate(stretch.specs.items()):
-        chain.families.kernels[index] = kernels_of(family)
         if family.running_sums is not None:
             first, end = chain.families.starts[index, [0, -1]]
             running_sums[name] = family.running_sums(
@@ -88,16 +89,12 @@ def advance(stretch: Stretch) -> Advanced:
             running_sums[name][:] = 0
     kept = np.arange(sweeps.start + -sweeps.start % stretch.thin, sweeps.stop, stretch.thin)
     draws = _room_for(chain, kept)
-    state = chain.families, chain.ties, chain.partition, stretch.prior, chain.rng
-    run(
-        *state,
-        draws,
-        sweeps.start,
-        sweeps.stop,
-        float(stretch.jumps),
-        stretch.births,
-        stretch.searching,
-    )
+    state = chain.families, chain.ties, chain.partition, stretch.prior, chain.rng, draws
+    plan = sweeps.start, sweeps.stop, float(stretch.jumps), stretch.births, stretch.searching
+    kernels = [kernel for family in stretch.specs.values() for kernel in kernels_of(family)]
+    compile_together(run, (*state, *plan), kernels)
+    chain.families.kernels.flat = [address(*kernel) for kernel in kernels]
+    run(*state, *plan)
     return Advanced(chain, draws, {name: sums.copy() for name, sums in running_sums.items()})
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from coterie.mixture.mcmc.kernels import (
 )
 from coterie.mixture.params import SIZES
 from coterie.numerics.arrays import Floats, Integers
-from coterie.numerics.native import address, inlined, inner
+from coterie.numerics.native import inlined, inner
 
 Columns = dict[str, dict[str, Integers]]
 """Where each parameter lies in a row of `Families.groups`, in the parameter's own shape."""
@@ -94,8 +94,9 @@ def pack(specs: dict[str, GibbsSpec], people: int, slots: int) -> Families:
     return packed
 
 
-def kernels_of(family: GibbsSpec) -> tuple[int, int, int]:
-    return address(family.score, SCORE), address(family.propose, MOVE), address(family.update, MOVE)
+def kernels_of(family: GibbsSpec) -> list[tuple[Any, Any]]:
+    """Each with its signature, in the order of `Families.kernels`."""
+    return [(family.score, SCORE), (family.propose, MOVE), (family.update, MOVE)]
 
 
 @inlined
