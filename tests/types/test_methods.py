@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, assume, given, settings
 
 from coterie.core.errors import InputError, LimitError, ModelError
 from coterie.core.job import Job
-from coterie.models.types import socionics, to_networkx, to_pgmpy
+from coterie.models.types import socionics
+from coterie.models.types.exports import to_networkx, to_pgmpy
 from coterie.mrf.options import Budget, Options, Stopping
 from coterie.mrf.reference_bp import messages_of
 from coterie.mrf.solve import solve

@@ -23,9 +23,9 @@ def read_inputs(
     def check(table: Table, found: Settings | None) -> list[tuple[int, str]]:
         if table.kind not in ("beliefs", "relations"):
             return []
-        from coterie.models import types
+        from coterie.models.types import checks
 
-        return types.check(table, resolve(found))
+        return checks.check(table, resolve(found))
 
     inputs = files.read(*sources, options=options or files.ReadOptions(), check=check, **frames)
     require_one_order(inputs.tables)

@@ -338,12 +338,12 @@ class Study(IngestingStudy):
 
     def to_networkx(self) -> Any:
         """The study's people, features and ties as a NetworkX graph."""
-        from coterie.models.types import to_networkx
+        from coterie.models.types.exports import to_networkx
 
         return to_networkx(self.dataset())
 
     def to_pgmpy(self) -> Any:
         """The types model as a pgmpy Markov network."""
-        from coterie.models.types import to_pgmpy
+        from coterie.models.types.exports import to_pgmpy
 
         return to_pgmpy(*self._extract(MODELS["types"].reads))

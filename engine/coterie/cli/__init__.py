@@ -1,7 +1,5 @@
 """The `coterie` command. Its modules import little but click until a command runs."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,6 +9,7 @@ import click
 
 from coterie.cli import answers, cooperation, daily, data, db, inference, ingesting
 from coterie.cli.display import display, write_notices
+from coterie.cli.economies import spare_the_interpreter
 from coterie.cli.options import study_choice
 from coterie.core.errors import CoterieError
 from coterie.core.printable import printable
@@ -100,6 +99,4 @@ def main(study: str | None, env_file: str | None) -> None:
     Example:
       coterie demo socionics
     """
-    # Looking for cycles among the libraries' objects would take a fifth of a short command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    spare_the_interpreter()

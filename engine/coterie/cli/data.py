@@ -9,6 +9,7 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
+from coterie.cli.economies import import_driver
 from coterie.cli.options import person_id, print_table, with_study
 from coterie.core.picks import PICKS, Picked
 
@@ -73,7 +74,7 @@ def studies(format: str | None, output: Path | None, env_file: Path | None) -> N
     Example:
       coterie studies
     """
-    shared.import_driver()
+    import_driver()
     from coterie.api import stored
     from coterie.api.study import Study
 

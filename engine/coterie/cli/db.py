@@ -10,6 +10,7 @@ import click
 import coterie
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
+from coterie.cli.economies import import_driver
 from coterie.core.printable import printable
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def browser(study: str | None, no_open: bool) -> None:
     Example:
       coterie db browser --study demo-socionics
     """
-    shared.import_driver()
+    import_driver()
     address = coterie.db.browser(shared.chosen("study"), launch=not no_open, progress=display)
     notice("Log in as neo4j, with the password that `coterie db password` prints.")
     click.echo(address)

@@ -10,6 +10,7 @@ import click
 
 from coterie.cli import options as shared
 from coterie.cli.display import display, notice
+from coterie.cli.economies import import_driver
 from coterie.cli.options import print_hints, print_sections, print_table, with_settings, with_study
 from coterie.models import DEFAULT_HIDDEN_SHARE, MODELS
 
@@ -54,7 +55,7 @@ def demo(name: str | None, listing: bool, env_file: Path | None, **choices: Any)
     Example:
       coterie demo socionics
     """
-    shared.import_driver()
+    import_driver()
     from coterie.demos import examples
 
     if listing:

@@ -6,13 +6,13 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from coterie.cli.display import display
+from coterie.cli.economies import import_driver
 from coterie.core.literals import literal
 from coterie.models import MODELS
 
@@ -91,16 +91,6 @@ def chosen(name: str) -> Any:
     """An option of `study_choice`, given after the command's name or before it."""
     context = click.get_current_context()
     return context.params.get(name) or context.find_root().params.get(name)
-
-
-def import_driver() -> None:
-    """The driver imports pandas if it can, which costs half a second and no command needs."""
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            import_module("neo4j")
-        finally:
-            del sys.modules["pandas"]
 
 
 def with_study(command: Command) -> Command:

@@ -1,18 +1,33 @@
-"""Types: a Markov network over people, each of whom has one of K types."""
+"""Types: a Markov network over people, each of whom has one of K types.
+
+Each function imports what it needs, so that ingesting beliefs does not wait for the whole model.
+"""
+
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from coterie.core.dataset import Dataset
+from coterie.core.findings import Findings, Record
 from coterie.core.job import Job
-from coterie.models.types.checks import check
-from coterie.models.types.exports import to_networkx, to_pgmpy
-from coterie.models.types.fitted import FittedTypes as load
-from coterie.models.types.fitting import fit
 from coterie.models.types.labels import labelled
 from coterie.models.types.schema import Schema
 from coterie.settings import Settings
 
-__all__ = ["check", "evaluate", "fit", "load", "memory", "to_networkx", "to_pgmpy"]
+if TYPE_CHECKING:
+    from coterie.models.types.fitted import FittedTypes
+
+
+def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+    from coterie.models.types import fitting
+
+    return fitting.fit(data, settings, job, previous)
+
+
+def load(record: Record) -> "FittedTypes":
+    from coterie.models.types.fitted import FittedTypes
+
+    return FittedTypes(record)
 
 
 def memory(data: Dataset, settings: Settings) -> int:
