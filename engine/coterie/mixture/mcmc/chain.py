@@ -93,7 +93,7 @@ def advance(stretch: Stretch) -> Advanced:
     plan = sweeps.start, sweeps.stop, float(stretch.jumps), stretch.births, stretch.searching
     kernels = [kernel for family in stretch.specs.values() for kernel in kernels_of(family)]
     compile_together(run, (*state, *plan), kernels)
-    chain.families.kernels.flat = [address(*kernel) for kernel in kernels]
+    chain.families.kernels.flat[:] = [address(*kernel) for kernel in kernels]
     run(*state, *plan)
     return Advanced(chain, draws, {name: sums.copy() for name, sums in running_sums.items()})
 
