@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
@@ -53,7 +54,9 @@ def reuse(
     previous = _reusable(previous, schema)
     stored = StoredModel.of(previous)
     _require_no_foresight(previous.settings, settings)
-    log_evidence, signals, inputs = _applied(previous, stored, data, settings, schema, job)
+    # Its products are small, so further threads would only spin.
+    with threadpool_limits(1, "blas"):
+        log_evidence, signals, inputs = _applied(previous, stored, data, settings, schema, job)
     notices: list[Notice] = [Reused()]
     kinds = [kind for kind in tie_kinds(data.ties, schema) if kind not in schema.ties]
     if new := [kind for kind in kinds if not matched(kind, stored.model.weightings)]:
@@ -97,14 +100,14 @@ def _applied(
     model = stored.model
     inputs = inputs_for(record, model, data, settings, declared_logs(data, schema))
     signals = {**stored.signals(record, data.ids), DEGREE: inputs.graph.degree}
-    late = ~record.knows(data.ids).to_numpy() | (signals.get(LATE, np.zeros(1)) > 0)
+    before = aligned(types_codec.learned_evidence(record), data.ids, len(schema))
+    late = ~before.any(axis=1) | (signals.get(LATE, np.zeros(1)) > 0)
     late &= late.mean() <= _MOST_LATE
     signals[LATE] = late.astype(np.float32)
     inputs = replace(inputs, late=late if late.any() else None)
     for term in model.stack.terms:
         signals.update(term.signals(inputs, job))
     if inputs.has_ties:
-        before = aligned(types_codec.learned_evidence(record), data.ids, len(schema))
         signals[OUTGOING] = last_messages(model, inputs, signals, before)
     logits = model.stack.logits(model.stack.batch(inputs, signals))
     return np.where(schema.prior > 0, model.log_evidence(logits), -np.inf), signals, inputs
