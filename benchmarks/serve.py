@@ -1,6 +1,6 @@
 """A person's page and a newcomer's score over HTTP, from eight clients, while a run is written.
 
-python -m benchmarks.serve [--people N] [--ties N] [--seconds S] [--pause S]
+python -m benchmarks.serve [--people N] [--ties N] [--seconds S]
 
 Meanwhile one person is labelled, and another process infers again. An answer counts as mixed if
 the same question ever got a different one under the same run's number.
@@ -30,7 +30,7 @@ from benchmarks.server import warm_server
 CLIENTS = 8
 QUESTIONS = 150
 STUDY = "served"
-COMMAND = [sys.executable, "-m", "coterie", "--study", STUDY]
+COMMAND = [sys.executable, "-m", "coterie", "--study"]
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,8 @@ def score(session: requests.Session, address: str, people: np.ndarray) -> tuple[
     return reply.json()["runs"]["types"], json.dumps(reply.json()["scores"])
 
 
-def load(
-    address: str, people: int, clients: int, pause: float, going: Callable[[], bool]
-) -> list[Asked]:
-    """Each client asks for a page or a score, and pauses for a random time with that mean."""
+def load(address: str, people: int, clients: int, going: Callable[[], bool]) -> list[Asked]:
+    """Each client asks for a page or a score, and asks again as soon as it has the answer."""
     questions = np.random.default_rng(0).integers(people, size=(QUESTIONS, 10))
 
     def client(seed: int) -> list[Asked]:
@@ -69,7 +67,6 @@ def load(
         with requests.Session() as session:
             session.trust_env = False
             while going():
-                time.sleep(rng.exponential(pause))
                 ask, question = (page, score)[rng.integers(2)], int(rng.integers(QUESTIONS))
                 began = time.perf_counter()
                 try:
@@ -106,7 +103,7 @@ def rows(title: str, asked: list[Asked], every: list[Asked]) -> Iterator[dict[st
 
 @contextmanager
 def served() -> Iterator[str]:
-    with subprocess.Popen([*COMMAND, "serve"], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*COMMAND, STUDY, "serve"], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()
         finally:
@@ -118,33 +115,31 @@ def within(seconds: float) -> Callable[[], bool]:
     return lambda: time.monotonic() < end
 
 
-def measure(people: int, seconds: float, pause: float) -> None:
-    study, loads = coterie.Study(STUDY), {}
-    with served() as address:
-        load(address, people, 1, 0, within(1))
-        loads["1 client"] = load(address, people, 1, 0, within(seconds / 2))
-        loads["8 clients, no pause"] = load(address, people, CLIENTS, 0, within(seconds))
-
-        with ThreadPoolExecutor(1) as pool:
-            rerun = pool.submit(infer_again, study, address, seconds)
-            asked = load(address, people, CLIENTS, pause, lambda: not rerun.done())
-            loads[f"8 clients, {pause:g} s pause, a run"] = asked
-            rerun.result()
+def measure(address: str, study: coterie.Study, people: int, seconds: float) -> None:
+    load(address, people, 1, within(1))
+    loads = {
+        "1 client": load(address, people, 1, within(seconds / 2)),
+        "8 clients": load(address, people, CLIENTS, within(seconds)),
+    }
+    with ThreadPoolExecutor(1) as pool:
+        rerun = pool.submit(infer_again, study, address)
+        loads["8 clients and a run"] = load(address, people, CLIENTS, lambda: not rerun.done())
+        rerun.result()
     every = [one for asked in loads.values() for one in asked]
     found = [row for title, asked in loads.items() for row in rows(title, asked, every)]
     print_table(f"{people:,} people", found)
 
 
-def infer_again(study: coterie.Study, address: str, linger: float) -> None:
-    """Until the server has answered from the new run for a while."""
+def infer_again(study: coterie.Study, address: str) -> None:
+    """Until the server has answered from the new run for a second."""
     study.label("p0", "t1" if len(study.runs()) % 2 else "t0")
-    subprocess.run([*COMMAND, "infer", "types"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([*COMMAND, study.name, "infer", "types"], stdout=subprocess.DEVNULL, check=True)
     latest = study.runs()["run"].max()
     with requests.Session() as session:
         session.trust_env = False
         while session.get(f"{address}api/status").json()["runs"]["types"] < latest:
             time.sleep(0.2)
-    time.sleep(linger)
+    time.sleep(1)
 
 
 def main() -> None:
@@ -152,13 +147,13 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=100_000)
     parser.add_argument("--ties", type=int, default=500_000)
     parser.add_argument("--seconds", type=float, default=6)
-    parser.add_argument("--pause", type=float, default=1)
     given = parser.parse_args()
     with warm_server() as scratch:
         study = coterie.Study(STUDY)
         study.ingest(studies.labelled(scratch / STUDY, given.people, given.ties))
         study.infer("types")
-        measure(given.people, given.seconds, given.pause)
+        with served() as address:
+            measure(address, study, given.people, given.seconds)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
 from coterie.api.changes import with_changes
@@ -23,7 +24,7 @@ from coterie.core.findings import MemoryRecord, OutdatedError
 from coterie.core.job import Job
 from coterie.core.tables import PERSON_COLUMNS, Kind
 from coterie.models import MODELS
-from coterie.numerics.arrays import Integers
+from coterie.numerics.arrays import Integers, ranges
 from coterie.store.state import State
 from coterie.store.store import Store
 
@@ -40,10 +41,31 @@ class RowIndex:
         self._matrix = sparse.csr_array(entries, (people, len(columns[0])))
 
     def rows_of(self, people: Integers) -> Integers:
-        return np.unique(self._matrix[people].indices)
+        starts, ends = self._matrix.indptr[people], self._matrix.indptr[people + 1]
+        return np.unique(self._matrix.indices[ranges(starts, ends - starts)])
 
 
 class IndexedRecord(MemoryRecord):
+    @cached_property
+    def _number(self) -> dict[str, int]:
+        return {id: number for number, id in enumerate(self.dataset.ids)}
+
+    def _numbers(self, ids: Sequence[str]) -> NDArray[np.int32]:
+        try:
+            return np.array([self._number[id] for id in ids], np.int32)
+        except KeyError as unknown:
+            raise InputError(f"Nobody in this run has the id {unknown.args[0]!r}.") from None
+
+    def knows(self, ids: pl.Series) -> pl.Series:
+        return pl.Series([id in self._number for id in ids.to_list()], dtype=pl.Boolean)
+
+    def people(
+        self, ids: Sequence[str] | None = None, properties: Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        people = self.findings.people
+        people = people if properties is None else people[["id", *properties]]
+        return people if ids is None else people[self._numbers(ids)]
+
     @cached_property
     def _rows(self) -> dict[Kind, RowIndex]:
         data = self.dataset
@@ -65,8 +87,7 @@ class IndexedRecord(MemoryRecord):
     def links(self, type: str, ids: Sequence[str] | None = None) -> pl.DataFrame:
         if ids is None or type not in self._links:
             return super().links(type, ids)
-        wanted = pl.Series(ids, dtype=pl.String)
-        people = self.dataset.numbers(wanted.filter(self.knows(wanted)))
+        people = self._numbers([id for id in ids if id in self._number])
         return self.findings.links[type].rows[self._links[type].rows_of(people)]
 
     def data(
@@ -75,11 +96,10 @@ class IndexedRecord(MemoryRecord):
         data = self.dataset
         if around is None:
             return data
-        centre = data.numbers(around)
+        centre = self._numbers(around)
         wanted = [kind for kind in kinds if kind in self._rows]
-        return data.part(
-            centre, {kind: getattr(data, kind)[self._rows[kind].rows_of(centre)] for kind in wanted}
-        )
+        rows = {kind: self._rows[kind].rows_of(centre) for kind in wanted}
+        return data.part(centre, {k: getattr(data, k)[at] for k, at in rows.items()})
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ def _cgroup_limits(controller: str, files: list[str], older: list[str]) -> Itera
 
 def require_memory(needed: float, what: str) -> None:
     """Refuse a job whose estimated size, in bytes, exceeds the memory that it may use."""
-    total = total_memory()
-    if needed > total:
+    # Finding the limit takes a millisecond, which a small question would feel.
+    if needed > 2**20 and needed > (total := total_memory()):
         raise LimitError(
             f"{what} would need about {needed / 2**30:,.1f} GB of memory, "
             f"and this machine has {total / 2**30:,.1f} GB."

@@ -87,6 +87,8 @@ def measured(
 ) -> Measured:
     """A date is in days after the clock's `now`, or after 1970 if the clock has no dates."""
     people, blanks = len(features.codes), _blanks(features)
+    if not measures:
+        return Measured.of(people, {})
     require_memory(24 * people * len(measures), "The dates and vectors")
     read = (measure for measure in measures if measure.statistic != MISSING)
     cells = Cells(people, rows, [name for measure in read for name in measure[1:]])

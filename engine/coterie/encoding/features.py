@@ -40,6 +40,12 @@ class Features:
     numbers: NDArray[np.float64]
     weights: NDArray[np.float64]
 
+    @classmethod
+    def none(cls, people: int) -> "Features":
+        codes, numbers = np.zeros((people, 0), np.int16), np.zeros((people, 0))
+        starts, tags = np.zeros(people + 1, np.int64), np.zeros(0, np.int32)
+        return cls((), {}, codes, starts, tags, numbers, np.ones(people))
+
     @property
     def categorical(self) -> list[Column]:
         return [column for column in self.columns if column.coded]
@@ -79,6 +85,8 @@ def encode(
 
     Under `like`, a value which that run never saw is missing.
     """
+    if like is not None and not like and settings.weight is None:
+        return Features.none(len(data))
     spellings, cells = tally(data, settings)
     left: dict[str, str] = {}
     if like is None:

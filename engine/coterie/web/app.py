@@ -11,6 +11,7 @@ from coterie.api.live import LiveStudy
 from coterie.core.errors import CoterieError, DatabaseError, LimitError
 from coterie.web import endpoints, pages
 from coterie.web.guards import MOST_BYTES
+from coterie.web.turns import Turns
 
 
 def app_for(live: LiveStudy) -> FastAPI:
@@ -26,7 +27,7 @@ def app_for(live: LiveStudy) -> FastAPI:
         # This also ends a body that comes without its length.
         max_body_size=MOST_BYTES,
     )
-    app.state.live = live
+    app.state.live, app.state.turns = live, Turns()
     app.include_router(endpoints.router, prefix="/api")
     app.include_router(pages.router, include_in_schema=False)
     for kind in (CoterieError, RequestValidationError, HTTPException):

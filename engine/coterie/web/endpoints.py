@@ -27,6 +27,7 @@ from coterie.web.parameters import (
     Top,
     Type,
 )
+from coterie.web.turns import FIRST, IN_TURN
 
 router = APIRouter()
 
@@ -83,7 +84,7 @@ def runs(live: Live) -> data.Data:
     return _reply(snapshot, answers={r.model: data.of_run(r.fitted) for r in snapshot.results()})
 
 
-@router.get("/show", response_model=Answers)
+@router.get("/show", response_model=Answers, dependencies=IN_TURN)
 def show(live: Live, person: Id, given: Given, other: Id | None = None, of: Of = None) -> data.Data:
     """All that is believed about a person or a pair, under the supposed facts."""
     snapshot, notices = live.snapshot(), list[str]()
@@ -96,7 +97,7 @@ def show(live: Live, person: Id, given: Given, other: Id | None = None, of: Of =
     return _reply(snapshot, notices, answers=answers)
 
 
-@router.get("/explain", response_model=Answers)
+@router.get("/explain", response_model=Answers, dependencies=IN_TURN)
 def explain(live: Live, person: Id, of: Of = None) -> data.Data:
     """How much each piece of evidence moved a person's answer."""
     snapshot, notices = live.snapshot(), list[str]()
@@ -107,7 +108,7 @@ def explain(live: Live, person: Id, of: Of = None) -> data.Data:
     return _reply(snapshot, notices, answers=answers)
 
 
-@router.post("/score", response_model=Scores)
+@router.post("/score", response_model=Scores, dependencies=FIRST)
 def score_rows(live: Live, tables: dict[Kind, list[GivenRow]], of: Of = None) -> data.Data:
     """Answers for new people, from rows with the columns of the input tables. Nothing is stored."""
     snapshot, notices = live.snapshot(), list[str]()

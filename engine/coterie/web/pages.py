@@ -19,6 +19,7 @@ from coterie.present.report.tables import table
 from coterie.web import figures, lists
 from coterie.web.parameters import Given, Id, Live, ModelName, Order, Skip, Type
 from coterie.web.person import card
+from coterie.web.turns import IN_TURN
 
 router = APIRouter()
 
@@ -85,7 +86,7 @@ def search(request: Request, live: Live, q: Annotated[str, Query(max_length=200)
     return _page(request, "search", snapshot, q=q, found=found.rows(), most=_ROWS)
 
 
-@router.get("/person")
+@router.get("/person", dependencies=IN_TURN)
 def person(
     request: Request, live: Live, id: Id, given: Given, who: str = "", fact: str = ""
 ) -> Response:
@@ -103,7 +104,7 @@ def person(
     return _page(request, "person", snapshot, status, **values)
 
 
-@router.get("/card")
+@router.get("/card", dependencies=IN_TURN)
 def under_review(request: Request, live: Live, id: Id) -> Response:
     snapshot = live.snapshot()
     lists.require_person(snapshot, id)

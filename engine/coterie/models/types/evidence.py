@@ -29,10 +29,12 @@ def weighed(holds: Mask, weight: Floats) -> Floats:
 
 def declared_logs(data: Dataset, schema: Schema) -> Floats:
     """(people, K): the log of the product of each person's beliefs, without the prior."""
+    logs = np.zeros((len(data), len(schema)))
+    if data.beliefs.is_empty():
+        return logs
     beliefs = data.beliefs.sort("person", "variable", "value", "weight")
     people = beliefs["person"].to_numpy()
     starts = starts_of_runs(people)
-    logs = np.zeros((len(data), len(schema)))
     logs[people[starts]] = np.add.reduceat(belief_logs(beliefs, schema), starts)
     return logs
 

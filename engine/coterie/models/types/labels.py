@@ -104,15 +104,17 @@ def _certain(data: Dataset, settings: TypesSettings) -> pl.DataFrame:
 
 def relabelled(data: Dataset, settings: TypesSettings) -> Dataset:
     """Also without whatever came after `as_of`."""
-    time = timing.as_of(settings)
-    unknown = pl.col("person").is_in(cleared(data.beliefs, time).implode())
-    data = timing.until(replace(data, beliefs=data.beliefs.remove(is_unknown(settings))), time)
+    time, beliefs = timing.as_of(settings), data.beliefs
+    if len(beliefs):
+        data = replace(data, beliefs=beliefs.remove(is_unknown(settings)))
+    data = timing.until(data, time)
     if settings.labels:
-        cells = _cells(data, settings).remove(unknown)
+        unknown = pl.col("person").is_in(cleared(beliefs, time).implode())
+        cells = _cells(data, settings).remove(unknown | is_unknown(settings))
         cells = cells.join(_certain(data, settings), on="person", how="anti")
         beliefs = pl.concat([data.beliefs, cells], how="diagonal")
         data = replace(data, beliefs=beliefs, features=data.features.remove(_in_column(settings)))
-    return replace(data, beliefs=data.beliefs.remove(is_unknown(settings)))
+    return data
 
 
 def _notices(data: Dataset, settings: TypesSettings) -> Iterator[Notice]:

@@ -41,12 +41,14 @@ def _of_batch(near: Neighbourhood, batch: Batch) -> pl.DataFrame:
 def _rows(people: Integers, source: Text, name: Text, detail: Text, logs: Floats) -> pl.DataFrame:
     """`people` are places in the batch."""
     centred = (logs - logs.mean(axis=1, keepdims=True)).astype(np.float64)
-    return pl.DataFrame({"person": people.astype(np.int64)}).with_columns(
-        source=pl.lit(source),
-        name=pl.lit(name).cast(pl.String),
-        detail=pl.lit(detail).cast(pl.String),
-        effect=pl.Series(centred, dtype=pl.Array(pl.Float64, logs.shape[1])),
-    )
+    texts = {
+        column: text
+        if isinstance(text, pl.Series)
+        else pl.Series([text] * len(logs), dtype=pl.String)
+        for column, text in (("source", source), ("name", name), ("detail", detail))
+    }
+    effect = pl.Series(centred, dtype=pl.Array(pl.Float64, logs.shape[1]))
+    return pl.DataFrame({"person": people.astype(np.int64), **texts, "effect": effect})
 
 
 def _by_cause(causes: Causes, parts: Contributions) -> pl.DataFrame:

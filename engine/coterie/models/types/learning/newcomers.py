@@ -4,6 +4,8 @@ The newcomers and the members near them are worked out anew. The members around 
 signals that the run stored, which stand in for the rest of the network.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -11,12 +13,15 @@ from coterie.core.dataset import Dataset
 from coterie.core.findings import Record
 from coterie.core.job import Job
 from coterie.core.tables import Kind
+from coterie.encoding import conduct
+from coterie.encoding.ties import TieGraph
 from coterie.models.types import codec as types_codec
 from coterie.models.types.evidence import declared_logs
 from coterie.models.types.labels import data_of
-from coterie.models.types.learning import scoring
+from coterie.models.types.learning import design, scoring
 from coterie.models.types.learning.batch import DEGREE, NEWCOMER, OUTGOING
-from coterie.models.types.learning.inputs import learned_graph
+from coterie.models.types.learning.inputs import Inputs
+from coterie.models.types.learning.stack import LearnedModel
 from coterie.models.types.learning.stack_codec import StoredModel, aligned
 from coterie.models.types.learning.stored_run import inputs_for, schema_of
 from coterie.numerics.arrays import Floats, Mask
@@ -42,16 +47,15 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
 
     near, inner = _surroundings(record, stored, named)
     data = near.joined(rows.only(*_KINDS))
-    new, people = data.numbers(rows.ids.filter(~is_member)), data.numbers(inner)
-    people = np.union1d(new, people)
+    is_new = ~record.knows(data.ids).to_numpy()
+    people = np.union1d(np.flatnonzero(is_new), data.numbers(inner))
     inputs = inputs_for(record, model, data, record.settings, declared_logs(data, schema))
     evidence = aligned(
         types_codec.learned_evidence(record, near.ids.to_list()), data.ids, len(schema)
     )
-    signals = dict(stored.signals(record, data.ids, few=True))
-    signals[NEWCOMER] = np.isin(np.arange(len(data)), new).astype(np.float32)
-    before = inputs_for(record, model, data.only().joined(near), record.settings, inputs.declared)
-    added = learned_graph(data.only().joined(rows.only("ties")), schema, model.weightings)
+    signals = {**stored.signals(record, data.ids, few=True), NEWCOMER: is_new.astype(np.float32)}
+    old, added = inputs.graph.split(is_new)
+    before = _without(is_new, data, inputs, old, model)
     if inputs.has_ties:
         signals[DEGREE] = signals[DEGREE] + added.degree
     for term in model.stack.terms:
@@ -62,6 +66,21 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
     logits = model.stack.logits(model.stack.batch(inputs, signals, people))
     evidence[people] = np.where(schema.prior > 0, model.log_evidence(logits), -np.inf)
     return np.asarray(evidence[data.numbers(rows.ids)])
+
+
+def _without(
+    is_new: Mask, data: Dataset, inputs: Inputs, old: TieGraph, model: LearnedModel
+) -> Inputs:
+    """The inputs as the run had them, in which the newcomers have no ties."""
+    attributes = inputs.attributes
+    if model.conduct:
+        ends = data.ties.select("source", "target").to_numpy()
+        earlier = replace(data, ties=data.ties.filter(~is_new[ends].any(axis=1)))
+        attributes = replace(
+            attributes, conduct=conduct.measured(earlier, model.conduct, model.clock)
+        )
+    activity = design.activity_matrix(design.activity(old), model.knots.activity)
+    return replace(inputs, graph=old, attributes=attributes, activity=activity)
 
 
 def _surroundings(
@@ -81,11 +100,9 @@ def _surroundings(
         if not len(taken):
             break
         inner = pl.concat([inner, rim.gather(taken)])
-        ties = Dataset.of(named, {}).joined(
-            data_of(record, ("ties",), inner.to_list()).only("ties")
-        )
+        ties = data_of(record, ("ties",), inner.to_list()).only("ties")
         if len(taken) < len(rim):
             break
         rim = ties.ids.filter(~ties.ids.is_in(inner.implode()))
-    own = data_of(record, _OWN_KINDS, ties.ids.to_list()).only(*_OWN_KINDS)
+    own = data_of(record, _OWN_KINDS, [*{*ties.ids, *named}]).only(*_OWN_KINDS)
     return ties.joined(own), inner
