@@ -86,6 +86,32 @@ def weighted(network: Known, heavier: float, seed: int) -> Known:
     return replace(network, weight=np.random.default_rng(seed).lognormal(heavier * inside))
 
 
+def in_teams(
+    people: int, size: int, outside: float, strays: float, seed: int, groups: int = 2
+) -> Known:
+    """Cliques whose members are of one group, but for a share. Other ties favour one's own."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(groups, size=people // size).repeat(size)
+    truth = (truth + (rng.random(people) < strays) * rng.integers(1, groups, people)) % groups
+    within = np.arange(0, people, size)[:, None, None] + np.transpose(np.triu_indices(size, 1))
+    pairs = rng.integers(people, size=(int(outside * people), 2))
+    kept = (np.diff(truth[pairs])[:, 0] == 0) | (rng.random(len(pairs)) < 0.3)
+    return Known.of(truth, np.r_[within.reshape(-1, 2), pairs[kept]])
+
+
+def closed(network: Known, tries: float, seed: int) -> Known:
+    """So many times for each tie, someone befriends a friend's friend, whatever their group."""
+    rng, ends = np.random.default_rng(seed), network.ends.tolist()
+    graph = nx.Graph(ends)
+    for _ in range(int(tries * len(ends))):
+        one, friend = rng.permutation(ends[rng.integers(len(ends))]).tolist()
+        other = int(rng.choice(list(graph[friend])))
+        if one != other and not graph.has_edge(one, other):
+            graph.add_edge(one, other)
+            ends.append([one, other])
+    return Known.of(network.truth, ends)
+
+
 def planted(seed: int) -> dict[str, Known]:
     cycle = 0.1 + np.roll(np.eye(3), 1, axis=1)
     two_mode = np.kron(0.05 + np.eye(4), 1 - np.eye(2))
@@ -105,5 +131,6 @@ def planted(seed: int) -> dict[str, Known]:
         "signed": signed(seed),
         "weights alone": weighted(communities([100] * 4, 30, 1, seed), 1.5, seed),
         "idle weights": weighted(communities([100] * 6, 10, 0.4, seed), 0, seed),
+        "friends of friends": closed(communities([400] * 3, 8, 0.4, seed), 0.7, seed),
         "no groups": communities([1_000], 6, 1, seed, tail=2.5),
     }

@@ -15,6 +15,7 @@ PAGES = [
     DOCS / "strategies.md",
     DOCS / "learning.md",
     DOCS / "missing-ties.md",
+    DOCS / "network-groups.md",
 ]
 REWRITE = "COTERIE_REWRITE_MANUAL"
 

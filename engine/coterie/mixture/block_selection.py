@@ -10,18 +10,22 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr
 
+from coterie.mixture.couplings.affinities import Tally
 from coterie.mixture.couplings.block_search import BlockFit, BlockSearch
 from coterie.mixture.couplings.channels import Channels
 from coterie.mixture.couplings.partition import find_partition
 from coterie.mixture.search import Population
 from coterie.mixture.selection import ModelSelection
-from coterie.numerics.arrays import Floats
+from coterie.numerics.arrays import Floats, Integers
 
 # Set by trial on planted graphs, for time. Each row has the most ends of ties times groups, and the
 # doubt, in nats a person, above which more groups are tried than the partition has.
 _WORTH_MORE_FITS = ((1_000_000, 0.12), (20_000_000, 0.3))
 # Among more groups than this, the extra fits took longest and in no trial did better.
 _MOST_TO_ADD_TO = 40
+# Set by hand. Hubs are at most this share of people, and chance gives two of them so many ties.
+# If the others have less affinity than the last for each other, the network has two modes.
+_MOST_HUBS, _HUB_PAIR, _ONE_MODE = 0.05, 0.2, 0.5
 
 
 def block_fits(
@@ -58,7 +62,9 @@ def block_fits(
             step_up(prior.fewest, min(heard, prior.most))
         fits.setdefault(leader.groups, leader)
         best = selection.best(population, [*fits.values()])
-        if _in_doubt(search.ties, best) or (best is not leader and best.groups >= heard):
+        more = _in_doubt(search.ties, best) or (best is not leader and best.groups >= heard)
+        # Where ties echo each other, more groups would only soak up the triangles.
+        if more and not search.closure(best):
             step_up(best.groups, prior.most)
     # A group that is nobody's likeliest only led the others to a better optimum.
     while settings.method != "em":
@@ -68,7 +74,26 @@ def block_fits(
             break
         fewer = search.among(occupied, fits.pop(best.groups))
         fits[fewer.groups] = selection.best(population, [fits.get(fewer.groups, fewer), fewer])
+    if selection.prior and prior.fewest == 1 and heard <= 2:
+        labels = selection.best(population, [*fits.values()]).memberships.argmax(axis=1)
+        if _only_hubs(search.ties.collapsed, labels):
+            return [fit(1)]
     return [fits[groups] for groups in sorted(fits)]
+
+
+def _only_hubs(ties: Channels, labels: Integers) -> bool:
+    """Whether these groups only set a few hubs apart, for the repeated ties that they lack.
+
+    The model expects several ties between two hubs, and a pair is never counted twice.
+    """
+    apart = labels != np.bincount(labels).argmax()
+    if not 0 < apart.mean() <= _MOST_HUBS:
+        return False
+    among_rest, among_hubs = (
+        Tally.of(ties, apart.astype(np.int64), False).affinities()[0].diagonal()
+    )
+    by_chance = np.median(ties.degree[apart]) ** 2 / ties.ends[0]
+    return bool(by_chance > _HUB_PAIR and among_hubs < 1 and among_rest > _ONE_MODE)
 
 
 def _in_doubt(ties: Channels, fit: BlockFit) -> bool:

@@ -2,24 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from functools import partial
 
 from coterie.mixture.block_selection import block_fits
 from coterie.mixture.couplings.block_model import MOST_BLOCKS
 from coterie.mixture.couplings.block_search import BlockFit, BlockSearch, occam_of_sizes
 from coterie.mixture.couplings.channels import Channels
-from coterie.mixture.couplings.checking import checked
 from coterie.mixture.couplings.coupled import CoupledFit
-from coterie.mixture.couplings.labels import Relabelling
 from coterie.mixture.couplings.partition import plainest
 from coterie.mixture.e_step import Patterns
+from coterie.mixture.echoes import Echoes
 from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.families.fixed import Fixed
 from coterie.mixture.families.utility import Utility
 from coterie.mixture.fit import Fit
 from coterie.mixture.model import Mixture
-from coterie.mixture.params import TIES
 from coterie.mixture.posterior import Posterior, TieGain
 from coterie.mixture.search import Population, pilot_of
 from coterie.mixture.selection import ModelSelection, with_people
@@ -31,12 +28,13 @@ _ENOUGH_TIES = 100
 
 @dataclass(frozen=True)
 class TieComparison:
-    """`ties` are in the layers that were worth keeping. `gain` is None if they are all there is."""
+    """`search` has the ties that were worth keeping. `gain` is None if they are all there is."""
 
     selection: ModelSelection
     mixture: Mixture
     population: Population
-    ties: Channels
+    search: BlockSearch
+    echoes: Echoes | None
     untied: list[Fit]
     tied: list[BlockFit]
     gain: TieGain | None
@@ -57,14 +55,17 @@ class TieComparison:
         known += [] if warm is None else [warm]
         # Other evidence gets its say on every number of groups up to one past its own best.
         heard = without.groups + 1 if without else 1
-        tied = block_fits(selection, population, search, known, heard)
-        best = selection.best(population, tied)
+        fits = partial(block_fits, selection, population, known=known, heard=heard)
+        best = selection.best(population, tied := fits(search))
         if (plainer := plainest(ties, best.memberships.argmax(axis=1), best.planted)) is not ties:
-            ties = plainer
-            tied = block_fits(selection, population, replace(search, ties=ties), known, heard)
-            best = selection.best(population, tied)
+            search = replace(search, ties=plainer)
+            best = selection.best(population, tied := fits(search))
+        if echoes := Echoes.of(search, best, bool(selection.settings.max or without)):
+            search = echoes.search()
+            best = selection.best(population, tied := fits(search))
+        found = selection, mixture, population, search, echoes, untied, tied
         if without is None:
-            return cls(selection, mixture, population, ties, untied, tied, None, True)
+            return cls(*found, None, True)
         alone = softmax_and_logsumexp(structured.log_joint(without.parameters)[0], axis=0)[1]
         gain = TieGain.of(best.predictive(structured) - alone, best.n_free - without.n_free)
         # Ties that say nothing add 0 to the log-likelihood, so the two criteria compare.
@@ -77,20 +78,19 @@ class TieComparison:
         has_choices = mixture.find(DirichletMultinomial) or mixture.find(Utility)
         spoil = gain.hurt and without.groups > 1 and has_choices
         use_ties = bool(selection.settings.use) or gain.helped or not (noise or spoil)
-        return cls(selection, mixture, population, ties, untied, tied, gain, use_ties)
+        return cls(*found, gain, use_ties)
 
     def posterior(self) -> Posterior:
         selection, population = self.selection, self.population
         if not self.use_ties:
             return with_people(selection.posterior(population, self.untied), self.mixture)
-        best, mixture, fits = selection.best(population, self.tied), self.mixture, self.tied
-        if best.groups > 1:
-            own = mixture.variant(best.structure).log_joint(best.parameters)[0].T
-            tables = self.ties.by_channel(best.parameters[TIES])
-            moves = Relabelling(self.ties, tables, best.planted, np.ascontiguousarray(own))
-            mended = replace(best, memberships=checked(moves, best.memberships, selection.job))
-            fits = [mended if fit is best else fit for fit in fits]
-        return replace(coupled_posterior(selection, mixture, population, fits), ties=self.ties)
+        best, echoes = selection.best(population, self.tied), self.echoes
+        mended = self.search.checked(best)
+        if echoes:
+            mended = replace(mended, memberships=echoes.averaged(mended))
+        fits = [mended if fit is best else fit for fit in self.tied]
+        posterior = coupled_posterior(selection, self.mixture, population, fits)
+        return replace(posterior, ties=self.search.ties)
 
 
 def coupled_posterior(

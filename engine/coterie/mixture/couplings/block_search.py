@@ -12,12 +12,17 @@ import numpy as np
 from coterie.core.job import Job
 from coterie.core.limits import require_memory
 from coterie.core.words import counted
+from coterie.mixture.couplings import Coupling
 from coterie.mixture.couplings.affinities import log_prior
 from coterie.mixture.couplings.block_model import MOST_BLOCKS, BlockModel, HardBlocks
 from coterie.mixture.couplings.channels import Channels
+from coterie.mixture.couplings.checking import checked
+from coterie.mixture.couplings.closure import closure_rate
 from coterie.mixture.couplings.coupled import CoupledFit, Schedule, fit_coupled
+from coterie.mixture.couplings.labels import Relabelling
 from coterie.mixture.couplings.partition import Partition
 from coterie.mixture.couplings.spectral import softened, spectral_labels
+from coterie.mixture.couplings.teams import Leanings
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import SIZES, TIES
 from coterie.numerics.arrays import Floats, Integers
@@ -60,13 +65,14 @@ def occam_of_sizes(mixture: Mixture, members: Floats) -> tuple[float, int]:
 
 @dataclass(frozen=True)
 class BlockSearch:
-    """`n` is the number of people with any evidence."""
+    """`n` is the number of people with any evidence. Each person may have one of `teams`."""
 
     mixture: Mixture
     ties: Channels
     prior: bool
     n: float
     job: Job
+    teams: Integers | None = None
 
     def refined(self, partition: Partition) -> BlockFit:
         # The search has done its work, and more doubt would only blur the first affinities.
@@ -93,7 +99,9 @@ class BlockSearch:
         if fewer and fewer.groups == groups - 1:
             guided = _GUIDED_SWEEPS // 2 * (fewer.groups == 1 or form != "full")
             starts.append((_split(fewer.memberships, rng), guided))
-        for _ in range(4 if self.ties.adjacency.nnz < _SMALL else len(starts) < 2):
+        # The few ties between teams give the spectral start little to go on.
+        unsure = self.ties.adjacency.nnz < _SMALL or self.teams is not None
+        for _ in range(4 if unsure else len(starts) < 2):
             starts.append((rng.dirichlet(np.full(groups, 5.0), people), _GUIDED_SWEEPS))
         work = partial(replace(self, job=Job(self.job.seed))._from, planted, _ROUGH)
         found = self.job.map(work, starts, f"Fitting {counted(groups, 'group')} with ties")
@@ -108,6 +116,21 @@ class BlockSearch:
         """The fit again, with these of its groups alone."""
         kept = fit.memberships[:, groups]
         return self._finished(fit.planted, kept / kept.sum(axis=1, keepdims=True))
+
+    def checked(self, fit: BlockFit) -> BlockFit:
+        """With the memberships that chains find too sure mended. Leanings need no such check."""
+        if fit.groups == 1 or self.teams is not None:
+            return fit
+        own = self.mixture.variant(fit.structure).log_joint(fit.parameters)[0].T
+        tables = self.ties.by_channel(fit.parameters[TIES])
+        moves = Relabelling(self.ties, tables, fit.planted, np.ascontiguousarray(own))
+        return replace(fit, memberships=checked(moves, fit.memberships, self.job))
+
+    def closure(self, fit: BlockFit) -> float:
+        """The rate that the fit leaves unexplained; 0 for `em`, or once echoes are left out."""
+        if not self.prior or self.ties.counted < 1:
+            return 0.0
+        return closure_rate(self.ties, fit.memberships.argmax(axis=1), fit.planted, self.job.rng(7))
 
     def _bic(self, fit: BlockFit) -> float:
         return fit.criterion("bic", self.n)
@@ -130,7 +153,10 @@ class BlockSearch:
             model, schedule = HardBlocks(self.ties, memberships, planted), _HARD
         else:
             model = BlockModel(self.ties, memberships, guided, planted)
-        fit = fit_coupled(self.mixture, {TIES: model}, memberships, schedule, prior=self.prior)
+        couplings: dict[str, Coupling] = {TIES: model}
+        if self.teams is not None:
+            couplings["teams"] = Leanings(self.teams, groups)
+        fit = fit_coupled(self.mixture, couplings, memberships, schedule, prior=self.prior)
         of_sizes, sizes = occam_of_sizes(self.mixture, fit.members)
         occam, integrated = model.tally.occam + of_sizes, model.n_free + sizes
         return BlockFit(**vars(fit), planted=planted, occam=occam, integrated=integrated)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
@@ -24,13 +25,16 @@ class Channels:
     """A directed layer has both of its channels. Entries are numbered through all of them.
 
     Every tie counts once. Where the `layers` were made from `nominations`, `readings` has the other
-    ways in which each kind might be layered.
+    ways in which each kind might be layered. Where ties were left out as echoes of others,
+    `counted` is the share that was not, and `teams` the number of teams that stand in for them.
     """
 
     channels: Sequence[Channel]
     layers: Sequence[Layer] = (Layer(),)
     nominations: Nominations | None = None
     readings: Sequence[Sequence[Sequence[Layer]]] = ()
+    counted: float = 1.0
+    teams: int = 0
 
     @classmethod
     def of(cls, data: Dataset, settings: GroupsSettings) -> "Channels | None":
@@ -64,6 +68,17 @@ class Channels:
     def among(self, people: Integers) -> "Channels":
         return Channels([replace(c, matrix=c.matrix[people][:, people]) for c in self.channels])
 
+    def only(self, pairs: Sparse) -> "Channels":
+        """The ties of these pairs, a symmetric mask. No layer may be empty, so each keeps one."""
+        for channel in self.channels:
+            if not channel.matrix.multiply(pairs).count_nonzero():
+                one, other = (ends[0] for ends in channel.matrix.nonzero())
+                pairs = pairs + csr_array(([True, True], ([one, other], [other, one])), pairs.shape)
+        kept = [replace(c, matrix=c.matrix.multiply(pairs), log_weight=None) for c in self.channels]
+        return Channels(
+            kept, self.layers, counted=sum(c.matrix.nnz for c in kept) / self.ends.sum()
+        )
+
     def by_channel(self, parameters: Arrays) -> Floats:
         """(channels, groups, groups), with each channel's own groups in rows, from one draw."""
         tables = ((parameters[c.kind][0], c.direction == "in") for c in self.channels)
@@ -84,6 +99,11 @@ class Channels:
         """(people, people), symmetric: how many ties each pair has."""
         first, *others = (channel.matrix for channel in self.channels)
         return sum(others, first)
+
+    @cached_property
+    def collapsed(self) -> "Channels":
+        """With one tie for each pair that has any."""
+        return self if self.simple else Channels.of_adjacency(self.adjacency.sign())
 
     @cached_property
     def degrees(self) -> Floats:

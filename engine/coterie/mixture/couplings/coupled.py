@@ -84,17 +84,18 @@ def fit_coupled(
     stop = Stopping(schedule.tolerance * len(mixture), schedule.cycles)
     start = mixture.statistics_of(memberships)
     found = fit_em(mixture, messages.e_step, start, stop, prior=prior, extrapolate=False)
-    own = {block: coupling.parameters() for block, coupling in couplings.items()}
+    shown = {block: coupling for block, coupling in couplings.items() if coupling.params}
+    own = {block: coupling.parameters() for block, coupling in shown.items()}
     return CoupledFit(
         log_likelihood=float(found.log_likelihood[0]),
         n_free=mixture.n_free(memberships.shape[1]) + sum(c.n_free for c in couplings.values()),
         entropy=float((mixture.weights @ entr(messages.memberships)).sum()),
-        params=mixture.params | {block: coupling.params for block, coupling in couplings.items()},
+        params=mixture.params | {block: coupling.params for block, coupling in shown.items()},
         parameters=mixture.m_step(found.statistics, prior=prior) | own,
         statistics=found.statistics,
         converged=bool(found.converged[0]),
         structure=mixture.structure,
-        errors={block: coupling.standard_errors() for block, coupling in couplings.items()},
+        errors={block: coupling.standard_errors() for block, coupling in shown.items()},
         memberships=messages.memberships,
         log_field=messages.log_field,
     )

@@ -20,7 +20,7 @@ class Neighbours:
     """Some dataset's ties in one layer, as seen from one end: from the target if `incoming`.
 
     The near end is in the rows of `adjacency` and `affinity`. `pull` is the mean field of the
-    absent ties.
+    absent ties. A tie counts for `power`, which is below 1 if the run found that ties echo others.
     """
 
     layer: Layer
@@ -28,6 +28,7 @@ class Neighbours:
     adjacency: Sparse
     affinity: Floats
     pull: Floats
+    power: float
 
     @classmethod
     def of(cls, groups: StoredGroups, data: Dataset) -> list["Neighbours"]:
@@ -46,12 +47,13 @@ class Neighbours:
             if channel.matrix.nnz:
                 incoming = channel.direction == "in"
                 table = groups.affinity(channel.kind, incoming)
-                found.append(cls(named[channel.kind], incoming, channel.matrix, *table))
+                own = named[channel.kind], incoming, channel.matrix
+                found.append(cls(*own, *table, groups.info.ties_counted))
         return found
 
     def log_messages(self, far: Floats) -> Floats:
         """For beliefs about the far ends of ties, each tie's log-likelihood by the near group."""
-        return np.asarray(np.log(far @ self.affinity.T) + 1 - self.pull)
+        return np.asarray(self.power * (np.log(far @ self.affinity.T) + 1 - self.pull))
 
     def cavity(self, near: Floats, far: Floats) -> Floats:
         """What was believed of each of someone's neighbours, apart from the tie between them."""

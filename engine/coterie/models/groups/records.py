@@ -19,6 +19,7 @@ class GroupsInfo:
     columns, left: the features that were used, and why each other one was not.
     group_count, occupied: the probability of 1, 2, ... groups, and of so many with a member.
     tie_layers: the sorts of tie that have affinities of their own.
+    ties_counted, tie_teams: the share of ties that echo no others, and the tight teams found.
     approximated: the blocks of evidence whose likelihood the method approximated.
     """
 
@@ -35,6 +36,8 @@ class GroupsInfo:
     options: int
     ties_used: bool
     tie_layers: Sequence[Layer]
+    ties_counted: float
+    tie_teams: int
     approximated: Sequence[str]
     tie_gain: TieGain | None
     chains: ChainInfo | None

@@ -71,6 +71,10 @@ def _model(info: GroupsInfo, settings: Settings) -> Iterator[str]:
     yield f"A {model} was fitted to {_joined(evidence)} of {who}."
     if info.selection and (n := round(info.selection.best.n)) != info.people:
         yield f"The likelihood counted N = {n:,}."
+    if info.tie_teams:
+        yield f"Ties within {info.tie_teams:,} tight teams gave way to a latent class for each."
+    elif info.ties_counted < 1:
+        yield f"The {1 - info.ties_counted:.0%} of ties that closed a triangle were left out."
     if kinds:
         yield "Missing answers were left out of the likelihood, as if missing at random."
 

@@ -77,6 +77,8 @@ class StoredGroups:
             options=run["options"],
             ties_used=run["tiesUsed"],
             tie_layers=ties.layers_of(run),
+            ties_counted=run.get("tiesCounted", 1.0),
+            tie_teams=run.get("tieTeams", 0),
             approximated=run.get("approximated", ()),
             tie_gain=TieGain(run["tiesGain"], run["tiesGainError"]) if "tiesGain" in run else None,
             chains=chains,

@@ -25,10 +25,13 @@ _LAYERS = {"kind": "tieKinds", "way": "tieWays", "low": "tieWeightsAbove"}
 _ALL_PAIRS_UP_TO, _CLOSEST = 24, 3
 
 
-def layer_properties(layers: Sequence[Layer]) -> dict[str, list[Any]]:
-    if layers[0].kind is None:
-        return {}
-    return {stored: [getattr(one, field) for one in layers] for field, stored in _LAYERS.items()}
+def tie_properties(ties: Channels) -> dict[str, Any]:
+    run: dict[str, Any] = {}
+    if ties.layers[0].kind is not None:
+        run = {name: [getattr(one, key) for one in ties.layers] for key, name in _LAYERS.items()}
+    if ties.counted < 1:
+        run |= {"tiesCounted": float(ties.counted), "tieTeams": ties.teams}
+    return run
 
 
 def layers_of(run: Mapping[str, Any]) -> list[Layer]:

@@ -47,7 +47,7 @@ def findings(outcome: Outcome, notices: Sequence[Notice]) -> Findings:
         links["HAS_TASTE"] = _taste_links(outcome)
     if (affinities := outcome.posterior.estimates.get(TIES)) and outcome.ties:
         used = outcome.posterior.ties or outcome.ties
-        run |= ties.layer_properties(used.layers)
+        run |= ties.tie_properties(used)
         links["HAS_AFFINITY"] = ties.affinity_links(names, used.layers, affinities)
         arrays |= ties.affinity_arrays(used, affinities, outcome.posterior.memberships)
     nodes = {"Group": groups.with_columns(profiles.group_columns(estimates))}
