@@ -52,6 +52,12 @@ def test_lists_and_maps_become_json_text(tmp_path, suffix):
     assert [json.loads(cell) for cell in cells] == [[0.5, 1.0], {"a": "é"}, ["é", 1]]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_bytes_are_written_in_hexadecimal(tmp_path, suffix):
+    files.write_table(pl.DataFrame({"draws": [b"\xff\x00"]}), tmp_path / f"out.{suffix}")
+    assert "ff00" in (tmp_path / f"out.{suffix}").read_text()
+
+
 def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

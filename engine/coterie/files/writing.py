@@ -44,6 +44,8 @@ def write_table(frame: pl.DataFrame, path: str | Path | None, format: str | None
         raise InputError(f"Coterie cannot write the format {format!r}.{hint} Use --format.")
     write = _WRITERS[format]
     frame = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.Object)
+    if format != "parquet":
+        frame = frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
     if path:
         with _replacing(Path(path)) as file:
             write(frame, file)
