@@ -1,8 +1,9 @@
 """Moving data, beside the usual Neo4j recipe on the same warm server.
 
-python -m benchmarks.store
+python -m benchmarks.store [--rounds N]
 """
 
+import argparse
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from benchmarks.server import server_megabytes, warm_server
 from coterie.core.findings import Findings, MemoryRecord
 from coterie.store.run_writing import write_run
 
-PEOPLE, LINKS, ROUNDS = 100_000, 500_000, 3
+PEOPLE, LINKS = 100_000, 500_000
 
 
 Pair = tuple[Measured[Any], Measured[Any]]
@@ -62,9 +63,9 @@ def _round(folder: Path, number: int) -> list[tuple[Pair, str]]:
     return [(ingest, ""), (extract, pairs), (write, f"equal for {equal:,} people")]
 
 
-def stages(folder: Path) -> list[dict[str, object]]:
+def stages(folder: Path, count: int) -> list[dict[str, object]]:
     """Each side's best of some rounds, each on nodes of its own: Java is still compiling."""
-    rounds = zip(*(_round(folder, number) for number in range(ROUNDS)), strict=True)
+    rounds = zip(*(_round(folder, number) for number in range(count)), strict=True)
     return [
         _row(work, [pair for pair, _ in results], results[-1][1])
         for work, results in zip(("ingest", "extract", "write marginals"), rounds, strict=True)
@@ -120,11 +121,14 @@ def beside_pgmax(folder: Path, python: Path) -> dict[str, object]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
     python = peer_python("pgmax", PGMAX)
     with warm_server() as scratch:
         relations = studies.socionics(scratch / "relations", PEOPLE, LINKS)
         print_table("100,000 people and 500,000 relation beliefs", [whole_run(relations)])
-        rows = stages(relations)
+        rows = stages(relations, rounds)
         rows.append(beside_pgmax(studies.declared(scratch / "ties", PEOPLE, LINKS, 2), python))
         print_table("Beside the usual recipe", rows)
 
