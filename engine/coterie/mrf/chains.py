@@ -101,16 +101,23 @@ def start_near(network: Network, preference: Floats, feasible: Integers, job: Jo
 
 
 class Chains:
-    """Each chain has a replica for each inverse temperature in `betas`: at first only 1."""
+    """Each chain has a replica for each inverse temperature in `betas`: at first only 1.
 
-    def __init__(self, network: Network, starts: Sequence[Integers], job: Job) -> None:
+    The kernels keep and visit the nodes in `order`. Everything that callers see is in their own.
+    """
+
+    def __init__(
+        self, network: Network, starts: Sequence[Integers], job: Job, order: Integers | None = None
+    ) -> None:
         self.network, self._job = network, job
+        order = np.arange(len(network)) if order is None else order
+        self._order, self._rank = order, np.argsort(order).astype(np.int32)
         self._relation_shape = network.blank_relation_marginals().shape
         cells = 2 * len(network) * width_for(network.n_states) + int(np.prod(self._relation_shape))
         require_memory(12 * len(starts) * cells + 24 * network.n_edges, "Sampling")
-        self._target, self._moves = _target(network)
-        self._replicas = np.array(starts, np.int16)[:, None]
-        self.best, self._betas = self._replicas[0, 0], np.ones(1)
+        self._target, self._moves = _target(network, order, self._rank)
+        self._replicas = np.array(starts, np.int16).take(order, axis=1)[:, None]
+        self._best, self._betas = self._replicas[0, 0], np.ones(1)
         self._round = self._scans = 0
         self.spent = 0.0
         self._cost = float(scan_cost(len(network), network.n_edges, network.n_states))
@@ -126,6 +133,11 @@ class Chains:
         """Nanoseconds for one scan of every chain."""
         return len(self) * len(self._betas) * self._cost * (1 + self._regrown_share)
 
+    @property
+    def best(self) -> Integers:
+        """The weightiest assignment that tempering has met."""
+        return np.asarray(self._best[self._rank])
+
     def forget(self) -> None:
         """Count afresh, with all scans so far as the warm-up."""
         self.counted = 0
@@ -134,7 +146,7 @@ class Chains:
     def attend_to(self, slow: Mask) -> None:
         """Regrow more blocks, around these nodes."""
         share = float(slow.mean())
-        repeats = np.where(slow, 1 + round(1 / _REGROWN), 1)
+        repeats = np.where(slow[self._order], 1 + round(1 / _REGROWN), 1)
         self._seeds = np.repeat(np.arange(len(slow), dtype=np.int32), repeats)
         self._regrown_share = _REGROWN + share
 
@@ -146,7 +158,7 @@ class Chains:
         self.spent += self._scans * self.cost
         self._round += 1
         regrown = int(self._regrown_share * (len(self._target.graph.slots) + len(self.network)))
-        work = self._betas, self._seeds, regrown, self._scans, self._relation_shape, self.best
+        work = self._betas, self._seeds, regrown, self._scans, self._relation_shape, self._best
         states = self._job.rng(self._round, 1).integers(2**63, size=(len(self), 1), dtype=np.uint64)
         return [
             Task(self._target, self._moves, replicas, *work, random)
@@ -157,7 +169,7 @@ class Chains:
         self._replicas = np.array([chain.replicas for chain in done])
         if len(self._betas) > 1:
             bests = (chain.tally.best for chain in done)
-            self.best = max(bests, key=lambda best: log_weight_of(self._target, best))
+            self._best = max(bests, key=lambda best: log_weight_of(self._target, best))
         for sums, chain in zip(self._sums, done, strict=False):
             for total, more in zip(sums[:-1], chain.tally[:-1], strict=True):
                 total += more
@@ -174,7 +186,7 @@ class Chains:
         covariance = np.einsum("cnk,cnk->", noise, gibbs - gibbs.mean(axis=0), dtype=np.float64)
         gibbs += float(np.clip(-covariance / (variance + 1e-30), 0, 1)) * change
         relations = np.array([sums.relation_marginals for sums in self._sums])
-        return Averages(gibbs / self.counted, relations / self.counted)
+        return Averages(gibbs.take(self._rank, axis=1) / self.counted, relations / self.counted)
 
     def heat(self, coldest: float) -> None:
         """Give each chain a ladder of replicas, from one that feels no weight down to this."""
@@ -199,7 +211,7 @@ class Chains:
         self._betas = betas.astype(np.float32).astype(np.float64)
 
 
-def _target(network: Network) -> tuple[Target, Moves]:
+def _target(network: Network, order: Integers, rank: Integers) -> tuple[Target, Moves]:
     factors, n_states, width = network.factors, network.n_states, width_for(network.n_states)
     terms, (place, relations, _) = network, network.relation_sums()
     if len(factors.basis) > factors.size:
@@ -210,6 +222,7 @@ def _target(network: Network) -> tuple[Target, Moves]:
             network, first=network.first[edge], second=network.second[edge], factor=term
         )
         place = np.where(np.diff(edge, prepend=-1) > 0, place[edge], -1)
+    terms = replace(terms, first=rank[terms.first], second=rank[terms.second])
     graph, tables = adjacency_of(terms), _finite_tables(network) * _BITS
     places = np.full(len(graph.slots) if network.queried.any() else 0, -1, np.int32)
     if len(places):
@@ -217,7 +230,7 @@ def _target(network: Network) -> tuple[Target, Moves]:
     padded = np.zeros((len(tables), n_states + 1, width))
     padded[:, :n_states, :n_states] = tables
     logs = np.full((len(network), width), -np.inf)
-    logs[:, :n_states] = network.log_potentials * _BITS
+    logs[:, :n_states] = network.log_potentials[order] * _BITS
     # The neighbour's state chooses the row, so the first node reads the transpose.
     basis = np.column_stack([factors.basis ^ 1, factors.basis]).ravel().astype(np.int32)
     scale = np.repeat(factors.scale, 2).astype(np.float32)

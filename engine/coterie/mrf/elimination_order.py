@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coterie.mrf.graph import NEIGHBOUR, Adjacency, adjacency_of
+from coterie.mrf.graph import NEIGHBOUR, Adjacency, adjacency_of, banded_order
 from coterie.mrf.network import Network
 from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.tiers import helper, sized
@@ -59,21 +59,13 @@ def plan(network: Network, component: Integers, budget: Floats) -> Plan:
             inside = hopeful[component]
             part = network if inside.all() else network.among(inside)
             left = budget.copy()
-            given = _reverse_cuthill_mckee(part) if banded else None
+            given = banded_order(part) if banded else None
             order = eliminate(part, given, component[inside], left).order
             found.position[np.flatnonzero(inside)[order]] = np.arange(len(order))
             afforded = hopeful & (left >= 0)
             found.cost[afforded] = (budget - left)[afforded]
             hopeful &= ~afforded & (nodes <= _MAX_NODES_FOR_A_SECOND_ORDER) & (edges < nodes**1.5)
     return found
-
-
-def _reverse_cuthill_mckee(network: Network) -> Integers:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    links = np.ones(network.n_edges, np.int8), (network.first, network.second)
-    return np.array(reverse_cuthill_mckee(csr_array(links, shape=(len(network),) * 2)), np.int64)
 
 
 def eliminate(

@@ -56,6 +56,15 @@ def _place(
         slots[here, BACK], slots[there, BACK] = there, here
 
 
+def banded_order(network: Network) -> Integers:
+    """The nodes in an order that keeps neighbours near each other."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    links = np.ones(network.n_edges, np.int8), (network.first, network.second)
+    return np.array(reverse_cuthill_mckee(csr_array(links, shape=(len(network),) * 2)), np.int64)
+
+
 def components(network: Network) -> Integers:
     """Each node's component, numbered in the order of the components' first nodes."""
     label = np.arange(len(network), dtype=np.int32)

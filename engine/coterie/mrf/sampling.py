@@ -13,7 +13,7 @@ import numpy as np
 from coterie.core.errors import LimitError
 from coterie.core.job import Job
 from coterie.mrf.chains import Chains, Task, run, scan_cost, start_near
-from coterie.mrf.graph import components
+from coterie.mrf.graph import banded_order, components
 from coterie.mrf.network import Network
 from coterie.mrf.options import Options
 from coterie.mrf.solution import Diagnostics, Solution, one_hot
@@ -32,6 +32,8 @@ _WARM_UP, _FIRST_TUNING = 60, 16  # scans
 _SLOW = 4  # A node is slow if so many scans tell no more of it than one independent draw.
 _MOST_NANOSECONDS_A_MAP_SCAN = 3e7
 _SAMPLERS_AT_ONCE = 16
+# Past this, scans wait on memory: at 100,000 nodes, a banded order saved two fifths of their time.
+_NODES_IN_CACHE = 5_000
 
 
 class Problem(NamedTuple):
@@ -145,7 +147,8 @@ class _Sampler:
                 f"A component of {len(network):,} people and {network.n_edges:,} links is too "
                 "large to find its assignment by sampling. Use the method auto or propagation."
             )
-        self.chains = chains = Chains(network, list(_dispersed_starts(problem, job)), job)
+        order = banded_order(network) if len(network) > _NODES_IN_CACHE else None
+        self.chains = chains = Chains(network, list(_dispersed_starts(problem, job)), job, order)
         self.share, self.finished, self._options = share, False, options
         if tempered:
             chains.heat(_MAP_INVERSE_TEMPERATURE if options.maximise else 1)
