@@ -47,6 +47,7 @@ def test_members_of_teams_are_as_often_right_as_is_said(strays):
     said, right = said_and_right(result, network.truth)
     assert result.run["tieTeams"] == 150 and len(result.groups) == 2
     assert right > 0.85 and said == pytest.approx(right, abs=0.04)
+    assert "150 tight teams" in " ".join(result.summary()[0].text)
 
 
 def test_a_kind_that_never_leaves_a_team_does_not_make_a_newcomer_certain():

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from enumeration import ALIKE, TWO, Case, marginals
+from scipy.special import gammaln, logsumexp, softmax
 
 from coterie.core.job import Job
 from coterie.models.types.questions import reader
-from coterie.mrf import checking
+from coterie.mrf import checking, sampling
 from coterie.mrf.elimination import log_partition
 from coterie.mrf.loopy_bp import Propagation
 from coterie.mrf.method_choice import PROPAGATION, SAMPLING
@@ -154,6 +155,33 @@ def test_a_spot_check_passes_a_large_network_only_if_propagation_is_right(
     assert set(solved.methods) == {PROPAGATION if passes else SAMPLING}
     distance = np.abs(solved.marginals - exactly(case).marginals)
     assert np.mean(distance <= 2 * solved.errors[:, None]) > 0.93
+
+
+def test_tempering_weighs_two_arrangements_that_chains_cannot_cross_between(monkeypatch):
+    """Two sides are all c, or one is a and the other b. The truth is a sum over head counts."""
+    size, logs = 24, np.array([[0, 0.6, 0], [0.6, 0, 0], [0, 0, 0.602]])
+    counts = np.array([(a, b, size - a - b) for a in range(size + 1) for b in range(size + 1 - a)])
+    weights = size * logsumexp(counts @ logs, axis=1) - gammaln(counts + 1).sum(axis=1)
+    exact = softmax(weights) @ counts / size
+    across = list(itertools.product(range(size), range(size, 2 * size)))
+    network = tied(across, np.exp(logs).tolist(), believed=0).network()
+    options = Options(budget=Budget(ample=1e8, sampling=2e9))
+    tempered = solve(network, options, Job())
+    assert np.abs(tempered.marginals - exact).max() < 2 * tempered.errors.max() < 0.16
+    monkeypatch.setattr(sampling, "_SCANS_FOR_TEMPERING", np.inf)
+    plain = solve(network, Options(budget=Budget(sampling=1e8)), Job())
+    assert plain.errors.min() > 0.14 and not plain.diagnostics.converged
+
+
+@pytest.mark.parametrize("maximise", [False, True])
+def test_chains_in_a_banded_order_give_each_node_its_own_answer(maximise, monkeypatch):
+    monkeypatch.setattr(sampling, "_NODES_IN_CACHE", 0)
+    number = np.random.default_rng(0).permutation(30)
+    case = tied([(number[a], number[b]) for a, b in teams(6, 5)], TABLES[6], believed=1)
+    exact, sampled = (
+        solve(case.network(), Options(method, maximise), Job()) for method in ("exact", "sampling")
+    )
+    assert sampled.marginals == pytest.approx(exact.marginals, abs=0.02)
 
 
 def test_a_run_that_spends_its_budget_says_so():

@@ -4,7 +4,7 @@ The network's own partition gives one at a stroke. It misses groups that show on
 together with other evidence, so where those may be, the usual steps up are taken too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -66,19 +66,35 @@ def block_fits(
         # Where ties echo each other, more groups would only soak up the triangles.
         if more and not search.closure(best):
             step_up(best.groups, prior.most)
-    # A group that is nobody's likeliest only led the others to a better optimum.
-    while settings.method != "em":
-        best = selection.best(population, [*fits.values()])
-        occupied = np.unique(best.memberships.argmax(axis=1))
-        if not prior.fewest <= len(occupied) < best.groups:
-            break
-        fewer = search.among(occupied, fits.pop(best.groups))
-        fits[fewer.groups] = selection.best(population, [fits.get(fewer.groups, fewer), fewer])
+    found = without_empty_groups(selection, population, search, [*fits.values()])
     if selection.prior and prior.fewest == 1 and heard <= 2:
-        labels = selection.best(population, [*fits.values()]).memberships.argmax(axis=1)
+        labels = selection.best(population, found).memberships.argmax(axis=1)
         if _only_hubs(search.ties.collapsed, labels):
             return [fit(1)]
-    return [fits[groups] for groups in sorted(fits)]
+    return found
+
+
+def without_empty_groups(
+    selection: ModelSelection,
+    population: Population,
+    search: BlockSearch,
+    found: Sequence[BlockFit],
+    mend: Callable[[BlockFit], BlockFit] = lambda fit: fit,
+) -> list[BlockFit]:
+    """In the best fit, once it is mended, each group is someone's likeliest, if `min` allows.
+
+    Any other group only led the rest to a better optimum. `em` keeps such a fit in its table.
+    """
+    fits, fewest = {fit.groups: fit for fit in found}, selection.group_prior.fewest
+    while True:
+        best = mend(selection.best(population, [*fits.values()]))
+        fits[best.groups], occupied = best, np.unique(best.memberships.argmax(axis=1))
+        if best.groups in (len(occupied), fewest) or best.empty:
+            return [fits[groups] for groups in sorted(fits)]
+        fits[best.groups] = replace(best, empty=True)
+        if selection.prior and len(occupied) >= fewest:
+            fewer = search.among(occupied, fits.pop(best.groups))
+            fits[fewer.groups] = selection.best(population, [fits.get(fewer.groups, fewer), fewer])
 
 
 def _only_hubs(ties: Channels, labels: Integers) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from coterie.mixture.block_selection import block_fits
+from coterie.mixture.block_selection import block_fits, without_empty_groups
 from coterie.mixture.couplings.block_model import MOST_BLOCKS
 from coterie.mixture.couplings.block_search import BlockFit, BlockSearch, occam_of_sizes
 from coterie.mixture.couplings.channels import Channels
@@ -84,13 +84,13 @@ class TieComparison:
         selection, population = self.selection, self.population
         if not self.use_ties:
             return with_people(selection.posterior(population, self.untied), self.mixture)
-        best, echoes = selection.best(population, self.tied), self.echoes
-        mended = self.search.checked(best)
-        if echoes:
-            mended = replace(mended, memberships=echoes.averaged(mended))
-        fits = [mended if fit is best else fit for fit in self.tied]
+        fits = without_empty_groups(selection, population, self.search, self.tied, self._mended)
         posterior = coupled_posterior(selection, self.mixture, population, fits)
         return replace(posterior, ties=self.search.ties)
+
+    def _mended(self, fit: BlockFit) -> BlockFit:
+        fit = self.search.checked(fit)
+        return replace(fit, memberships=self.echoes.averaged(fit)) if self.echoes else fit
 
 
 def coupled_posterior(

@@ -92,7 +92,7 @@ def cell_text(value: Any, *, signed: bool = False) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
-            return format(value, ("+" if signed else "") + (",.1f" if abs(value) >= 1e3 else ".3f"))
+            return format(value, "+" * signed + ("z,.1f" if abs(value) >= 1e3 else "z.3f"))
         case int():
             return f"{value:,}" if abs(value) >= 10_000 else str(value)
         case datetime():

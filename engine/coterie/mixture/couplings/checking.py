@@ -27,12 +27,12 @@ def checked(moves: Relabelling, memberships: Floats, job: Job) -> Floats:
     work = len(ties.far_ends) * (4 if moves.planted else groups) + 8 * people * groups
     sweeps = int(np.clip(_CHAIN_WORK // work, _FEWEST_SWEEPS, _MOST_SWEEPS))
     teams = _teams(Graph.of(ties), likeliest, job.rng(4))
-    chain = partial(_chain, moves, teams, likeliest, sure, sweeps, job)
+    chain = partial(_chain, moves, teams, likeliest, sure, sweeps, Job(job.seed))
     total, of_likeliest = np.zeros_like(memberships), []
     # A few at a time, since each holds a table of people by groups.
     for first in range(0, _CHAINS, job.threads):
         numbers = range(_CHAINS)[first : first + job.threads]
-        for found in job.map(chain, numbers, shared_memory=True):
+        for found in job.map(chain, numbers):
             total += found
             of_likeliest.append(found[np.arange(people), likeliest])
         job.progress("Checking the probabilities", numbers.stop / _CHAINS)

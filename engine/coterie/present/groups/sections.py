@@ -105,6 +105,11 @@ def _evidence(info: GroupsInfo) -> list[str]:
         text.append(f"The ties {verdict} to predict features and choices ({nats}).")
     elif info.ties_used:
         text.append("The groups rest on ties alone.")
+    if info.tie_teams:
+        teams = counted(info.tie_teams, "tight team")
+        text.append(f"The ties within {teams} echo each other, so each team counts once.")
+    elif info.ties_counted < 1:
+        text.append(f"{1 - info.ties_counted:.0%} of ties only close triangles, and were left out.")
     if any(layer.kind for layer in info.tie_layers):
         text.append(f"Ties told apart: {listed(f'“{one.label}”' for one in info.tie_layers)}.")
     elif info.ties_used and info.method == "sampling":
