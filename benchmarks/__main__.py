@@ -8,6 +8,7 @@ import sys
 
 NAMES = [
     "jobs",
+    "first_use",
     "propagation",
     "loops",
     "exact",
