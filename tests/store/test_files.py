@@ -185,7 +185,11 @@ def test_a_large_file_is_sampled_for_repeats_and_none_is_missed(study, monkeypat
 
     monkeypatch.setattr(Ingested, "tables_of", noted)
     study.ingest(ties=chain(0, 2_000).select(source="target", target="source"), name="wednesday")
-    assert 0 < sum(read) <= 400
+    study.ingest(ties=chain(8_000, 2_000), name="wednesday", append=True)
+    assert len(read) == 2
+    assert max(read) <= 400
+    grown = study.ingest(ties=chain(8_000, 2_500), name="wednesday", append=True)
+    assert grown.select("rows", "action").rows() == [(500, "appended")]
     study.ingest(ties=chain(5_000, 3), name="a few")
     assert "stored a few" in refusal(study, ties=chain(4_000, 2_000), name="thursday")
 

@@ -222,7 +222,11 @@ class Plan:
         latest = [
             file for file in versions if file is last or file["number"] in last.get("extends", ())
         ]
-        if 2 * len(entry.table.rows) <= sum(file["rows"] for file in latest):
+        half = sum(file["rows"] for file in latest) / 2
+        if len(entry.table.rows) <= half:
+            return
+        # Once someone is forgotten, a file may have far fewer rows than it says.
+        if "forgotten" not in entry.state.study and self._rows.is_plainly_new(entry.table, half):
             return
         stored = self._rows.whole(versions)
         for files in (versions, latest):

@@ -55,7 +55,7 @@ class StoredRows:
         """The numbers of the files that have over half the table's rows, or half theirs in it."""
         groups = self._groups(table.kind)
         halves = [min(len(table.rows), sum(file["rows"] for file in group)) / 2 for group in groups]
-        if not groups or self._is_plainly_new(table, halves):
+        if not any(halves) or self.is_plainly_new(table, min(filter(None, halves))):
             return set()
         counts = self._overlaps(table.kind).shared_with(table)
         return {
@@ -65,19 +65,17 @@ class StoredRows:
             for file in files
         }
 
-    def _is_plainly_new(self, table: Table, halves: Sequence[float]) -> bool:
+    def is_plainly_new(self, table: Table, shared: float) -> bool:
         """Whether a sample rules out that any stored file shares so many rows with the table.
 
         A day's ties name a large part of a network, whose rows would otherwise all be read.
         """
-        share = _SAMPLED_TWINS / min(filter(None, halves), default=1)
         # Two surveys are compared only if they fill the same columns, which a sample may not show.
-        if share > 1 / 4 or table.kind == "people":
+        if shared < 4 * _SAMPLED_TWINS or table.kind == "people":
             return False
-        sample = replace(table, rows=table.rows.sample(fraction=share, seed=0))
+        sample = replace(table, rows=table.rows.sample(fraction=_SAMPLED_TWINS / shared, seed=0))
         stored = StoredRows(self._people, self._files, [sample])
-        counts = stored._index(table.kind).shared_with(sample)
-        return all(shared <= share * half / 4 for shared, half in zip(counts, halves, strict=True))
+        return 4 * max(stored._index(table.kind).shared_with(sample)) < _SAMPLED_TWINS
 
 
 def joined(parts: Sequence[Table]) -> Table:
