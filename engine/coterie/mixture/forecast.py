@@ -17,7 +17,7 @@ from coterie.numerics.arrays import Floats, Integers, Mask
 ALL_OPTIONS_UP_TO = 20
 _TOP, _TOP_UNTRIED = 5, 10
 _CANDIDATES = 500
-_PEOPLE_AT_ONCE = 64
+_PEOPLE_AT_ONCE, _NUMBERS_AT_ONCE = 64, 250_000
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,20 @@ class Forecast:
     def _resp(self, people: Integers | slice) -> Floats:
         return self.beliefs.resp(people, *shares_of(self.draws).shape)
 
+    def _by_person(self, person: Integers) -> Iterator[tuple[Integers, Integers, Integers]]:
+        """For some people at a time: their rows, the people, and each row's place among them."""
+        order = np.argsort(person, kind="stable")
+        firsts = np.flatnonzero(np.diff(person[order], prepend=-1))
+        rows_at_once = _NUMBERS_AT_ONCE // shares_of(self.draws).size + 1
+        turns = firsts[::_PEOPLE_AT_ONCE]
+        cuts = turns[1:][np.diff(turns // rows_at_once) > 0]
+        for rows in np.split(order, cuts) if len(order) else ():
+            yield rows, *np.unique(person[rows], return_inverse=True)
+
     def choices(self, person: Integers, option: Integers, new: bool) -> Floats:
         """The probability that the next choice, or the next new one, is this option."""
         answer = np.empty(len(person))
-        for rows, people, which in _by_person(person):
+        for rows, people, which in self._by_person(person):
             counts, resp = self.counts[people], self._resp(people)
             own = counts[which, option[rows]]
             if new:
@@ -91,7 +101,7 @@ class Forecast:
 
     def rewards(self, person: Integers, option: Integers, offsets: Floats) -> Floats:
         answer, log_odds = np.empty(len(person)), self._by_option("rewards", "log_odds")
-        for rows, people, which in _by_person(person):
+        for rows, people, which in self._by_person(person):
             resp = csr_array(self._resp(people))[which]
             row = np.repeat(rows, np.diff(resp.indptr))
             resp.data *= expit(log_odds[option[row], resp.indices] + offsets[person[row]])
@@ -148,11 +158,3 @@ def _largest(values: Floats, count: int) -> Mask:
     marked = np.zeros(values.shape, bool)
     np.put_along_axis(marked, np.argpartition(values, -count, axis=1)[:, -count:], True, axis=1)
     return marked & (values > 0)
-
-
-def _by_person(person: Integers) -> Iterator[tuple[Integers, Integers, Integers]]:
-    """For a few people at a time: their rows, the people, and each row's place among them."""
-    order = np.argsort(person, kind="stable")
-    firsts = np.flatnonzero(np.diff(person[order], prepend=-1))
-    for rows in np.split(order, firsts[_PEOPLE_AT_ONCE::_PEOPLE_AT_ONCE]) if len(order) else ():
-        yield rows, *np.unique(person[rows], return_inverse=True)

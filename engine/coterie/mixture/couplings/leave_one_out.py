@@ -17,6 +17,26 @@ from coterie.mixture.families.dirichlet_multinomial import DirichletMultinomial
 from coterie.mixture.params import Arrays, Param
 from coterie.numerics.arrays import Floats
 from coterie.numerics.jit import kernel
+from coterie.numerics.simd import (
+    broadcast,
+    exp2,
+    load,
+    log2,
+    maximum,
+    prefetch,
+    reduce_max,
+    reduce_sum,
+    store,
+)
+
+Singles = NDArray[np.float32]
+
+# Groups go sixteen to a vector, so that one compiled kernel serves any number of them.
+_LANES = 16
+_LIKE = (0,) * _LANES
+# So many factors, each within 10⁹ of 1, have a product within single precision.
+_FACTORS = 4
+_CHOICES_AHEAD = 16
 
 
 class LeaveOneOut:
@@ -33,32 +53,41 @@ class LeaveOneOut:
     ) -> None:
         self.shares, self.weights, self.mass = shares, weights, mass
         self.popularity = shares.prior / shares.prior.sum()
-        self.memberships = memberships.copy()
-        members = (memberships * weights[:, None]).astype(np.float32)
-        self.seen = np.ascontiguousarray(shares.counts.sign().astype(np.float32).T @ members)
-        self.log_field = np.zeros_like(memberships)
+        self.groups, tried = memberships.shape[1], shares.counts.sign()
+        self._memberships = _in_lanes(memberships, 0)
+        members = self._memberships * weights.astype(np.float32)[:, None]
+        self._seen = np.ascontiguousarray(tried.astype(np.float32).T @ members)
+        self._popular = tried @ np.log(self.popularity)
+        self._field = np.zeros_like(self._memberships)
+        self._outside = memberships, self._field
+
+    @property
+    def log_field(self) -> Floats:
+        return self._field[:, : self.groups] * np.float32(np.log(2)) + self._popular[:, None]
 
     def step(self, log_outside: Floats) -> None:
+        # With no other coupling, the sweeps of a cycle are all given the same array.
+        if log_outside is not self._outside[0]:
+            self._outside = log_outside, _in_lanes(log_outside / np.log(2), -np.inf)
         counts = self.shares.counts
-        odds = np.exp(_below_best(np.ascontiguousarray(log_outside)))
-        scale = _sweep(
+        choices = (np.diff(counts.indptr) * self.weights).astype(np.float32)
+        _sweep(
             counts.indptr.astype(np.int64, copy=False),
             counts.indices.astype(np.int64, copy=False),
             self.weights,
-            self.popularity,
+            1 / self.popularity,
             self.mass,
-            self.seen,
-            (np.diff(counts.indptr) * self.weights) @ self.memberships,
-            self.memberships,
-            odds,
+            self._seen,
+            choices @ self._memberships,
+            self._memberships,
+            self._outside[1],
+            self._field,
         )
-        self.log_field = np.log(odds) + scale[:, None]
 
     def parameters(self) -> Arrays:
         """`support` is how many choices, real and supposed, lie behind each group's taste."""
-        counts = np.maximum(self.seen, 0) + (self.mass * self.popularity[:, None]).astype(
-            np.float32
-        )
+        supposed = (self.mass * self.popularity[:, None]).astype(np.float32)
+        counts = np.maximum(self._seen[:, : self.groups], 0) + supposed
         support = counts.sum(axis=0, dtype=np.float64)
         counts /= support
         return {
@@ -72,7 +101,8 @@ class LeaveOneOut:
 
     def _concentration(self) -> Floats:
         """The value at which people would repeat themselves as often as they do, by bisection."""
-        counts, members = self.shares.counts, self.memberships * self.weights[:, None]
+        counts = self.shares.counts
+        members = self._memberships[:, : self.groups] * self.weights[:, None]
         totals, which = np.unique(counts.sum(axis=1), return_inverse=True)
         by_total = (csr_array((np.ones(len(which)), (which, np.arange(len(which))))) @ members).T
         fresh = np.diff(counts.indptr) @ members
@@ -85,17 +115,12 @@ class LeaveOneOut:
         return np.asarray(low)
 
 
-@kernel
-def _below_best(logs: Floats) -> NDArray[np.float32]:
-    """Each row less its largest, within single precision. NumPy is slow along so short an axis."""
-    below = np.empty(logs.shape, np.float32)
-    for person in range(len(logs)):
-        best = logs[person, 0]
-        for group in range(logs.shape[1]):
-            best = max(best, logs[person, group])
-        for group in range(logs.shape[1]):
-            below[person, group] = max(logs[person, group] - best, -80)
-    return below
+def _in_lanes(values: Floats, padding: float) -> Singles:
+    """With as many more groups as fill the last vector."""
+    people, groups = values.shape
+    padded = np.full((people, -(-groups // _LANES) * _LANES), padding, np.float32)
+    padded[:, :groups] = values
+    return padded
 
 
 @kernel
@@ -103,47 +128,48 @@ def _sweep(
     starts: NDArray[np.int64],
     options: NDArray[np.int64],
     weights: Floats,
-    popularity: Floats,
+    rarity: Floats,
     mass: float,
-    seen: NDArray[np.float32],
-    totals: Floats,
-    memberships: Floats,
-    odds: NDArray[np.float32],
-) -> Floats:
-    """`odds` comes in as all other evidence and goes out as this one's, over the returned scale."""
-    people, groups = memberships.shape
-    scales = np.zeros(people)
-    product, rate, own = np.empty(groups), np.empty(groups), np.empty(groups)
-    for person in range(people):
-        first, chosen = starts[person], starts[person + 1] - starts[person]
-        for group in range(groups):
-            own[group] = memberships[person, group] * min(weights[person], 1.0)
-            rate[group] = 1 / (totals[group] - chosen * own[group] + mass + (chosen - 1) / 2)
-            product[group] = 1.0
-        for step in range(chosen):
-            option = np.uint64(options[first + step])
-            prior = mass * popularity[option]
-            for group in range(groups):
-                product[group] *= (max(seen[option, group] - own[group], 0) + prior) * rate[group]
-            if step % 12 == 11 or step == chosen - 1:
-                total = 0.0
-                for group in range(groups):
-                    total += product[group]
-                scales[person] += np.log(total)
-                for group in range(groups):
-                    product[group] = max(product[group] / total, 1e-150)
-        total = 0.0
-        for group in range(groups):
-            product[group] = max(product[group], 1e-37)
-            rate[group] = product[group] * odds[person, group]
-            odds[person, group] = product[group]
-            total += rate[group]
-        for group in range(groups):
-            own[group] = (rate[group] / total - memberships[person, group]) * weights[person]
-            memberships[person, group] = rate[group] / total
-            totals[group] += chosen * own[group]
-        for step in range(chosen):
-            option = np.uint64(options[first + step])
-            for group in range(groups):
-                seen[option, group] += own[group]
-    return scales
+    seen: Singles,
+    totals: Singles,
+    memberships: Singles,
+    outside: Singles,
+    field: Singles,
+) -> None:
+    """In bits, `outside` is all other evidence, and `field` becomes this one's, less popularity."""
+    vectors = memberships.shape[1] // _LANES
+    zero, one, supposed = broadcast(0.0, _LIKE), broadcast(1.0, _LIKE), broadcast(mass, _LIKE)
+    odds = np.empty_like(totals)
+    for person in range(len(memberships)):
+        first, end, row = starts[person], starts[person + 1], person * vectors
+        chosen, top = broadcast(end - first, _LIKE), broadcast(-np.inf, _LIKE)
+        for part in range(vectors):
+            own = load(memberships, row + part, _LIKE) * broadcast(min(weights[person], 1.0), _LIKE)
+            others = maximum(load(totals, part, _LIKE) - chosen * own, zero)
+            rate = one / (others + broadcast(mass + (end - first - 1) / 2, _LIKE))
+            bits, product = zero, one
+            for at in range(first, end):
+                soon = options[min(at + _CHOICES_AHEAD, len(options) - 1)]
+                prefetch(seen, soon * vectors + part, _LIKE)
+                count = maximum(load(seen, options[at] * vectors + part, _LIKE) - own, zero)
+                product *= (count * broadcast(rarity[options[at]], _LIKE) + supposed) * rate
+                if (end - 1 - at) % _FACTORS == 0:
+                    bits, product = bits + log2(product), one
+            store(field, row + part, bits)
+            top = maximum(top, bits + load(outside, row + part, _LIKE))
+        top, total = reduce_max(top), zero
+        for part in range(vectors):
+            each = exp2(load(field, row + part, _LIKE) + load(outside, row + part, _LIKE) - top)
+            store(odds, part, each)
+            total += each
+        total = reduce_sum(total)
+        for part in range(vectors):
+            new = load(odds, part, _LIKE) / total
+            change = (new - load(memberships, row + part, _LIKE)) * broadcast(
+                weights[person], _LIKE
+            )
+            store(memberships, row + part, new)
+            store(totals, part, load(totals, part, _LIKE) + chosen * change)
+            for at in range(first, end):
+                place = options[at] * vectors + part
+                store(seen, place, load(seen, place, _LIKE) + change)

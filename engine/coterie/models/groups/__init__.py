@@ -27,12 +27,16 @@ def memory(data: Dataset, settings: Settings) -> int:
 
 
 def fit(data: Dataset, settings: Settings, job: Job, previous: Record | None = None) -> Findings:
+    from threadpoolctl import threadpool_limits
+
     from coterie.encoding.panel import has_waves
     from coterie.models.groups.inference import infer_whole
     from coterie.models.groups.transitions import infer_transitions
 
     infer = infer_transitions if has_waves(data, settings) else infer_whole
-    return infer(data, settings, job, previous)
+    # The job has threads of its own, and those of BLAS would spin on the same cores.
+    with threadpool_limits(1, "blas"):
+        return infer(data, settings, job, previous)
 
 
 def infer_sharded(
