@@ -6,6 +6,7 @@ three groups and four yes-or-no items at four waves, and each person misses a wa
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -57,9 +58,21 @@ def panel(seed: int, people: int = 600, waves: int = 4) -> pl.DataFrame:
     return rows.with_columns(person=person, wave=wave + 1).filter(rng.random(len(rows)) > 0.2)
 
 
-def fit(kind: Kind, rows: pl.DataFrame, count: int, **chosen: object) -> FittedGroups:
+def surveyed_panel(seed: int) -> pl.DataFrame:
+    """Those who said yes at the first wave are drawn a third as often, and couples answer alike."""
+    rows, rng = panel(seed), np.random.default_rng([1, seed])
+    keen = ((pl.col("wave") == 1) & (pl.col("q0") == 1)).any().over("person")
+    rows = rows.with_columns(weight=1 + 2 * keen, couple="person")
+    rows = rows.filter(rng.random(rows["person"].max() + 1)[rows["person"]] * rows["weight"] < 1)
+    return pl.concat([rows, rows.with_columns(person=-1 - pl.col("person"))])
+
+
+def fit(
+    kind: Kind, rows: pl.DataFrame, count: int, features: object = None, **chosen: object
+) -> FittedGroups:
     data = Dataset.from_tables([Table.of(kind, "study", rows)], READS)
-    settings = Settings.of({"groups": {"min": count, "max": count, "starts": 4, **chosen}})
+    own = {"min": count, "max": count, "starts": 4, **chosen}
+    settings = Settings.of({"groups": own, "features": features or {}})
     found = groups.fit(data, settings, Job())
     return FittedGroups(MemoryRecord("groups", found, data, settings, 0))
 
@@ -89,11 +102,13 @@ def preferences_covered(seed: int) -> Covered:
     }
 
 
-def transitions_covered(seed: int) -> Covered:
-    result = fit("people", panel(seed), 3)
+def transitions_covered(seed: int, surveyed: bool = False) -> Covered:
+    design = {"survey_weight": "weight", "cluster": "couple"} if surveyed else {}
+    result = fit("people", (surveyed_panel if surveyed else panel)(seed), 3, design)
     true = _matched(result.profiles.filter(value="1").sort("group", "variable")["mean"], YES)
     rows = result.transitions
-    return {"transitions": _holds(rows["low"], rows["high"], MOVES[np.ix_(true, true)])}
+    name = "transitions, weighted and clustered" if surveyed else "transitions"
+    return {name: _holds(rows["low"], rows["high"], MOVES[np.ix_(true, true)])}
 
 
 def coverage(covered: Callable[[int], Covered], studies: int) -> dict[str, float]:
@@ -102,7 +117,8 @@ def coverage(covered: Callable[[int], Covered], studies: int) -> dict[str, float
 
 
 def main() -> None:
-    rows = [coverage(preferences_covered, STUDIES) | coverage(transitions_covered, STUDIES)]
+    cases = preferences_covered, transitions_covered, partial(transitions_covered, surveyed=True)
+    rows = [{name: share for case in cases for name, share in coverage(case, STUDIES).items()}]
     print_table(f"The share of 95% intervals that hold the truth, in {STUDIES} studies", rows)
 
 

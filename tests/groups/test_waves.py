@@ -119,6 +119,29 @@ def test_a_weight_of_two_is_a_repeated_person():
     assert weighted.fit["bic"][0] == pytest.approx(wanted, abs=1e-3)
 
 
+def test_survey_weights_count_like_frequencies_whatever_their_scale():
+    rows = ROWS.with_columns(n=1 + (pl.col("person") < 50))
+    wanted = fitted(rows, features={"weight": "n"})
+    scaled = fitted(rows.with_columns(pl.col("n") * 70), features={"survey_weight": "n"})
+    for table, column in (("transitions", "probability"), ("prevalence", "share")):
+        found, expected = (getattr(one, table)[column].to_numpy() for one in (scaled, wanted))
+        assert found == pytest.approx(expected, abs=2e-3)
+    assert scaled.info.left["n"] == "the survey weights"
+    with pytest.raises(InputError, match="'n', which differs between the waves of"):
+        fitted(ROWS.with_columns(n="wave"), features={"survey_weight": "n"})
+
+
+def test_copies_within_a_cluster_make_the_transitions_no_surer():
+    def width(result):
+        return (result.transitions["high"] - result.transitions["low"]).mean()
+
+    own = ROWS.with_columns(home="person")
+    copies = pl.concat(own.with_columns(pl.col("person") + 1000 * n) for n in range(4))
+    assert width(fitted(copies.drop("home"))) < 0.6 * width(usual())
+    clustered = fitted(copies, features={"cluster": "home"})
+    assert width(clustered) == pytest.approx(width(usual()), rel=0.15)
+
+
 def test_a_pilot_leads_to_the_fit_of_everyone(monkeypatch):
     wanted = usual().fit["log_likelihood"][0]
     for module in (search, sequences):

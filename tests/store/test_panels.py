@@ -55,6 +55,7 @@ def test_waves_are_stored_fitted_and_asked(study, tmp_path):
     result, wanted = study.result("groups"), coterie.infer("groups", people=rows, **SETTINGS)
     assert_frame_equal(result.waves, wanted.waves)
     assert_frame_equal(study.query("transitions").drop("stale"), wanted.transitions)
+    assert_frame_equal(study.query("prevalence").drop("stale"), wanted.prevalence)
     assert_frame_equal(result.explanation("7"), wanted.explanation("7"))
     assert "Groups by wave" in result._repr_html_()
     study.rename("G1", "keen")

@@ -31,11 +31,13 @@ class Sequences(Patterns):
     seen: Mask
 
     @classmethod
-    def among(cls, occasions: Mixture, seen: Mask, weights: Floats) -> "Sequences":
-        """People with equal rows at every wave are merged."""
+    def among(
+        cls, occasions: Mixture, seen: Mask, weights: Floats, merge: bool = True
+    ) -> "Sequences":
+        """People with equal rows at every wave are merged, unless each must keep their own."""
         rows, people = Patterns.of(occasions), np.arange(len(seen))
         # The family of sizes is not linear, so `rows` has one for every occasion.
-        if rows.others.keys() == {SIZES}:
+        if merge and rows.others.keys() == {SIZES}:
             rng = np.random.default_rng(0)
             keys = (rows.design @ rng.normal(size=rows.design.shape[1])).reshape(seen.shape)
             keys = ((keys + 1) * seen * rng.normal(size=seen.shape[1])).sum(axis=1)
@@ -100,12 +102,17 @@ class Sequences(Patterns):
         return chain
 
 
+def chained(occasions: Mixture, seen: Mask, weights: Floats) -> Mixture:
+    """With a Markov chain for its sizes, and each person's weight wherever they were seen."""
+    counted = (weights[:, None] * seen).ravel()
+    chain = Markov((), np.empty((seen.size, 0)), counted.sum() / (weights @ seen.any(axis=1)))
+    return replace(occasions.including(chain), weights=counted)
+
+
 def population_of(occasions: Mixture, seen: Mask, weights: Floats, job: Job) -> Population:
     """`seen` is (people, waves), and `weights` has one for each person."""
     weights = weights * seen.any(axis=1)
-    counted = (weights[:, None] * seen).ravel()
-    chain = Markov((), np.empty((seen.size, 0)), counted.sum() / weights.sum())
-    occasions = replace(occasions.including(chain), weights=counted)
+    occasions = chained(occasions, seen, weights)
     totals = float(weights.sum()), occasions.log_jacobian()
     whole = Sequences.among(occasions, seen, weights)
     if len(seen) <= PILOT:

@@ -63,7 +63,8 @@ class LeaveOneOut:
 
     @property
     def log_field(self) -> Floats:
-        return self._field[:, : self.groups] * np.float32(np.log(2)) + self._popular[:, None]
+        nats = self._field[:, : self.groups] * np.float32(np.log(2))
+        return np.asarray(nats + self._popular[:, None])
 
     def step(self, log_outside: Floats) -> None:
         # With no other coupling, the sweeps of a cycle are all given the same array.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.encoding.codebook import Encoded
 from coterie.encoding.roles import clusters_of, sampling_weights_of
@@ -11,7 +12,9 @@ from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.model import Mixture
 from coterie.mixture.survey import SurveyDesign
 from coterie.models.groups.analyses import analysed
+from coterie.numerics.arrays import Floats
 from coterie.settings import Settings
+from coterie.settings.features import FeatureSettings
 from coterie.settings.groups import GroupsSettings
 
 
@@ -26,14 +29,18 @@ def settled_method(settings: Settings) -> GroupsSettings:
 
 def design_of(source: Encoded, mixture: Mixture) -> SurveyDesign:
     """Someone who lacks a covariate of the fit does not count in it."""
-    features, frequencies = source.settings.features, source.features.weights
+    frequencies = source.features.weights
     if sizes := mixture.find(LogitSizes):
         frequencies = frequencies * sizes.complete
+    return survey_design(source.data, source.settings.features, frequencies)
+
+
+def survey_design(data: Dataset, features: FeatureSettings, frequencies: Floats) -> SurveyDesign:
     design = SurveyDesign(frequencies)
     if name := features.survey_weight:
-        design = replace(design, sampling=sampling_weights_of(source.data, name, frequencies))
+        design = replace(design, sampling=sampling_weights_of(data, name, frequencies))
     if name := features.cluster:
-        design = replace(design, clusters=clusters_of(source.data, name, design.weights > 0))
+        design = replace(design, clusters=clusters_of(data, name, design.weights > 0))
     return design
 
 
