@@ -27,7 +27,7 @@ def warm_server() -> Iterator[Path]:
             ):
                 study = coterie.Study(name)
                 study.ingest(folder)
-                study.infer("types")
+                study.infer("types", method="propagation")
             yield Path(scratch)
         finally:
             coterie.db.stop()
