@@ -4,7 +4,7 @@ Questions to it read nothing from Neo4j. So they are quick, never wait for a run
 written, and cannot mix two runs.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -45,6 +45,11 @@ class RowIndex:
         return np.unique(self._matrix.indices[ranges(starts, ends - starts)])
 
 
+def _gathered(columns: Iterable[pl.Series], rows: Integers) -> pl.DataFrame:
+    """Column by column, as a frame would wake Polars' threads, which costs more than a few rows."""
+    return pl.DataFrame([column[rows] for column in columns])
+
+
 class IndexedRecord(MemoryRecord):
     @cached_property
     def _number(self) -> dict[str, int]:
@@ -62,9 +67,11 @@ class IndexedRecord(MemoryRecord):
     def people(
         self, ids: Sequence[str] | None = None, properties: Sequence[str] | None = None
     ) -> pl.DataFrame:
+        if ids is None:
+            return super().people(ids, properties)
         people = self.findings.people
-        people = people if properties is None else people[["id", *properties]]
-        return people if ids is None else people[self._numbers(ids)]
+        names = people.columns if properties is None else ["id", *properties]
+        return _gathered(map(people.get_column, names), self._numbers(ids))
 
     @cached_property
     def _rows(self) -> dict[Kind, RowIndex]:
@@ -99,7 +106,7 @@ class IndexedRecord(MemoryRecord):
         centre = self._numbers(around)
         wanted = [kind for kind in kinds if kind in self._rows]
         rows = {kind: self._rows[kind].rows_of(centre) for kind in wanted}
-        return data.part(centre, {k: getattr(data, k)[at] for k, at in rows.items()})
+        return data.part(centre, {k: _gathered(getattr(data, k), at) for k, at in rows.items()})
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """All that a study knows, with people numbered: what a model is given."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -76,6 +77,11 @@ class Dataset:
 
     def numbers(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
         """The numbers of these people, who must all be in the dataset."""
+        # A question asks for one person many times, and Polars would wake its threads for each.
+        if len(ids) == 1:
+            place = bisect_left(self.ids, ids[0])
+            if place < len(self) and self.ids[place] == ids[0]:
+                return np.array([place], np.int32)
         wanted = pl.Series(ids, dtype=pl.String)
         places, found = places_in(self.ids, wanted)
         if not found.all():
@@ -94,14 +100,15 @@ class Dataset:
 
     def part(self, people: NDArray[np.int32], frames: Mapping[Kind, pl.DataFrame]) -> "Dataset":
         """Some of this dataset's rows, with these people and those whom the rows name."""
-        named = (rows[c].drop_nulls() for k, rows in frames.items() for c in PERSON_COLUMNS[k])
-        old = pl.concat([pl.Series(people), *named]).unique().sort()
-
-        def renumbered(numbers: pl.Series) -> pl.Series:
-            new = old.search_sorted(numbers).cast(pl.Int32)
-            return new.set(numbers.is_null(), None) if numbers.has_nulls() else new
-
-        return Dataset.of(self.ids.gather(old), _with_people(frames, renumbered))
+        inside = np.zeros(len(self), np.bool_)
+        inside[people] = True
+        for kind, rows in frames.items():
+            for column in PERSON_COLUMNS[kind]:
+                named = rows[column]
+                inside[(named.drop_nulls() if named.has_nulls() else named).to_numpy()] = True
+        old, new = np.flatnonzero(inside), np.empty(len(self), np.int32)
+        new[old] = np.arange(len(old))
+        return Dataset.of(self.ids[old], _with_people(frames, pl.Series(new).gather))
 
     def among(self, inside: pl.Series) -> "Dataset":
         """Without the people for whom `inside` is false, and without the rows that name them."""
@@ -138,7 +145,9 @@ def _with_people(
     frames: Mapping[Kind, pl.DataFrame], number: Callable[[pl.Series], pl.Series]
 ) -> dict[Kind, pl.DataFrame]:
     return {
-        kind: rows.with_columns(number(rows[c]).alias(c) for c in PERSON_COLUMNS[kind])
+        kind: pl.DataFrame(
+            [number(c).alias(c.name) if c.name in PERSON_COLUMNS[kind] else c for c in rows]
+        )
         for kind, rows in frames.items()
     }
 

@@ -18,6 +18,8 @@ def matched(word: str, names: Iterable[str]) -> str | None:
 
 def spellings(words: pl.Series, declared: Iterable[str] = ()) -> dict[str, str]:
     """The name of each word: the declared one, else its commonest spelling in any letter case."""
+    if len(words) and words.eq_missing(words[0]).all():
+        return {words[0]: matched(words[0], declared) or words[0]}
     counts = words.alias("word").value_counts().sort("count", "word", descending=[True, False])
     commonest: dict[str, str] = {}
     return {

@@ -165,6 +165,8 @@ def _numeric_features(sheet: Sheet, kind: Kind, found: Mapping[str, str]) -> pl.
 
 def _respell(sheet: Sheet, features: pl.DataFrame, mark: DecimalMark, by: str | None) -> None:
     """In a features table, the column `by` tells which feature a cell belongs to."""
+    if features.is_empty():
+        return
     fine = plain(features["text"]).is_not_null() if mark == "." else as_written(sheet, features)
     changes = features.filter(~fine)
     changes = changes.with_columns(new=respelled(changes["text"], mark))

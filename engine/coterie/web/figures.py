@@ -144,8 +144,11 @@ class Circle:
 def _links(result: Result, classes: Classes, people: list[int]) -> Integers:
     """(links, 2): the places of both ends of each of these people's ties and relations."""
     data = result.record.data(_LINKS, classes.ids.gather(people).to_list())
-    ends = [getattr(data, kind).select("source", "target").to_numpy() for kind in _LINKS]
-    return np.asarray(classes.ids.search_sorted(data.ids).to_numpy()[np.concatenate(ends)])
+    ends = [
+        np.concatenate([getattr(data, kind)[end].to_numpy() for kind in _LINKS])
+        for end in ("source", "target")
+    ]
+    return np.asarray(classes.ids.search_sorted(data.ids).to_numpy()[np.column_stack(ends)])
 
 
 def profile(snapshot: Snapshot, own: int) -> list[Figure]:

@@ -12,11 +12,11 @@ from coterie.numerics.arrays import Floats, Integers, Mask, log, starts_of_runs
 
 def belief_logs(beliefs: pl.DataFrame, schema: Schema) -> Floats:
     """(rows, K): the log weight that each belief gives to each type."""
-    claims = beliefs.select("variable", "value")
-    distinct = claims.unique().sort("variable", "value")
-    masks = np.array([schema.types_with(*claim) for claim in distinct.iter_rows()], np.bool_)
-    places = claims.join(distinct.with_row_index(), on=claims.columns, maintain_order="left")
-    holds = masks.reshape(len(distinct), len(schema))[places["index"].to_numpy()]
+    variable, value = beliefs["variable"], beliefs["value"]
+    claims = list(zip(variable.to_list(), value.to_list(), strict=True))
+    places = {claim: place for place, claim in enumerate(sorted(set(claims)))}
+    masks = np.array([schema.types_with(*claim) for claim in places], np.bool_)
+    holds = masks.reshape(len(places), len(schema))[[places[claim] for claim in claims]]
     return weighed(holds, beliefs["weight"].to_numpy())
 
 

@@ -90,8 +90,8 @@ def _require_only_news(rows: Dataset, is_member: Mask) -> None:
     """A row about members alone may have been counted by the run already."""
     if is_member.all():
         raise InputError("These rows name nobody who is new to the run.")
-    for kind in _KINDS:
-        people = getattr(rows, kind).select(PERSON_COLUMNS[kind]).to_numpy()
+    for kind, own in rows.only(*_KINDS).frames.items():
+        people = np.column_stack([own[column] for column in PERSON_COLUMNS[kind]])
         if len(old := people[is_member[people].all(axis=1)]):
             raise InputError(
                 f"A row of {kind} is only about {' and '.join(rows.ids.gather(old[0]))}, whom the "

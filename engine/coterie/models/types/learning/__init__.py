@@ -90,7 +90,7 @@ def contributions(record: Record, person: str) -> pl.DataFrame:
     evidence, but for a constant.
     """
     [rows] = contributions_of(record, [person])
-    return rows.drop("person").cast({"effect": pl.List(pl.Float64)})
+    return rows.drop("person")
 
 
 def contributions_of(record: Record, people: Sequence[str] | None) -> Iterator[pl.DataFrame]:

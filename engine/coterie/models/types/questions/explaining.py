@@ -75,7 +75,9 @@ def explain(reader: Reader, person: str) -> Explanation:
     learned = None
     if reader.info.learning:
         learned = learning.contributions(reader.record, person)
-    terms = [*_prior(near, learned), *_beliefs(near, person), *_neighbours(near, person)]
+    terms = [*_prior(near, learned), *_beliefs(near, person)]
+    if reader.info.linked_pairs:
+        terms += _neighbours(near, person)
     logs = np.array([term.log_weights for term in terms])
     marginal = near.marginals[near.number(person)]
     best = int(likeliest(marginal))
@@ -166,12 +168,18 @@ def _chain(
     reader: Reader, near: Surroundings, person: str, learned: pl.DataFrame | None
 ) -> pl.DataFrame:
     """A chain that backs the answer, by declared links or else learned ties; failing that, any."""
+
+    def declared(*, backing_only: bool) -> list[tuple[str, float]]:
+        if not reader.info.linked_pairs:
+            return []
+        return _strongest(person, _declared_steps(near, backing_only=backing_only), len(near.data))
+
     path: list[tuple[str, float]] = []
     if reader.info.known_people and not near.people["known"][near.number(person)]:
-        path = _strongest(person, _declared_steps(near, backing_only=True), len(near.data))
+        path = declared(backing_only=True)
         if not path and learned is not None:
             path = _strongest(person, _learned_steps(reader, person, learned), _LEARNED_STEPS)
-        path = path or _strongest(person, _declared_steps(near, backing_only=False), len(near.data))
+        path = path or declared(backing_only=False)
     steps = pl.DataFrame(path, {"person": pl.String, "strength": pl.Float64}, orient="row")
     types = (
         codec.people(reader.record, ["type"], steps["person"].to_list())["type"] if path else None

@@ -41,7 +41,7 @@ LOG_STATES = "log_states"
 """(people, S): the block model's log evidence for each of its states."""
 
 # Numerical precision only: of a fixed point, and of an integral.
-_MESSAGE_ITERATIONS = 60
+_MESSAGE_ITERATIONS, _SETTLED = 60, 1e-6
 _PATH_POINTS = 200
 # A budget: how far news travels among those who came after the fit.
 _LATE_SWEEPS = 8
@@ -183,8 +183,11 @@ class BlockModel(Term):
             own, theirs = beliefs[:, batch.people][:, owners(ties)], beliefs[:, others]
             messages = np.ones((2, *theirs.shape), np.float32)
             for _ in range(_MESSAGE_ITERATIONS):
+                before = messages.copy()
                 _, cavity = update_messages(own, theirs, table, messages)
                 tempered(messages, strengths)
+                if (np.abs(messages - before) <= _SETTLED * before).all():
+                    break
             cavity = state_beliefs(np.log(cavity) + log_weights[others][:, owner].T)
             logs.append(tempered(table @ cavity, strengths).T)
         return logs
