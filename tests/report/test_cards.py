@@ -1,5 +1,7 @@
 """Reasons, neighbours and belief paths, which are computed for everyone at once."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -79,6 +81,22 @@ def test_a_card_gives_reasons_and_leads_to_neighbours(open_report):
     page.locator("#found").get_by_role("button", name="Zoë").click()
     page.locator("#found h3", has_text="Zoë").wait_for()
     assert page.locator("b, img").count() == 0
+
+
+def test_a_card_names_the_neighbours_whose_directed_ties_place_someone(open_report):
+    pairs = [(a, b) for a in range(16) for b in range(a) if a // 8 == b // 8]
+    ties = pl.DataFrame(
+        [(f"p{a} (x)", f"p{b} (x)", "pays (cash)") for a, b in pairs]
+        + [(f"p{b} (x)", f"p{a} (x)", "calls") for a, b in pairs],
+        ["source", "target", "kind"],
+        orient="row",
+    )
+    page = open_report(coterie.infer("groups", ties=ties, min=2, max=2))
+    search(page, "p3 (x)")
+    reasons = page.locator("#found article").first.locator(".c-row:has(.c-link)").all_inner_texts()
+    assert reasons and all(
+        re.match(r"p[0-7] \(x\) ([←→] )?(pays \(cash\)|calls)", r) for r in reasons
+    )
 
 
 def test_a_card_draws_the_belief_path(open_report):

@@ -14,6 +14,7 @@ from coterie.present.report import layout
 from coterie.present.report.charts import Axis
 from coterie.present.report.checks import wilson_interval
 from coterie.present.report.marks import REST, marks_for
+from coterie.present.report.names import Names
 from coterie.present.report.network import mixing_ratios
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -59,6 +60,14 @@ def test_an_axis_holds_its_values_under_a_few_distinct_ticks(values):
 def test_only_certainty_reads_as_certainty():
     chances = (0, 1e-9, 0.5, 0.9999, 1)
     assert [words.percent(p) for p in chances] == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+def test_a_name_replaces_an_id_but_never_a_number():
+    names = Names({"7": "Ann"})
+    assert (
+        names.within("Why 7 is x (7%), by 0.7 and 7.5", "7") == "Why Ann is x (7%), by 0.7 and 7.5"
+    )
+    assert names.within("7 has 7 neighbours", "7") == "7 has 7 neighbours"
 
 
 def test_reliability_bins_count_what_came_true():

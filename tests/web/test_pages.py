@@ -24,8 +24,8 @@ def test_from_a_search_to_a_neighbour_a_what_if_and_a_group(page):
     page.get_by_role("searchbox").fill("maria jose")
     page.keyboard.press("Enter")
     expect(page.locator("h2")).to_have_text("María-José p1")
-    for title in ("Type of p1", "Why p1 is honest", "p1: tastes", "Belief path"):
-        expect(figure(page, title)).to_be_visible()
+    for title in ("Type of {}", "Why {} is honest", "{}: tastes", "Belief path"):
+        expect(figure(page, title.format("María-José"))).to_be_visible()
 
     figure(page, "Neighbourhood").locator("[data-person=p5] path").last.click()
     expect(page.locator("h2")).to_have_text("p5")

@@ -1,8 +1,12 @@
 """Why someone's answer moved between two runs."""
 
+import re
 from collections.abc import Sequence
 
 from coterie.core.tables import Kind
+
+NEIGHBOUR = re.compile(r"(?<=their neighbour ).+(?= has a new label or belief$| moved further$)")
+"""Finds the id in what `why` says."""
 
 
 def why(changed: Sequence[Kind], neighbour: str | None, is_labelled: bool) -> str:

@@ -1,6 +1,5 @@
 """The figures of the app's pages, made of the report's charts."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,19 +11,18 @@ from coterie.api.snapshot import Snapshot
 from coterie.core.tables import Kind
 from coterie.numerics.arrays import Integers
 from coterie.present import words
+from coterie.present.changes import NEIGHBOUR
 from coterie.present.report import profiles
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import Axis, Label, Line, Plot, segments
 from coterie.present.report.classes import Classes
 from coterie.present.report.marks import GREY
-from coterie.present.report.names import Names
+from coterie.present.report.names import Names, neighbour_and_tie
 from coterie.present.report.tables import table
 from coterie.present.sections import Section
 from coterie.web import lists
 
 _MOST_DRAWN, _MOST_LISTED = 12, 48
-# Groups put a tie's direction and kind around the neighbour's id.
-_WITH_TIE = re.compile(r"([←→] )?(.+?)( \([^()]*\))?")
 _LINKS: tuple[Kind, ...] = ("ties", "relations")
 
 
@@ -33,34 +31,67 @@ def marks(snapshot: Snapshot, model: str) -> Mapping[str, Label]:
     return lists.classes(snapshot, model).by_name if has_classes else {}
 
 
-def neighbours_in(snapshot: Snapshot, section: Section) -> dict[str, Label]:
-    """The cells of an explanation that name a neighbour, the most telling first."""
-    rows = section.rows.iter_rows() if section.signed_bars and section.rows is not None else ()
-    names, found = lists.names(snapshot), {}
-    for cell in (row[1] for row in rows if row[0] == "neighbour"):
-        parts = _WITH_TIE.fullmatch(cell)
-        for before, id, after in (("", cell, ""), parts.groups("") if parts else ("", "", "")):
-            if lists.has(snapshot, id):
-                found[cell] = Label(before + names[id] + after, person=id)
-                break
-    return found
+def reasons_in(snapshot: Snapshot, section: Section) -> list[Label] | None:
+    """A label for each row of an explanation that says what kind of evidence it is."""
+    if not section.signed_bars or section.rows is None:
+        return None
+    if section.rows.columns[:2] not in (["source", "name"], ["kind", "evidence"]):
+        return None
+    names, labels = lists.names(snapshot), []
+    for kind, name, *details in section.rows.drop(section.signed_bars).iter_rows():
+        detail = "".join(filter(None, details))
+        if kind == "neighbour":
+            person, tie = neighbour_and_tie(name, lists.ids(snapshot))
+            labels.append(names.label(person, detail or tie))
+        else:
+            plain = not name or kind in ("prior", "feature", "ties", "choices")
+            labels.append(Label(name or kind if plain else f"{kind}: {name}", note=detail))
+    return labels
 
 
 def of_section(snapshot: Snapshot, model: str, section: Section) -> Figure:
-    says, rows, names = " ".join(section.text), section.rows, lists.names(snapshot)
+    title, says, rows = section.title, " ".join(section.text), section.rows
     if rows is None or rows.is_empty():
-        return Figure(section.title, says)
-    labels = {**marks(snapshot, model), **neighbours_in(snapshot, section)}
+        return Figure(title, says)
+    if reasons := reasons_in(snapshot, section):
+        keys = [str(place) for place in range(len(rows))]
+        rows = pl.DataFrame({"evidence": keys, "effect": rows[section.signed_bars or ""]})
+        labels = dict(zip(keys, reasons, strict=True))
+        return table(title, says, rows, "effect", text=words.signed, labels=labels)
     if "target" not in rows.columns:
         rows = rows.rename({"source": "kind"}, strict=False)
+    shown = marks(snapshot, model)
     if section.signed_bars:
-        effects = section.signed_bars
-        found = table(section.title, says, rows, effects, text=words.signed, labels=labels)
+        found = table(title, says, rows, section.signed_bars, text=words.signed, labels=shown)
     else:
-        if "before" in rows.columns:
-            rows = rows.with_columns(before=pl.Series(map(words.percent, rows["before"])))
-        found = chances(section.title, says, rows, section.bars, names, labels)
+        rows = in_percent(rows.drop("sd", strict=False), *({"before", "p", "q"} - {section.bars}))
+        found = chances(title, says, rows, section.bars, lists.names(snapshot), shown)
     return replace(found, wide=rows.width > 5)
+
+
+def in_percent(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """With those of these columns that it has worded as the bars beside them are."""
+    for column in (column for column in columns if column in rows.columns):
+        worded = [None if value is None else words.percent(value) for value in rows[column]]
+        rows = rows.with_columns(pl.Series(column, worded, pl.String))
+    return rows
+
+
+def moves(snapshot: Snapshot, model: str, rows: pl.DataFrame) -> Figure:
+    """The table of changes. Each reason stands by its person, so that a phone has room for it."""
+    names = lists.names(snapshot)
+    shown = rows.drop("why").with_columns(pl.col("before", "after").round(3))
+    drawn = table(
+        model.capitalize(),
+        "The largest move first.",
+        in_percent(shown, "before", "after") if marks(snapshot, model) else shown,
+        "change",
+        text=words.signed,
+        names=names,
+        labels=marks(snapshot, model),
+        notes=[NEIGHBOUR.sub(lambda id: names[id[0]], why) for why in rows["why"]],
+    )
+    return replace(drawn, rows=rows)
 
 
 def chances(

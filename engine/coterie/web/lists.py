@@ -24,13 +24,12 @@ def names(snapshot: Snapshot) -> Names:
     return snapshot.kept("names", lambda: Names.of(snapshot.people.drop_nulls("name")))
 
 
-def has(snapshot: Snapshot, person: str) -> bool:
-    ids: set[str] = snapshot.kept("ids", lambda: set(snapshot.people["id"]))
-    return person in ids
+def ids(snapshot: Snapshot) -> set[str]:
+    return snapshot.kept("ids", lambda: set(snapshot.people["id"]))
 
 
 def require_person(snapshot: Snapshot, person: str) -> None:
-    if not has(snapshot, person):
+    if person not in ids(snapshot):
         raise HTTPException(404, f"Nobody in the current runs has the id {person!r}.")
 
 

@@ -15,7 +15,6 @@ from coterie.present import words
 from coterie.present.groups.sections import marks
 from coterie.present.report import chapter_of, page
 from coterie.present.report.charts import Axis, Bar
-from coterie.present.report.tables import table
 from coterie.web import figures, lists
 from coterie.web.parameters import Given, Id, Live, ModelName, Order, Skip, Type
 from coterie.web.person import card
@@ -179,15 +178,5 @@ def changes(request: Request, live: Live) -> Response:
         if rows.is_empty():
             notes.append(f"Nobody moved between the last two runs of {model}.")
             continue
-        made.append(
-            table(
-                model.capitalize(),
-                "The largest move first.",
-                rows.with_columns(pl.col("before", "after").round(3)),
-                "change",
-                text=words.signed,
-                names=lists.names(snapshot),
-                labels=figures.marks(snapshot, model),
-            )
-        )
+        made.append(figures.moves(snapshot, model, rows))
     return _page(request, "changes", snapshot, figures=made, notes=notes, options="")

@@ -10,6 +10,7 @@ from coterie.api.snapshot import Snapshot
 from coterie.core.errors import InputError, ModelError
 from coterie.present.report.chapter import Figure
 from coterie.present.report.charts import Label
+from coterie.present.report.names import Names
 from coterie.present.sections import Section
 from coterie.web import figures, lists
 from coterie.web.figures import Circle
@@ -21,6 +22,7 @@ class Card:
 
     verdicts: the type and the group in a few words. `group` is the likeliest one's name.
     panels: for each run, its answers and beside them its reasons.
+    neighbours: the names of some, by id.
     refusal: why the supposed facts were not used.
     """
 
@@ -29,7 +31,7 @@ class Card:
     verdicts: dict[str, Label] = field(default_factory=dict)
     group: str | None = None
     panels: list[tuple[list[Figure], list[Figure]]] = field(default_factory=list)
-    neighbours: list[str] = field(default_factory=list)
+    neighbours: dict[str, str] = field(default_factory=dict)
     refusal: str | None = None
 
 
@@ -47,12 +49,14 @@ def card(snapshot: Snapshot, person: str, given: Sequence[str] = (), of: str | N
         shown = supposed.get(result.model) or _or_why_not(result, result.show, person)
         why = _or_why_not(result, result.explain, person)
         answers, reasons = (
-            [figures.of_section(snapshot, result.model, part) for part in parts]
+            [figures.of_section(snapshot, result.model, _by_name(s, person, names)) for s in parts]
             for parts in (shown, why)
         )
         made.panels.append((answers, [*_belief_path(snapshot, result, person), *reasons]))
         for part in why:
-            telling += (str(one.person) for one in figures.neighbours_in(snapshot, part).values())
+            telling += (
+                one.person for one in figures.reasons_in(snapshot, part) or () if one.person
+            )
         if result.fitted.variable:
             classes = lists.classes(snapshot, result.model)
             own = int(classes.ids.search_sorted(person))
@@ -61,8 +65,19 @@ def card(snapshot: Snapshot, person: str, given: Sequence[str] = (), of: str | N
             made.group = likeliest.text if result.model == "groups" else made.group
     if circle := Circle.around(snapshot, person, telling):
         made.panels[0][0].insert(1, circle.figure())
-        made.neighbours = circle.classes.ids.gather(circle.others[:20]).to_list()
+        made.neighbours = {id: names[id] for id in circle.classes.ids.gather(circle.others[:20])}
     return made
+
+
+def _by_name(section: Section, person: str, names: Names) -> Section:
+    """The terminal's sentences, with names for the ids of the person and of a chain's end."""
+    text = [
+        names.within(line, person) if line.startswith(f"{person} ") else line
+        for line in section.text
+    ]
+    if section.rows is not None and "strength" in section.rows.columns:
+        text = [names.within(line, section.rows["person"][-1]) for line in text]
+    return replace(section, title=names.within(section.title, person), text=text)
 
 
 def _or_why_not(result: Result, ask: Callable[[str], list[Section]], person: str) -> list[Section]:

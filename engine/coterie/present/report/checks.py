@@ -32,7 +32,7 @@ def calibration(bins: Reliability, cases: str, command: str) -> Figure:
     gap = 100 * np.abs(said - true) @ count / count.sum()
     says = (
         f"How often a prediction came true, against the probability that it was given, on "
-        f"{count.sum():,.0f} {cases}. Honest probabilities lie on the dashed line; "
+        f"{count.sum():,.0f} {cases}. Calibrated probabilities lie on the dashed line; "
         f"these are {gap:.1f} points off on average. Larger dots hold more cases, and whiskers "
         "are 95% intervals."
     )

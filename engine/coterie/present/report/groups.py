@@ -15,7 +15,7 @@ from coterie.present.report.chapter import Chapter, Details, Figure
 from coterie.present.report.charts import Axis, Bar, Bars, Cell, Dot, Label, Line, Matrix, Plot
 from coterie.present.report.classes import MOST_PAIRED, MOST_ROWS, Classes
 from coterie.present.report.marks import BLUE, ORANGE, marks_for
-from coterie.present.report.names import Names
+from coterie.present.report.names import Names, neighbour_and_tie
 from coterie.present.report.network import Sociogram
 from coterie.present.report.tables import table
 
@@ -69,7 +69,13 @@ def _details(result: FittedGroups, network: Sociogram) -> Details:
         .then(pl.format("{}: {}", "kind", "evidence"))
         .otherwise("evidence"),
     )
-    return details.of_classes(network, details.largest(rows))
+    rows, ids = details.largest(rows), set(network.classes.ids)
+    parts = [
+        (None, text) if other is None else neighbour_and_tie(other, ids)
+        for other, text in rows.select("other", "text").iter_rows()
+    ]
+    named = pl.DataFrame(parts, dict.fromkeys(("other", "text"), pl.String), orient="row")
+    return details.of_classes(network, rows.with_columns(named))
 
 
 def _pairs(result: FittedGroups, groups: Classes) -> list[Figure]:

@@ -1,6 +1,7 @@
 """What people are called in a figure."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -26,3 +27,21 @@ class Names:
 
     def label(self, person: str, note: str = "") -> Label:
         return Label(self[person], person=person, note=note)
+
+    def within(self, text: str, person: str) -> str:
+        """Text that is known to mention the person, with their name for their id.
+
+        An id such as 7 may be there twice, once as a number. Then the text is left as it is.
+        """
+        parts = re.split(rf"(?<![\w.]){re.escape(person)}(?![\w%]|\.\d)", text)
+        return self[person].join(parts) if len(parts) == 2 else text
+
+
+def neighbour_and_tie(evidence: str, ids: Container[str]) -> tuple[str, str]:
+    """The id in a group's evidence such as "→ Ann (pays)", and the rest as "→ pays"."""
+    if evidence not in ids:
+        for arrow in (arrow for arrow in ("→ ", "← ", "") if evidence.startswith(arrow)):
+            for bracket in re.finditer(r" \(", evidence):
+                if (person := evidence[len(arrow) : bracket.start()]) in ids:
+                    return person, arrow + evidence[bracket.end() : -1]
+    return evidence, ""

@@ -1,6 +1,7 @@
 """A section that is just a titled table, with an estimate and its interval in each row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -25,6 +26,7 @@ def table(
     axis: Axis | None = None,
     names: Names | None = None,
     labels: Mapping[str, Label] | None = None,
+    notes: Sequence[str] = (),
     command: str = "",
 ) -> Figure:
     """The first rows of a frame, under its columns' names. The figure saves all of them as CSV.
@@ -33,6 +35,7 @@ def table(
     text: words the estimate and the ends of its interval.
     names: with these, the columns `person`, `source` and `target` show names and open cards.
     labels: marks for the cells that hold a type or a group, by its name.
+    notes: a remark for each row, in small print beside its first cell.
     """
     drawn = (estimate, "low", "high") if estimate else ()
     columns = [column for column in rows.columns if column not in drawn]
@@ -45,8 +48,10 @@ def table(
         return (labels or {}).get(value) or Label(_worded(value))
 
     shown = []
-    for row in rows.head(_MOST_ROWS).fill_nan(None).iter_rows(named=True):
+    for place, row in enumerate(rows.head(_MOST_ROWS).fill_nan(None).iter_rows(named=True)):
         cells = [cell(column, row[column]) for column in columns]
+        if notes:
+            cells[0] = replace(cells[0], note=notes[place])
         bar = None
         if estimate and row[estimate] is not None:
             mark = next((label.mark for label in cells if label.mark), BLUE)
