@@ -1,5 +1,6 @@
 import io
 import uuid
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -67,6 +68,15 @@ def test_what_trees_see_of_a_newcomer_s_neighbours_is_what_a_whole_pass_finds():
     assert set(layout.summaries[:, 2]) == {0, 1, 2}
     assert np.abs(signals[CONTEXT] - changed).max() > 0.5
     assert changed == pytest.approx(layout.context(after), abs=2e-3)
+
+
+def test_a_feature_that_the_run_never_saw_is_named(caplog):
+    planted = mixed(200, 60)
+    days = pl.date_range(date(2020, 1, 1), date(2020, 7, 18), eager=True).cast(pl.String)
+    old, new = split(planted.described(opened=days).frames, last(planted, 1))
+    result = coterie.infer("types", **old)
+    coterie.place(result, people=new["people"].rename({"town": "Town", "age": "agee"}))
+    assert "new to the run, and were not used: agee." in caplog.text
 
 
 def test_neighbours_who_depend_on_each_other_are_not_counted_twice():

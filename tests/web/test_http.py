@@ -31,6 +31,7 @@ def test_answers_are_those_of_the_commands(app):
 
 
 def test_groups_are_ranked_by_their_share_of_a_type(app):
+    assert app.get("groups", type="") == app.get("groups")
     first, second = app.get("groups", type="fraud")["rows"]
     members = app.get("group", name=first["group"])["members"]
     assert {row["person"] for row in members} == {"p6", "p7", "p8", "p9", "p10", AWKWARD}

@@ -12,6 +12,7 @@ from coterie.api.result import Result
 from coterie.core.dataset import Dataset
 from coterie.core.errors import InputError
 from coterie.core.findings import Record
+from coterie.core.tables import Table
 from coterie.core.words import listed
 from coterie.files import ReadOptions
 from coterie.models import MODELS
@@ -65,7 +66,22 @@ def score_tables(
     read = {"people", *(kind for model in scores for kind in kinds[model])}
     if unused := [table.name for table in tables if table.kind not in read]:
         tell(f"A run of {' or '.join(scores)} makes no use of {listed(unused)}.")
+    answering = [result for result in results if result.model in scores]
+    if unseen := _unseen_features(answering, tables):
+        tell(f"These features are new to the run, and were not used: {listed(unseen)}.")
     return scores
+
+
+def _unseen_features(results: Sequence[Result], tables: Sequence[Table]) -> list[str]:
+    given = {name for table in tables if table.kind == "people" for name in table.other_columns}
+    for table in (table for table in tables if table.kind == "features"):
+        given.update(table.rows["feature"].unique())
+    seen = {"name"}
+    for result in results if given else ():
+        if (names := result.fitted.features_seen) is None:
+            return []
+        seen.update(map(str.lower, names))
+    return sorted(name for name in given if name.lower() not in seen)
 
 
 def score_people(

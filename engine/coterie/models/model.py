@@ -64,6 +64,14 @@ class Fitted(ABC, Generic[Info, Beliefs, Explanation]):
         return ()
 
     @property
+    def features_seen(self) -> Sequence[str] | None:
+        """Those that the run used or left out on purpose. None if it keeps no such list."""
+        run = self.record.run
+        if "featureNames" not in run:
+            return None
+        return [*run["featureNames"], *run.get("featuresLeft", ()), *run.get("derivedNames", ())]
+
+    @property
     @abstractmethod
     def info(self) -> Info:
         """The model's typed record of how the run went."""

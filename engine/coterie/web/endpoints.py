@@ -158,7 +158,8 @@ def queue(live: Live, by: Order = "risk", type: Type = None, top: Top = 20) -> d
 def groups(live: Live, type: str | None = None) -> data.Data:
     """The groups and their sizes; with a type, ranked by their share of it."""
     snapshot = live.snapshot()
-    return _reply(snapshot, rows=lists.groups(snapshot, type and lists.type_named(snapshot, type)))
+    type = lists.type_named(snapshot, type) if type else None
+    return _reply(snapshot, rows=lists.groups(snapshot, type))
 
 
 @router.get("/group", response_model=Group)

@@ -76,6 +76,11 @@ class FittedTypes(Fitted[TypesInfo, Beliefs, Explanation]):
         return () if self.info.learning and learning.knows_choices(self.record) else ("choices",)
 
     @property
+    def features_seen(self) -> Sequence[str]:
+        derived = learning.derived_from(self.record) if self.info.learning else ()
+        return [*(super().features_seen or ()), *derived, self.record.settings.types.labels or ""]
+
+    @property
     def names(self) -> Sequence[str]:
         return self.info.types
 

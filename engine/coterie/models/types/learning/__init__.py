@@ -82,6 +82,13 @@ def knows_choices(record: Record) -> bool:
     return by_option or any(one.other == CHOICES for one in StoredModel.of(record).model.conduct)
 
 
+def derived_from(record: Record) -> list[str]:
+    """The features of which the run took dates, vectors or comparisons."""
+    from coterie.models.types.learning.stack_codec import StoredModel
+
+    return [name for measure in StoredModel.of(record).model.derived for name in measure[1:]]
+
+
 def contributions(record: Record, person: str) -> pl.DataFrame:
     """Rows of `source, name, detail, effect`, where `source` is prior, feature, ties, choices
     or neighbour.

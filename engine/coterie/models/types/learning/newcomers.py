@@ -47,13 +47,16 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
 
     near, inner = _surroundings(record, stored, named)
     data = near.joined(rows.only(*_KINDS))
-    is_new = ~record.knows(data.ids).to_numpy()
+    is_new = ~data.ids.is_in(near.ids.implode()).to_numpy()
     people = np.union1d(np.flatnonzero(is_new), data.numbers(inner))
     inputs = inputs_for(record, model, data, record.settings, declared_logs(data, schema))
-    evidence = aligned(
-        types_codec.learned_evidence(record, near.ids.to_list()), data.ids, len(schema)
-    )
-    signals = {**stored.signals(record, data.ids, few=True), NEWCOMER: is_new.astype(np.float32)}
+    found = types_codec.learned_evidence(record, near.ids.to_list())
+    evidence = _with_blanks(aligned(found, near.ids, len(schema)), is_new)
+    signals = {
+        name: _with_blanks(own, is_new)
+        for name, own in stored.signals(record, near.ids, few=True).items()
+    }
+    signals[NEWCOMER] = is_new.astype(np.float32)
     old, added = inputs.graph.split(is_new)
     before = _without(is_new, data, inputs, old, model)
     if inputs.has_ties:
@@ -66,6 +69,12 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
     logits = model.stack.logits(model.stack.batch(inputs, signals, people))
     evidence[people] = np.where(schema.prior > 0, model.log_evidence(logits), -np.inf)
     return np.asarray(evidence[data.numbers(rows.ids)])
+
+
+def _with_blanks(of_members: Floats, is_new: Mask) -> Floats:
+    values = np.zeros((len(is_new), *of_members.shape[1:]), np.float32)
+    values[~is_new] = of_members
+    return values
 
 
 def _without(

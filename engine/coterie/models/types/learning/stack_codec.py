@@ -174,7 +174,9 @@ class StoredModel:
 
 def aligned(stored: pl.DataFrame, ids: pl.Series, width: int) -> Floats:
     """(ids, width), from `id` and a column of lists, with zeros for whoever it lacks."""
-    found = ids.alias("id").to_frame().join(stored, on="id", how="left", maintain_order="left")
+    found = stored
+    if not stored["id"].equals(ids):
+        found = ids.alias("id").to_frame().join(stored, on="id", how="left", maintain_order="left")
     lists, values = found.to_series(1), np.zeros((len(ids), width), np.float32)
     present = lists.drop_nulls().cast(pl.Array(pl.Float32, width))
     values[lists.is_not_null().to_numpy()] = present.to_numpy()
