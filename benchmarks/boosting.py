@@ -92,9 +92,8 @@ def main() -> None:
     for network in networks or [simulated_alerts.accounts(seed)[0] for seed in (101, 102, 103)]:
         for labels in (FEW_LABELS, len(network.data.beliefs) or len(network.data) // 2):
             for split in range(arguments.splits):
-                known = np.random.default_rng(split).choice(
-                    len(network.data), labels, replace=False
-                )
+                typed = np.flatnonzero(network.truth >= 0)
+                known = np.random.default_rng(split).choice(typed, labels, replace=False)
                 rows.append(
                     {"study": network.title, "labels": labels} | _scores(network.knowing(known))
                 )

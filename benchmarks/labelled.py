@@ -15,7 +15,7 @@ from coterie.settings import Settings
 
 @dataclass(frozen=True)
 class Labelled:
-    """`truth` is each person's place in `names`; the beliefs in `data` show some of it."""
+    """`truth` is each person's place in `names`, or -1; the beliefs in `data` show some of it."""
 
     title: str
     data: Dataset
@@ -26,12 +26,13 @@ class Labelled:
     @classmethod
     def of(cls, title: str, data: Dataset, settings: Settings, truth: pl.Series) -> "Labelled":
         names = list(settings.types.names or truth.unique().sort())
-        numbers = truth.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+        numbers = truth.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return cls(title, data, settings.overridden("types", {"names": names}), names, numbers)
 
     @property
     def unknown(self) -> np.ndarray:
-        return np.setdiff1d(np.arange(len(self.data)), self.data.beliefs["person"].to_numpy())
+        """Those who have a type to be scored against, and no label."""
+        return np.setdiff1d(np.flatnonzero(self.truth >= 0), self.data.beliefs["person"].to_numpy())
 
     def knowing(self, people: np.ndarray) -> "Labelled":
         values = pl.Series(self.names).gather(self.truth[people])
@@ -42,7 +43,7 @@ class Labelled:
 
 
 def from_folder(folder: Path) -> Labelled:
-    """The study is in `input/`; `truth.csv` has `person, type` for everyone without a label."""
+    """The study is in `input/`; `truth.csv` has `person, type` for people without a label."""
     inputs = files.read(folder / "input", options=files.ReadOptions())
     data = Dataset.from_tables(inputs.tables)
     hidden = pl.read_csv(folder / "truth.csv", infer_schema=False)

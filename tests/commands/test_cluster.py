@@ -12,6 +12,7 @@ import polars as pl
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from learning.planted import mixed
 from polars.testing import assert_frame_equal
 
 import coterie
@@ -122,6 +123,21 @@ def test_components_give_the_same_marginals_on_a_cluster(cluster):
     ]
     assert_frame_equal(*(result.types for result in results), check_exact=True)
     assert cluster.scheduler.n_tasks > before + 1
+
+
+def test_folds_and_trees_are_fitted_on_the_cluster_as_they_are_here(cluster):
+    planted, rng = mixed(300, 200), np.random.default_rng(0)
+    stripe = 2 * rng.integers(4, size=300) + (planted.truth == 0) + rng.random(300)
+    frames = planted.described(stripe=stripe).having(ties=planted.frames["ties"][::3]).frames
+    before = cluster.scheduler.n_tasks
+    here, there = (
+        coterie.infer("types", **frames, scheduler=scheduler)
+        for scheduler in (None, cluster.scheduler_address)
+    )
+    assert there.run["learnedTrees"] > 0
+    assert_frame_equal(here.types, there.types, check_exact=True)
+    # Eleven block models and ten sets of trees, at least.
+    assert cluster.scheduler.n_tasks >= before + 21
 
 
 def test_an_absent_scheduler_gets_one_message(monkeypatch):

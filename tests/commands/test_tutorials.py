@@ -14,6 +14,7 @@ PAGES = [
     DOCS / "cooperation.md",
     DOCS / "strategies.md",
     DOCS / "learning.md",
+    DOCS / "time.md",
     DOCS / "missing-ties.md",
     DOCS / "network-groups.md",
 ]

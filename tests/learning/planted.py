@@ -58,6 +58,16 @@ class Planted:
             ties = ties.with_columns(weight=usual_weight * rng.lognormal(0, 0.7, count))
         return self.adding("ties", ties.unique(["source", "target"], maintain_order=True))
 
+    def worded(self, words, each, topical):
+        """Each person gets some tags, of which the `topical` share are their type's own."""
+        rng, types = np.random.default_rng(self.seed), self.truth.max() + 1
+        holder = np.arange(len(self.truth)).repeat(each)
+        word = rng.integers(words, size=len(holder))
+        own = word - word % types + self.truth[holder]
+        word = np.where(rng.random(len(word)) < topical, own, word)
+        tags = pl.DataFrame({"person": ids(holder), "feature": [f"word{w}" for w in word]})
+        return self.adding("features", tags.unique(maintain_order=True))
+
     def described(self, **columns):
         return self.having(people=self.frames["people"].with_columns(**columns))
 

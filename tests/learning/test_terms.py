@@ -13,11 +13,13 @@ from coterie.core.tables import Table
 from coterie.encoding.attributes import Attributes
 from coterie.models import types
 from coterie.models.types import learning, timing
-from coterie.models.types.learning import fitting, scoring
+from coterie.models.types.learning import design, fitting, scoring
 from coterie.models.types.learning.batch import Contributions
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms import TERMS
+from coterie.models.types.learning.terms.naive_bayes import COUNTED, NaiveBayes
 from coterie.models.types.learning.terms.term import Term, TermFit, find
+from coterie.models.types.learning.terms.topics import Topics
 from coterie.models.types.learning.training import training_data
 from coterie.models.types.learning.weight_priors import Role
 from coterie.models.types.schema import Schema
@@ -33,10 +35,10 @@ def result():
 
 @pytest.fixture(scope="module")
 def training():
-    """With times and with stripes, so that every term has something to learn."""
+    """With times, stripes and words, so that every term has something to learn."""
     planted, rng = mixed(400, 250), np.random.default_rng(2)
     stripe = 2 * rng.integers(4, size=400) + (planted.truth == 0) + rng.random(400)
-    planted = planted.described(stripe=stripe)
+    planted = planted.described(stripe=stripe).worded(60, each=2, topical=0.2)
     ties = planted.frames["ties"][::3]
     ties = ties.with_columns(time=rng.uniform(0, 100, len(ties)))
     tables = planted.having(ties=ties).frames.items()
@@ -101,6 +103,30 @@ def test_labels_that_mean_nothing_gain_nothing_out_of_fold():
         noise=np.random.default_rng(1).normal(size=400)
     )
     assert planted.infer().run["learnedGain"] < 0.01
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, Topics], ids=lambda kind: kind.name)
+def test_a_few_labels_speak_for_words_that_no_labelled_person_has(kind, monkeypatch):
+    planted = Planted.of(900, [0.5, 0.5], 30).worded(1500, each=10, topical=0.7)
+    others = [term for term in TERMS if term not in (NaiveBayes, Topics)]
+    losses = []
+    for terms in (others, [*others, kind]):
+        monkeypatch.setattr(fitting, "TERMS", terms)
+        losses.append(planted.log_loss(column(planted.infer())))
+    assert losses[1] < losses[0] - 0.03
+
+
+def test_naive_bayes_judges_each_person_by_the_other_holders_of_their_tags(training, fit):
+    stack, person = fit.model.stack, 150
+    batch = stack.batch(training.inputs, fit.signals, np.array([person]))
+    rows, beliefs = training.inputs.design.toarray(), fit.signals[COUNTED]
+    held = (rows > 0) & design.is_level(training.inputs.attributes)
+    held &= held.sum(axis=0) > 1
+    usual = held.sum(axis=1) @ beliefs + 0.5
+    others = np.delete(held, person, axis=0).T @ np.delete(beliefs, person, axis=0)
+    expected = rows[person] @ np.log(others / usual + 3 / usual.sum())
+    [[found]] = logits(find(stack.terms, NaiveBayes), batch)
+    assert np.ptp(found - expected) < 1e-4
 
 
 def test_the_stored_model_gives_the_evidence_that_training_did(result):
@@ -177,11 +203,13 @@ def test_a_run_is_stored_under_the_names_and_in_the_order_of_format_1(result):
         "prior doubt base feature_knots feature_weights block_weights circle_weights "
         "activity_knots activity_weights belief reached owner shares counts means dispersion "
         "term_names term_weights weightings mean_messages sweeps.shares sweeps.counts "
-        "sweeps.means sweeps.dispersion signal.late"
+        "sweeps.means sweeps.dispersion "
+        "later_terms naive_bayes.counts signal.counted signal.late"
     )
     pooled = ["votes", "share", "table"]
     assert set(stored["term_names"].tolist()) == {
         *("prior", "bias:0", "bias:1", "bias:2", "features", "imitation", "activity", "blocks"),
-        *("known votes", "close share", "spread", "identity", "circle", *pooled),
+        *("known votes", "close share", "spread", "identity", "circle", "naive_bayes"),
+        *pooled,
         *(f"channel:{at} {name}" for at in range(3) for name in pooled),
     }

@@ -95,6 +95,11 @@ class Attributes:
     def recipe(self) -> Recipe:
         return Recipe(self.features.columns, self.derived.measures, self.conduct.measures)
 
+    @property
+    def measured(self) -> bool:
+        """Whether there are numbers, dates, amounts or times, and not just tags and categories."""
+        return bool(self.features.numeric or self.derived or self.conduct)
+
     def __bool__(self) -> bool:
         return bool(self.features.columns or self.derived or self.conduct)
 

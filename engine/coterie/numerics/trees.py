@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coterie.numerics import lightgbm_api as api
-from coterie.numerics.arrays import Floats, Integers
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 
 class Examples(NamedTuple):
@@ -19,6 +19,9 @@ class Examples(NamedTuple):
     classes: Integers
     offset: Floats | None = None
     weights: Floats | None = None
+
+    def among(self, wanted: Mask) -> "Examples":
+        return Examples._make(None if part is None else part[wanted] for part in self)
 
 
 @dataclass(frozen=True)

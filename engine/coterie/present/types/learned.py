@@ -10,7 +10,7 @@ from coterie.models.types.learning import info, labels
 from coterie.models.types.learning.info import FeatureFinding, LearningInfo, TieFinding
 
 # A smaller factor is not worth a sentence.
-_NOTABLE = 1.15
+_NOTABLE, _MANY_MORE_TIES = 1.15, 1.5
 _MORE_LABELS = "More labels would help; `coterie suggest` says whom to label next."
 
 
@@ -18,7 +18,9 @@ def summary(learned: LearningInfo) -> list[str]:
     if learned.stored_summary:
         return list(learned.stored_summary)
     trees = ", with boosted trees" if learned.trees else ""
-    said = [f"Learned from {words.counted(learned.labels, 'label')}{trees}."]
+    # One label can be an outcome in two snapshots.
+    examples = words.counted(learned.labels, "past outcome" if learned.outlook else "label")
+    said = [f"Learned from {examples}{trees}."]
     if learned.outlook:
         said.append(_about_outlook(learned.outlook, everyone=learned.calibration is None))
     if (bins := learned.calibration) and (baseline := learned.baseline_loss) is not None:
@@ -30,7 +32,7 @@ def summary(learned: LearningInfo) -> list[str]:
     if learned.ties_help > 0.5:
         said += map(_about_ties, learned.tie_findings, learned.exponents)
     elif learned.kinds:
-        said.append("The ties seem to say nothing about types.")
+        said.append("The neighbours' types seem to say nothing about a person's own.")
     if learned.feature_finding:
         said.append(_about_feature(learned.feature_finding))
     if learned.features_left:
@@ -126,15 +128,22 @@ def _too_few_labels(notice: info.TooFewLabels) -> str:
 def _about_ties(top: TieFinding, exponent: float) -> str:
     ties = "Ties" if top.kind == DEFAULT_TIE_KIND else f"Ties of kind {top.kind}"
     weight = f" A tie counts as its weight to the power {exponent:g}." if exponent else ""
-    if top.factor < _NOTABLE:
-        return f"{ties} join no pair of types much more often than by chance.{weight}"
+    said = [_about_pair(ties, top)] if top.factor >= _NOTABLE else []
+    if top.holder_factor >= _MANY_MORE_TIES:
+        whose = f"people of type {top.holder}, who have {top.holder_factor:.1f} times as many"
+        said.insert(0, f"{ties} are commonest among {whose} as the average person.")
+    nothing = f"{ties} join no pair of types much more often than by chance."
+    return (" ".join(said) or nothing) + weight
+
+
+def _about_pair(ties: str, top: TieFinding) -> str:
     if top.source == top.target:
         pair = f"join two people of type {top.source}"
     elif top.directed:
         pair = f"run from {top.source} to {top.target}"
     else:
         pair = f"join {top.source} and {top.target}"
-    return f"{ties} {pair} {top.factor:.1f} times as often as by chance.{weight}"
+    return f"{ties} {pair} {top.factor:.1f} times as often as by chance."
 
 
 def _about_feature(top: FeatureFinding) -> str:

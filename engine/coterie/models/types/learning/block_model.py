@@ -17,7 +17,7 @@ import numpy as np
 from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning.regression import LOG_FLOOR
 from coterie.models.types.learning.slices import Steps
-from coterie.numerics.arrays import Floats, Integers, softmax, softmax_and_logsumexp
+from coterie.numerics.arrays import Floats, Integers, log, softmax, softmax_and_logsumexp
 
 _MESSAGES_IN_CACHE = 2**17
 # Until labels have spread this far, an M-step would learn mostly from the start's guesses.
@@ -95,6 +95,22 @@ def expected_counts(graph: TieGraph, beliefs: Floats) -> Floats:
         if c.direction != "in"
     ]
     return np.array(counts, np.float64).reshape(-1, beliefs.shape[1], beliefs.shape[1])
+
+
+def paired_counts(graph: TieGraph, beliefs: Floats, sweeps: int) -> Floats:
+    """The same, by EM in which each tie's two beliefs are the margins of its pair of types.
+
+    Unsure beliefs that are taken as independent make every pair look about as likely as chance.
+    """
+    counts = expected_counts(graph, beliefs)
+    chunks = _chunks(graph, beliefs.shape[1]) if sweeps else []
+    margins = state_beliefs(log(beliefs.T)).astype(np.float32)
+    unused = np.zeros_like(margins)
+    for _ in range(sweeps):
+        tables, counts = affinities(graph, counts), np.zeros_like(counts)
+        for chunk in chunks:
+            chunk.update(margins, tables[chunk.kind], unused, counts[chunk.kind])
+    return counts
 
 
 def affinities(graph: TieGraph, counts: Floats) -> Floats:

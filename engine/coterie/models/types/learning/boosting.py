@@ -6,6 +6,8 @@ whose type is unknown. The trees are kept only if they predict the hidden labels
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +20,15 @@ from coterie.models.types.learning.stacking import Column, Stacking, fit_weights
 from coterie.models.types.learning.terms.boosted_trees import BoostedTrees
 from coterie.models.types.learning.tree_rows import CONTEXT, Layout
 from coterie.models.types.learning.weight_priors import Role
-from coterie.numerics.arrays import Floats, Integers, softmax
+from coterie.numerics.arrays import Floats, Integers, Mask, softmax
 from coterie.numerics.metrics import measures
 from coterie.numerics.trees import Examples, Growth, Trees, boost
 
 # With fewer labels or more types, trees have too few examples of each to find anything.
 _FEWEST_LABELS, _MOST_TYPES = 100, 20
 _MOST_PARTS, _FEWEST_PARTS = 5, 3
+# Set by hand. With numbers and fewer examples, a test would too often miss a real gain.
+_PARTS_OF_A_TEST, _ENOUGH_TO_TEST = 2, 2_000
 # Beliefs are passed on and the trees grown anew while they save this share of the loss.
 _ROUNDS, _WORTH_A_ROUND = 2, 0.02
 # Budgets, in people × trees, of which a core passes some twenty million a second.
@@ -38,15 +42,20 @@ class _Trust(NamedTuple):
     least_gain: float
 
 
-# The first, and the growths, were compared on benchmarks/simulated_alerts.py. With only tags and
-# ties, small gains proved to be luck, and setting more aside calibrated the actors' network worse.
-_WITH_NUMBERS, _WITHOUT_NUMBERS = _Trust(0.75, 2.0), _Trust(0.25, 10.0)
+# These and the growths were compared on benchmarks/simulated_alerts.py and on parts of public data.
+# With only tags and ties, small gains proved to be luck. With numbers and few labels they did not.
+_WITH_NUMBERS, _WITH_FEW_LABELS, _WITHOUT_NUMBERS = (
+    _Trust(0.75, 2),
+    _Trust(0.5, 0),
+    _Trust(0.25, 10),
+)
+_FEW_LABELS = 1_000
 
 
 def _trust(data: TrainingData) -> _Trust:
-    attributes = data.inputs.attributes
-    measured = attributes.features.numeric or attributes.derived or attributes.conduct
-    return _WITH_NUMBERS if measured else _WITHOUT_NUMBERS
+    if not data.inputs.attributes.measured:
+        return _WITHOUT_NUMBERS
+    return _WITH_FEW_LABELS if len(data.folds.held_out) < _FEW_LABELS else _WITH_NUMBERS
 
 
 def applies(inputs: Inputs, folds: Folds) -> bool:
@@ -66,7 +75,10 @@ def with_trees(
     needed = linear.gain + _trust(data).least_gain
     for done in range(1, _ROUNDS + 1):
         rows = np.vstack([layout.rows(fold.hidden(data)) for fold in folds[:-1]])
-        by_part, logits = _grown(data, rows, linear, parts, job)
+        test = done == 1 and (len(rows) >= _ENOUGH_TO_TEST or not data.inputs.attributes.measured)
+        if (grown := _grown(data, rows, linear, parts, job, test=test)) is None:
+            break
+        by_part, logits = grown
         stacking = _stacked_with(logits, linear, data)
         if stacking.gain <= needed:
             break
@@ -117,33 +129,56 @@ def _growths(data: TrainingData) -> list[Growth]:
 
 
 def _grown(
-    data: TrainingData, rows: Floats, linear: Stacking, parts: Integers, job: Job
-) -> tuple[list[list[Trees]], Floats]:
+    data: TrainingData, rows: Floats, linear: Stacking, parts: Integers, job: Job, *, test: bool
+) -> tuple[list[list[Trees]], Floats] | None:
     """For each part, trees that have not seen it: of one growth or both, whichever does best.
 
-    With them, the logits of each example under its part's trees.
+    With them, the logits of each example under its part's trees. With `test`, a few sets are grown
+    first, and the answer is None if they promise nothing.
     """
-    folds, count = data.folds, parts.max() + 1
-    start = linear.held_out - _set_aside(linear, data)
-    offset, types = folds.label_logits(start), folds.types[folds.held_out]
-    growths = _growths(data)
-    logits = np.zeros((len(growths), *offset.shape))
+    folds, count, growths = data.folds, parts.max() + 1, _growths(data)
+    aside, types = _set_aside(linear, data), folds.types[folds.held_out]
+    offset = folds.label_logits(linear.held_out - aside)
+    tasks = [
+        _Task(parts == part, growth, int(job.rng(4, number).integers(2**31)))
+        for number, (growth, part) in enumerate(product(growths, range(count)))
+    ]
+    grow, first = partial(_grow, Examples(rows, types, offset)), _PARTS_OF_A_TEST * test
+    grown, logits = job.map(grow, tasks[:first]), np.zeros((len(growths), *offset.shape))
 
-    def grow(task: int) -> Trees:
-        (growth, part), seed = divmod(task, count), int(job.rng(4, task).integers(2**31))
-        unseen = parts == part
-        shown, hidden = (Examples(rows[m], types[m], offset[m]) for m in (~unseen, unseen))
-        trees = boost(shown, folds.n_types, growths[growth], seed, hidden)
-        logits[growth, unseen] = trees.logits(hidden.rows)
-        return trees
+    def loss(added: Floats, among: Mask | slice = slice(None)) -> float:
+        predicted = softmax(offset + added)[among]
+        return len(predicted) * measures(predicted, types[among])["log_loss"]
 
-    def loss(mix: list[int]) -> float:
-        return measures(softmax(offset + logits[mix].mean(axis=0)), types)["log_loss"]
-
-    grown = job.map(grow, range(len(growths) * count), "Growing trees", shared_memory=True)
-    mix = min([0], [1], [0, 1], key=loss) if len(growths) > 1 else [0]
-    by_part = [[grown[growth * count + part] for growth in mix] for part in range(count)]
+    if test:
+        tested, without = parts < first, folds.label_logits(linear.held_out) - offset
+        for task, (_, own) in zip(tasks, grown, strict=False):
+            logits[0, task.unseen] = own
+        least = min(loss(logits[0], tested), loss((logits[0] + without) / 2, tested))
+        if loss(without, tested) - least < _trust(data).least_gain * tested.mean() / 2:
+            return None
+    grown += job.map(grow, tasks[first:], "Growing trees")
+    for number, (task, (_, own)) in enumerate(zip(tasks, grown, strict=True)):
+        logits[number // count, task.unseen] = own
+    mixes = [[0], [1], [0, 1]] if len(growths) > 1 else [[0]]
+    mix = min(mixes, key=lambda mix: loss(logits[mix].mean(axis=0)))
+    by_part = [[grown[growth * count + part][0] for growth in mix] for part in range(count)]
     return by_part, logits[mix].mean(axis=0)
+
+
+class _Task(NamedTuple):
+    unseen: Mask
+    growth: Growth
+    seed: int
+
+
+def _grow(examples: Examples, task: _Task) -> tuple[Trees, Floats]:
+    """Trees, and their logits of the examples that they have not seen."""
+    shown, hidden = examples.among(~task.unseen), examples.among(task.unseen)
+    assert examples.offset is not None
+    trees = boost(shown, examples.offset.shape[1], task.growth, task.seed, hidden)
+    # A copy has no handle of the library, and so can leave a worker.
+    return replace(trees), trees.logits(hidden.rows)
 
 
 def _set_aside(linear: Stacking, data: TrainingData) -> Floats:

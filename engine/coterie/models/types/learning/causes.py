@@ -32,6 +32,11 @@ def channel_name(kind: str, direction: str) -> str:
     return "choices" if direction == conduct.CHOICES else kind + _DIRECTIONS[direction]
 
 
+def of_everyone(cause: Cause) -> tuple[str, str | None]:
+    """The name, and the detail unless each person has their own."""
+    return cause[1], None if cause[2] == _THEIRS else cause[2]
+
+
 class Causes:
     """A column is given by its block and place, as in `Layout.own_places`."""
 

@@ -10,7 +10,13 @@ import polars as pl
 
 from coterie.core.findings import Links, Record
 from coterie.encoding.columns import Column, from_lists, to_lists
-from coterie.models.types.learning.info import FeatureFinding, LearningInfo, Outlook, TieFinding
+from coterie.models.types.learning.info import (
+    FeatureFinding,
+    LearningInfo,
+    Outlook,
+    TieFinding,
+    TreeFinding,
+)
 from coterie.numerics.metrics import Reliability
 
 Run = Mapping[str, Any]
@@ -42,6 +48,11 @@ def run_properties(learned: LearningInfo, features: Sequence[Column]) -> dict[st
         "learnedTopTieSources": [tie.source for tie in learned.tie_findings],
         "learnedTopTieTargets": [tie.target for tie in learned.tie_findings],
         "learnedTopTieFactors": [tie.factor for tie in learned.tie_findings],
+        "learnedTopTieHolders": [tie.holder for tie in learned.tie_findings],
+        "learnedTopTieHolderFactors": [tie.holder_factor for tie in learned.tie_findings],
+        "learnedTreeInputs": [found.name for found in learned.tree_findings],
+        "learnedTreeDetails": [found.detail or "" for found in learned.tree_findings],
+        "learnedTreeFactors": [found.factor for found in learned.tree_findings],
         "featuresLeft": [name for name, _ in learned.features_left],
         "featuresLeftBecause": [reason for _, reason in learned.features_left],
         "learnedTrees": learned.trees,
@@ -77,8 +88,9 @@ def info(run: Run) -> LearningInfo | None:
         return None
     ties, feature, calibration = [], None, None
     if "learnedTopTieFactors" in run:
-        parts = ("Directed", "Sources", "Targets", "Factors")
-        rows = zip(run["learnedKinds"], *(run[f"learnedTopTie{p}"] for p in parts), strict=True)
+        parts = ("Directed", "Sources", "Targets", "Factors", "Holders", "HolderFactors")
+        lists = (run[name] for part in parts if (name := f"learnedTopTie{part}") in run)
+        rows = zip(run["learnedKinds"], *lists, strict=True)
         ties = [TieFinding(*row) for row in rows]
     if "learnedTopFeature" in run:
         name, *value = run["learnedTopFeature"]
@@ -102,6 +114,7 @@ def info(run: Run) -> LearningInfo | None:
             snapshots=run["learnedSnapshots"],
             dated=run["learnedDated"],
         )
+    of_trees = (run.get(f"learnedTree{part}", ()) for part in ("Inputs", "Details", "Factors"))
     return LearningInfo(
         labels=run["learnedFrom"],
         gain=run["learnedGain"],
@@ -117,6 +130,10 @@ def info(run: Run) -> LearningInfo | None:
         stored_summary=run.get("learnedSummary", ()),
         trees=run.get("learnedTrees", 0),
         outlook=outlook,
+        tree_findings=[
+            TreeFinding(name, detail or None, factor)
+            for name, detail, factor in zip(*of_trees, strict=True)
+        ],
     )
 
 
@@ -170,7 +187,8 @@ def carried_over(previous: Record, now: float) -> tuple[Run, dict[str, Links]]:
 def learned_table(record: Record, types: Sequence[str]) -> pl.DataFrame:
     """Each row says that its evidence makes `type` so many times likelier.
 
-    For a tie, `name` is its kind, `type` the source's type and `value` the target's.
+    For a tie, `name` is its kind, `type` the source's type and `value` the target's. An input of
+    the trees has no type, since its effect differs from one person to the next.
     """
     if (learned := info(record.run)) is None:
         return pl.DataFrame(schema=_TABLE)
@@ -181,4 +199,6 @@ def learned_table(record: Record, types: Sequence[str]) -> pl.DataFrame:
         tables.append(ties.rename(names).with_columns(evidence=pl.lit("tie")))
     if (features := feature_rows(record)) is not None:
         tables.append(features.with_columns(evidence=pl.lit("feature")))
+    rows = [("trees", one.name, one.detail, None, one.factor) for one in learned.tree_findings]
+    tables.append(pl.DataFrame(rows, _TABLE, orient="row"))
     return pl.concat(table.select(*_TABLE).cast(pl.Schema(_TABLE)) for table in tables)

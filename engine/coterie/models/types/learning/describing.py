@@ -1,6 +1,7 @@
 """A fit as findings: what a person can read of it, and what later questions need."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,9 @@ from coterie.encoding import derived
 from coterie.encoding.attributes import Attributes
 from coterie.models.types.evidence import known_types
 from coterie.models.types.learning import boosting, codec, design, labels, stack_codec
-from coterie.models.types.learning.block_model import affinities, expected_counts
+from coterie.models.types.learning.batch import Contributions
+from coterie.models.types.learning.block_model import affinities, paired_counts
+from coterie.models.types.learning.causes import of_everyone
 from coterie.models.types.learning.folds import Folds
 from coterie.models.types.learning.info import (
     FeatureFinding,
@@ -22,6 +25,7 @@ from coterie.models.types.learning.info import (
     OnlyShares,
     Outlook,
     TieFinding,
+    TreeFinding,
 )
 from coterie.models.types.learning.inputs import Inputs
 from coterie.models.types.learning.stack import Fit, LearnedModel
@@ -37,7 +41,10 @@ from coterie.numerics.trees import unavailable
 
 # A handful of labels cannot gain `MIN_GAIN`, but saving this share of their loss is not little.
 _CLEAR_SHARE_OF_LOSS = 1 / 3
-_MAX_FEATURE_ROWS = 5_000
+_MAX_FEATURE_ROWS, _MAX_TREE_ROWS = 5_000, 30
+# Budgets. The work is in sweeps × ties × types.
+_PAIRING_SWEEPS, _PAIRING_WORK = 12, 4_000_000
+_PEOPLE_DESCRIBED, _BAGS_DESCRIBED = 200, 2
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 
 
@@ -52,7 +59,9 @@ def findings_of(
 ) -> Findings:
     """`left` says why each feature that is no evidence is not."""
     model, stacking, trees = fit.model, fit.stacking, find(fit.model.stack.terms, BoostedTrees)
-    ties = _tie_rows(fit, inputs, schema)
+    beliefs = softmax(fit.log_evidence + inputs.declared)
+    ties = _tie_rows(fit, inputs, beliefs, schema)
+    shares = dict(zip(schema.names, beliefs.mean(axis=0).tolist(), strict=True))
     features = _feature_rows(model, inputs.attributes, schema) if inputs.has_features else None
     learned = LearningInfo(
         labels=int((folds.types != schema.background).sum()),
@@ -64,10 +73,11 @@ def findings_of(
         features_left=list(left.items()),
         calibration=_calibration(stacking, folds) if schema.background is None else None,
         baseline_loss=stacking.baseline_loss / len(folds.held_out),
-        tie_findings=[] if ties is None else [_top_pair(ties, kind) for kind in model.weightings],
+        tie_findings=[] if ties is None else [_top_pair(ties, k, shares) for k in model.weightings],
         feature_finding=None if features is None else _top_feature(features),
         trees=sum(map(len, trees.bags)) if trees else 0,
         outlook=outlook,
+        tree_findings=_tree_findings(fit, inputs, trees) if trees else [],
     )
     notices = labels.cautions(known_types(inputs.declared), schema)
     if boosting.applies(inputs, folds) and (reason := unavailable()):
@@ -92,13 +102,14 @@ def _calibration(stacking: Stacking, folds: Folds) -> Reliability:
     return Reliability.of(predicted.max(axis=1), right)
 
 
-def _tie_rows(fit: Fit, inputs: Inputs, schema: Schema) -> pl.DataFrame | None:
+def _tie_rows(fit: Fit, inputs: Inputs, beliefs: Floats, schema: Schema) -> pl.DataFrame | None:
     if (block_model := find(fit.model.stack.terms, BlockModel)) is None:
         return None
     graph, names = inputs.graph.weighted(fit.model.weightings), np.array(schema.names)
     # Where the block model is not to be trusted, neither are its counts.
     trust = fit.stacking.regimes["blocks"]
-    by_beliefs = expected_counts(graph, softmax(fit.log_evidence + inputs.declared))
+    sweeps = min(_PAIRING_SWEEPS, _PAIRING_WORK // (len(graph) * len(schema) + 1))
+    by_beliefs = paired_counts(graph, beliefs, sweeps)
     counts = trust * block_model.blocks.type_counts + (1 - trust) * by_beliefs
     tables = zip(graph.ties.items(), affinities(graph, counts), counts, strict=True)
     return pl.concat(
@@ -172,10 +183,35 @@ def _derived_effects(
             yield name, value, design.normal_scores(np.array([[size]]), knots)[0] @ coef[places]
 
 
-def _top_pair(ties: pl.DataFrame, kind: str) -> TieFinding:
-    information = pl.col("ties") * pl.col("factor").log()
-    top = ties.filter(kind=kind).sort(information, maintain_order=True).row(-1, named=True)
-    return TieFinding(kind, top["directed"], top["source"], top["target"], top["factor"])
+def _tree_findings(fit: Fit, inputs: Inputs, trees: BoostedTrees) -> list[TreeFinding]:
+    """By the standard deviation of each input's Shapley values, over some people and some bags."""
+    stack, everyone = fit.model.stack, inputs.graph.people
+    batch = stack.batch(
+        inputs, fit.signals, np.arange(0, everyone, 1 + everyone // _PEOPLE_DESCRIBED)
+    )
+    parts = Contributions.none(batch)
+    replace(trees, bags=trees.bags[:_BAGS_DESCRIBED]).explain(batch, stack.weights, parts)
+    findings = []
+    for cause, effects in parts.other.items():
+        spread = (effects[:, :, None] - effects[:, None]).std(axis=0).max()
+        findings.append(TreeFinding(*of_everyone(cause), float(np.exp(spread))))
+    findings.sort(key=lambda finding: -finding.factor)
+    return [finding for finding in findings[:_MAX_TREE_ROWS] if finding.factor >= 1.005]
+
+
+def _top_pair(ties: pl.DataFrame, kind: str, shares: Mapping[str, float]) -> TieFinding:
+    """`shares` are of the types among all people."""
+    ties, information = ties.filter(kind=kind), pl.col("ties") * pl.col("factor").log()
+    top = ties.sort(information, maintain_order=True).row(-1, named=True)
+    ends = dict.fromkeys(shares, 1e-9)
+    for source, target, count, directed in ties["source", "target", "ties", "directed"].rows():
+        # Two types have a row in each order, which for a mutual kind counts the same ties.
+        for end in (source, target) if directed or source == target else (source,):
+            ends[end] += count
+    factors = {name: own / sum(ends.values()) / (shares[name] + 1e-9) for name, own in ends.items()}
+    holder = max(ends, key=lambda name: ends[name] * np.log(factors[name]))
+    pair = top["directed"], top["source"], top["target"], top["factor"]
+    return TieFinding(kind, *pair, holder, factors[holder])
 
 
 def _top_feature(features: pl.DataFrame) -> FeatureFinding:

@@ -15,12 +15,12 @@ from coterie.encoding.attributes import Attributes
 from coterie.encoding.features import Features
 from coterie.encoding.measures import Measure, Measured
 from coterie.encoding.ties import Sparse, TieGraph
-from coterie.numerics.arrays import Floats, Mask
+from coterie.numerics.arrays import Floats, Integers, Mask
 
 # Stored coefficients refer to these, so they are part of the stored format.
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 BASIS_SIZE = 4
-_CONSTANT, _MOST_SDS = 0.25, 6
+CONSTANT, _MOST_SDS = 0.25, 6
 _REPEATS = 4
 """Set by hand: choosing an option again counts nearly in full up to about so many times."""
 
@@ -102,7 +102,7 @@ def feature_matrix(attributes: Attributes, knots: Floats, derived_knots: Floats)
         sparse.csr_array(
             normal_scores(attributes.derived.values, derived_knots) * derived_scale(attributes)
         ),
-        sparse.csr_array(np.full((people, 1), _CONSTANT, np.float32)),
+        sparse.csr_array(np.full((people, 1), CONSTANT, np.float32)),
     ]
     return sparse.hstack(parts, format="csr", dtype=np.float32)
 
@@ -114,6 +114,17 @@ def is_level(attributes: Attributes) -> Mask:
     rest = len(attributes.derived) + bool(features.columns or attributes.derived)
     sizes = [values, BASIS_SIZE * len(features.numeric), len(features.tags), rest]
     return np.repeat([True, False, True, False], sizes)
+
+
+def holders(matrix: Sparse, attributes: Attributes) -> Integers:
+    """For each column of a `feature_matrix`, how many people have it, or 0 if it is no level."""
+    return np.bincount(matrix.indices, minlength=matrix.shape[1]) * is_level(attributes)
+
+
+def largest(sizes: Integers, most: int) -> Integers:
+    """The places of the largest sizes above 0, in falling order."""
+    order = np.argsort(-sizes, kind="stable")[:most]
+    return order[sizes[order] > 0]
 
 
 def derived_name(measure: Measure) -> str:

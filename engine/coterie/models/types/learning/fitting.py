@@ -28,7 +28,7 @@ from coterie.models.types.learning.stacking import (
     Stacking,
 )
 from coterie.models.types.learning.terms import TERMS
-from coterie.models.types.learning.terms.features import own_coef
+from coterie.models.types.learning.terms.features import first_logits
 from coterie.models.types.learning.terms.term import Term
 from coterie.numerics.arrays import Floats, softmax
 from coterie.numerics.trees import unavailable
@@ -36,6 +36,8 @@ from coterie.numerics.trees import unavailable
 # The powers of a tie's weight that are tried, unless all but this share of weights are equal.
 _EXPONENTS = (0.25, 0.5, 1.0, -0.5)
 _MIN_UNEQUAL = 0.01
+# A budget: only so many of the largest kinds are tried, since each try is a pass over all kinds.
+_MOST_WEIGHTED = 6
 # Set by hand: the most that the log odds are moved to make a declared prior come true.
 _MAX_OFFSET = 3
 
@@ -71,7 +73,9 @@ def _rounds(data: TrainingData, job: Job) -> tuple[list[Fold], Stacking]:
 
 def _fit_terms(data: TrainingData, job: Job) -> list[Fold]:
     inputs, numbers = data.inputs, data.folds.numbers
-    kinds = [kind for kind in TERMS if kind.applies(inputs)]
+    kinds = [
+        kind for kind in TERMS if kind.applies(inputs) and (kind.on_snapshots or not data.past)
+    ]
     standalone = [kind for kind in kinds if kind.standalone]
     found = job.map(
         lambda kind: kind.fit(data, [], job),
@@ -88,8 +92,7 @@ def _fit_terms(data: TrainingData, job: Job) -> list[Fold]:
             signals[fold].update(own.signals)
 
     def first_round(fold: int) -> Fold:
-        features = inputs.design @ own_coef(terms[fold], data.folds.n_types)
-        signals[fold][OUTGOING] = np.log(data.folds.prior(fold)) + features
+        signals[fold][OUTGOING] = first_logits(data, fold, terms[fold])
         return Fold.of(fold, terms[fold], signals[fold], data.inputs_in(fold))
 
     return job.map(first_round, numbers, shared_memory=True)
@@ -100,9 +103,11 @@ def _refit_terms(data: TrainingData, folds: Sequence[Fold], job: Job) -> list[Fo
         type(same[0]).refit(same, data, lambda fold: folds[fold].batch(data), job)
         for same in zip(*(fold.stack.terms for fold in folds), strict=True)
     ]
-    return [
-        fold.having(terms) for fold, terms in zip(folds, zip(*refitted, strict=True), strict=True)
-    ]
+    renewed = []
+    for fold, fits in zip(folds, zip(*refitted, strict=True), strict=True):
+        signals = {**fold.signals, **{k: v for fit in fits for k, v in fit.signals.items()}}
+        renewed.append(replace(fold.having([fit.term for fit in fits]), signals=signals))
+    return renewed
 
 
 def _choose_weightings(
@@ -110,10 +115,13 @@ def _choose_weightings(
 ) -> dict[str, Weighting]:
     """The kinds whose weights tell more about the hidden labels than counting ties does."""
     chosen: dict[str, Weighting] = {}
-    for kind, ties in data.inputs.graph.ties.items():
-        if (ties.weight != np.median(ties.weight)).mean() <= _MIN_UNEQUAL:
-            continue
-        needed = best + MIN_GAIN
+    weighted = {
+        kind: ties
+        for kind, ties in data.inputs.graph.ties.items()
+        if (ties.weight != np.median(ties.weight)).mean() > _MIN_UNEQUAL
+    }
+    for kind in sorted(weighted, key=lambda kind: -len(weighted[kind]))[:_MOST_WEIGHTED]:
+        ties, needed = weighted[kind], best + MIN_GAIN
         for exponent in _EXPONENTS:
             job.progress("Learning how much weights matter", None)
             tried = chosen | {kind: Weighting.of(exponent, ties.weight)}

@@ -10,7 +10,7 @@ from coterie.numerics.arrays import Floats, Integers, Mask, log, softmax
 # Budgets of work. Regressions and a few dozen stacking weights gain little from more examples.
 MAX_EXAMPLES = 20_000
 _ENOUGH_HELD_OUT = 4_000
-# The trees do gain, so more folds are hidden while they come to no more than this size.
+# Trees on numbers do gain, so more folds are hidden while they come to no more than this size.
 _SIZE_OF_ALL_FOLDS = 20_000_000
 # Ten controls a case give about nine tenths of the precision of infinitely many.
 _UNKNOWN_PER_EXAMPLE = 10
@@ -71,6 +71,8 @@ class Folds:
         background: int | None,
         size: int,
         rng: np.random.Generator,
+        *,
+        for_trees: bool,
     ) -> "Folds":
         """Stratified by type. A large study with many labels hides only some of its folds."""
         n_folds = fold_count(int((known >= 0).sum()), size)
@@ -83,7 +85,8 @@ class Folds:
             people = np.concatenate([people, unknown])
             types = np.concatenate([types, np.full(len(unknown), background)])
         labelled = int((types != background).sum())
-        n_held = max(1, round(_ENOUGH_HELD_OUT * n_folds / labelled), _SIZE_OF_ALL_FOLDS // size)
+        affordable = _SIZE_OF_ALL_FOLDS // size if for_trees else 0
+        n_held = max(1, round(_ENOUGH_HELD_OUT * n_folds / labelled), affordable)
         n_held = min(n_folds, len(people), n_held)
         order, dealt = np.argsort(types, kind="stable"), np.arange(len(people)) % n_folds
         return cls(people[order], types[order], dealt, n_held, n_types, prior, background)

@@ -9,12 +9,27 @@ from coterie.numerics.metrics import Reliability
 
 @dataclass(frozen=True)
 class TieFinding:
-    """The pair of types that a kind of tie says most about: they meet `factor` times by chance."""
+    """The pair of types that a kind of tie says most about: they meet `factor` times by chance.
+
+    Chance allows for how many ties each type has. People of the type `holder` have `holder_factor`
+    times as many as the average person.
+    """
 
     kind: str
     directed: bool
     source: str
     target: str
+    factor: float
+    holder: str | None = None
+    holder_factor: float = 1.0
+
+
+@dataclass(frozen=True)
+class TreeFinding:
+    """An input for which the trees typically multiply or divide odds by `factor`."""
+
+    name: str
+    detail: str | None
     factor: float
 
 
@@ -66,6 +81,7 @@ class LearningInfo:
     stored_summary: Sequence[str] = ()
     trees: int = 0
     outlook: Outlook | None = None
+    tree_findings: Sequence[TreeFinding] = ()
 
 
 @dataclass(frozen=True)

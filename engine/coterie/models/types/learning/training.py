@@ -88,6 +88,14 @@ def training_data(
         priors = FITTED if schema.background is None else OF_A_HAZARD
         return TrainingData(inputs, folds, priors, past=True)
     known, size = known_types(inputs.declared), (len(data) + len(inputs.graph)) * len(schema)
-    folds = Folds.of(known, len(schema), prior, schema.background, size, job.rng(0))
+    folds = Folds.of(
+        known,
+        len(schema),
+        prior,
+        schema.background,
+        size,
+        job.rng(0),
+        for_trees=attributes.measured,
+    )
     picked = data.beliefs.filter(pl.col("picked").is_in(["risk", "suggest"]))["person"]
     return TrainingData(inputs, folds.with_picked(picked.to_numpy()), FITTED)

@@ -43,12 +43,9 @@ class Layout:
     @classmethod
     def of(cls, inputs: Inputs) -> "Layout":
         graph, none = inputs.graph, np.zeros((0, 3), np.int64)
-        held = np.bincount(inputs.design.indices, minlength=inputs.design.shape[1])
-        held = np.where(design.is_level(inputs.attributes), held, 0)
+        levels = design.largest(design.holders(inputs.design, inputs.attributes), _MOST_LEVELS)
         sizes = np.array([channel.matrix.nnz for channel in graph.channels])
-        layout = cls(
-            _largest(held, _MOST_LEVELS), _largest(sizes, _MOST_CHANNELS), none, np.zeros(0)
-        )
+        layout = cls(levels, design.largest(sizes, _MOST_CHANNELS), none, np.zeros(0))
         own = layout.own(inputs, slice(None, None, 1 + graph.people // _PEOPLE_AT_ONCE))
         knots = design.knots_of(own)
         varied = np.flatnonzero(knots[:, 0] < knots[:, -1])
@@ -192,8 +189,3 @@ def _heard(sums: Floats, batch: Batch) -> list[Floats]:
     usual = batch.mean_belief[told_types(batch.shape[1])]
     mean = beliefs / np.where(ties > 0, ties, np.nan)
     return [mean, beliefs, likely, (labelled + usual) / (labels + 1), surprise / (labels + 1)]
-
-
-def _largest(sizes: Integers, most: int) -> Integers:
-    order = np.argsort(-sizes, kind="stable")[:most]
-    return order[sizes[order] > 0]

@@ -22,6 +22,8 @@ class Role(Enum):
     OWN = auto()
     """A prediction from what is known of the person."""
     SELF_TRAINING = auto()
+    NAIVE_BAYES = auto()
+    TOPICS = auto()
     BLOCK_MODEL = auto()
     NEIGHBOURS = auto()
     """One of several ways to sum up the neighbours, which overlap."""
@@ -59,8 +61,10 @@ FITTED = WeightPriors(
     means={
         Role.PRIOR: (1.0, 1.0, 1.0),
         Role.BIAS: (0.0, 0.0, 0.0),
-        Role.OWN: (0.93, 0.25, 0.06),
-        Role.SELF_TRAINING: (0.21, 0.82, 0.49),
+        Role.OWN: (0.6, 0.2, 0.03),
+        Role.SELF_TRAINING: (0.17, 0.2, 0.6),
+        Role.NAIVE_BAYES: (0.35, 0.7, 0.6),
+        Role.TOPICS: (0.3, 0.28, 0.17),
         Role.BLOCK_MODEL: (0.0, 0.04, 0.86),
         Role.NEIGHBOURS: (0.0, 0.11, 0.04),
         Role.CORRECTION: (0.0, 0.0, 0.0),
@@ -71,6 +75,8 @@ FITTED = WeightPriors(
         Role.BIAS: 0.07,
         Role.OWN: 0.29,
         Role.SELF_TRAINING: 0.55,
+        Role.NAIVE_BAYES: 0.6,
+        Role.TOPICS: 0.2,
         Role.BLOCK_MODEL: 0.1,
         Role.NEIGHBOURS: 0.18,
         Role.CORRECTION: 0.13,

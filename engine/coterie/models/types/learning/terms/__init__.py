@@ -8,11 +8,13 @@ from coterie.models.types.learning.terms import (
     conduct,
     features,
     label_spreading,
+    naive_bayes,
     neighbour_features,
     neighbour_identity,
     prior,
     self_training,
     share,
+    topics,
     votes,
 )
 from coterie.models.types.learning.terms.term import Term
@@ -21,6 +23,7 @@ TERMS: list[type[Term]] = [
     prior.Prior,
     features.OwnFeatures,
     self_training.SelfTraining,
+    naive_bayes.NaiveBayes,
     activity.Activity,
     conduct.Conduct,
     blocks.BlockModel,
@@ -30,6 +33,7 @@ TERMS: list[type[Term]] = [
     label_spreading.LabelSpreading,
     neighbour_identity.NeighbourIdentity,
     neighbour_features.NeighbourFeatures,
+    topics.Topics,
     boosted_trees.BoostedTrees,
 ]
 """The prior comes first, and a term comes after any whose fit it uses."""

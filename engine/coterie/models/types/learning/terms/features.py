@@ -52,6 +52,12 @@ def own_coef(terms: Iterable[Term], n_types: int) -> Floats:
     return own.coef if own else np.zeros((0, n_types), np.float32)
 
 
+def first_logits(data: TrainingData, fold: int, terms: Iterable[Term]) -> Floats:
+    """(people, K): the prior and people's own features, before anybody has heard from another."""
+    features = data.inputs.design @ own_coef(terms, data.folds.n_types)
+    return np.asarray(np.log(data.folds.prior(fold)) + features)
+
+
 def weighted_coef(terms: Iterable[Term], weights: Weights, n_types: int) -> Floats:
     """The same for all the terms that are linear in the features, under their weights."""
     linear = [weights[term.name] * term.coef for term in terms if isinstance(term, FeatureTerm)]

@@ -40,7 +40,7 @@ class SelfTraining(FeatureTerm):
         data: TrainingData,
         batch_of: Callable[[int], Batch],
         job: Job,
-    ) -> Sequence[Self]:
+    ) -> list[TermFit]:
         sample = np.sort(job.rng(2).permutation(data.inputs.graph.people)[:MAX_EXAMPLES])
         logs = [
             batch.signals[OUTGOING][sample] + batch.inputs.declared[sample]
@@ -48,4 +48,4 @@ class SelfTraining(FeatureTerm):
         ]
         before = np.array([term.coef for term in terms])
         after = regress_on_beliefs(data.inputs.design[sample], softmax(np.array(logs)), before)
-        return [cls(coef) for coef in after]
+        return [TermFit(cls(coef)) for coef in after]

@@ -42,6 +42,9 @@ class Term(ABC):
     standalone: ClassVar[bool] = False
     """Whether `fit` uses neither `earlier` nor the job's threads, and may run beside others."""
 
+    on_snapshots: ClassVar[bool] = True
+    """Whether it can learn from a study in which the same people recur."""
+
     @classmethod
     @abstractmethod
     def applies(cls, inputs: Inputs) -> bool:
@@ -59,9 +62,9 @@ class Term(ABC):
         data: TrainingData,
         batch_of: Callable[[int], Batch],
         job: Job,
-    ) -> Sequence[Self]:
+    ) -> list[TermFit]:
         """After each round, when `batch_of` a fold has everyone's new beliefs."""
-        return terms
+        return [TermFit(term) for term in terms]
 
     @abstractmethod
     def columns(self, batch: Batch) -> Iterator[Column]:
