@@ -157,6 +157,23 @@ def test_a_spot_check_passes_a_large_network_only_if_propagation_is_right(
     assert np.mean(distance <= 2 * solved.errors[:, None]) > 0.93
 
 
+@pytest.mark.parametrize("hubs", [1, 2])
+def test_the_arrangements_around_a_hub_are_weighed_or_else_doubted(hubs):
+    """Beliefs that nearly balance hold the ring in place, so that no chain can turn a hub."""
+    ring = [(n, (n + 1) % 3000) for n in range(3000)]
+    spokes = [(n, 3000 + n * hubs // 3000) for n in range(3000)] + [(0, 2999 + hubs)] * (hubs > 1)
+    case = tied(ring + spokes, potts(3, 1.4), believed=0)
+    case.beliefs = [(name(n), "type", "abc"[n % 3], 30.0) for n in range(2, 3000, 2)]
+    options = replace(NOT_EXACT, budget=replace(NOT_EXACT.budget, sampling=3e8))
+    solved, exact = solve(case.network(), options, Job()), exactly(case).marginals
+    assert exact[3000:].max(axis=1).min() < 0.9
+    if hubs == 1:
+        assert solved.diagnostics.converged and set(solved.methods) == {PROPAGATION}
+        assert solved.marginals == pytest.approx(exact, abs=0.005)
+    else:
+        assert set(solved.methods) == {SAMPLING}
+
+
 def test_tempering_weighs_two_arrangements_that_chains_cannot_cross_between(monkeypatch):
     """Two sides are all c, or one is a and the other b. The truth is a sum over head counts."""
     size, logs = 24, np.array([[0, 0.6, 0], [0.6, 0, 0], [0, 0, 0.602]])

@@ -1,33 +1,33 @@
 """Propagation that is not taken on trust: rival fixed points and short chains put it to a test."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from coterie.core.job import Job
 from coterie.mrf.drift import Trial, trials
-from coterie.mrf.fixed_points import converge_to_best
+from coterie.mrf.fixed_points import Arrangement, converge_to_best
 from coterie.mrf.graph import components
 from coterie.mrf.loopy_bp import Propagation, Start, has_one_fixed_point
 from coterie.mrf.network import Network
 from coterie.mrf.options import Options
 from coterie.mrf.solution import Solution
-from coterie.numerics.arrays import Floats, Integers, Mask
+from coterie.numerics.arrays import Floats, Integers, Mask, softmax
 
 # All chosen by hand, and tried on networks that can be solved exactly.
 _MOST_HANDED_OVER = 0.3  # of a component; past that, all of it is
 _NEAR_MISS = 2.5  # times the error that is tolerated
 _FINEST_ERROR = 0.001
 _TAILS = 1.5  # A few nodes hold most of the error, and short chains show only part of it.
+_IN_WEIGHT = 0.5
 # A spot check looks around so many nodes, if that takes in no more than this share of the nodes.
 _SPOTS, _MOST_IN_SPOTS = 500, 0.4
 # The messages from outside hold a spot in place: on teams and grids, it showed half the bias.
 _SPOT_MARGIN = 2
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(NamedTuple):
     """Propagation's solution, which holds except at the `doubted` nodes.
 
     remainder: the network of those nodes, with the others' messages in their potentials.
@@ -41,37 +41,80 @@ class Checked:
 
 
 class _Verdict(NamedTuple):
-    """The nodes to be handed over, and the errors of the other nodes and of the queried edges.
+    """The nodes to be handed over, and the solution with its errors for all others.
 
     shared: for each node, the part of its error that its whole component has.
     """
 
     doubted: Mask
     shared: Floats
-    errors: Floats
-    relation_errors: Floats
+    solution: Solution
 
 
 def propagate_and_check(
     network: Network, feasible: Integers, options: Options, job: Job, start: Start | None = None
 ) -> Checked:
-    propagation = Propagation(network, options, job)
+    propagation, nobody = Propagation(network, options, job), np.zeros(len(network), np.bool_)
+    rivals: list[Arrangement] = []
     if has_one_fixed_point(network):
-        diagnostics, contested = propagation.converge(start), np.zeros(len(network), np.bool_)
+        diagnostics, contested = propagation.converge(start), nobody
     else:
-        diagnostics, contested = converge_to_best(propagation, network, options, job)
+        diagnostics, contested, rivals = converge_to_best(propagation, network, options, job)
     check = _Check(propagation, network, contested, feasible, options, job)
-    if not diagnostics.propagation_converged or check.is_lost():
-        everyone = np.ones(len(network), np.bool_)
-        return Checked(check.solution, everyone, network, np.zeros(len(network)))
-    doubted, shared, errors, relation_errors = check.in_spots() or check.everywhere()
-    solution = replace(
-        check.solution,
-        errors=errors,
-        relation_errors=relation_errors,
-        diagnostics=replace(diagnostics, settled=bool(shared.max() <= options.stopping.mean_error)),
-    )
+    lost = Checked(check.solution, ~nobody, network, np.zeros(len(network)))
+    if not diagnostics.propagation_converged:
+        return lost
+    if rivals:
+        if (mixed := _mixed(rivals, propagation, network, feasible, options, job)) is None:
+            return lost
+        settled = options.stopping.excess(mixed.errors.mean(), mixed.worst_error) <= 1
+        mixed = replace(mixed, diagnostics=replace(diagnostics, settled=settled))
+        return lost._replace(solution=mixed, doubted=nobody)
+    if check.is_lost():
+        return lost
+    doubted, shared, solution = check.in_spots() or check.everywhere()
+    settled = bool(shared.max() <= options.stopping.mean_error)
+    solution = replace(solution, diagnostics=replace(diagnostics, settled=settled))
     return Checked(solution, doubted, propagation.conditioned_on_outside(doubted), shared[doubted])
+
+
+def _mixed(
+    arrangements: list[Arrangement],
+    propagation: Propagation,
+    network: Network,
+    feasible: Integers,
+    options: Options,
+    job: Job,
+) -> Solution | None:
+    """The mean of fixed points by their Bethe weights, if chains stay at each of them.
+
+    Chains cannot cross between such points, so sampling could not weigh them.
+    """
+    parts, logs, nobody = [], [], np.zeros(len(network), np.bool_)
+    shares = softmax(np.array([one.log_weight for one in arrangements]))
+    for one, share in zip(arrangements, shares, strict=True):
+        propagation.start_from(one.marginals)
+        if not (propagation.run()[1] and one.is_near(propagation.marginals())):
+            return None
+        budget = replace(options.budget, checking=options.budget.checking * share**0.5)
+        check = _Check(propagation, network, nobody, feasible, replace(options, budget=budget), job)
+        verdict = check.in_spots() or check.everywhere()
+        if verdict.doubted.any():
+            return None
+        parts.append(verdict.solution)
+        logs.append(propagation.bethe_terms().sum())
+    shares = softmax(np.array(logs))
+    # What chains show of each node's error also enters the weights, where it adds up as noise does.
+    log_error = _IN_WEIGHT * np.linalg.norm(parts[shares.argmax()].errors)
+
+    def mean(values: list[Floats], errors: list[Floats]) -> tuple[Floats, Floats]:
+        total = np.tensordot(shares, values, 1)
+        swing = np.sqrt(np.tensordot(shares**2, (values - total) ** 2, 1)).max(axis=1, initial=0)
+        return total, np.hypot(shares @ errors, log_error * swing)
+
+    nodes = mean([one.marginals for one in parts], [one.errors for one in parts])
+    edges = mean([one.relation_marginals for one in parts], [one.relation_errors for one in parts])
+    return Solution(nodes[0], edges[0], nodes[1], edges[1])
 
 
 class _Check:
@@ -124,7 +167,7 @@ class _Check:
                 return None
             errors.append(_rounded_up(np.sqrt(bias)))
         shared = errors[0].repeat(len(network))
-        return _Verdict(suspects, shared, shared, errors[1].repeat(len(rows)))
+        return self._verdict(suspects, shared, shared, errors[1].repeat(len(rows)))
 
     def everywhere(self) -> _Verdict:
         claimed = self.solution.marginals, self.solution.relation_marginals
@@ -152,13 +195,18 @@ class _Check:
             errors.append(np.sqrt(bias))
         near = np.maximum(*errors) < _NEAR_MISS * self._options.stopping.standard_error
         shared = np.where(fails, 0, _rounded_up(errors[0]))[component]
-        verdict = _Verdict(
+        verdict = self._verdict(
             suspects | fails[component],
             shared,
             np.hypot(shared, trial.nodes.excess),
             np.hypot(_rounded_up(errors[1])[component[source]], trial.edges.excess),
         )
         return verdict, bool((near & fails & ~crowded).any())
+
+    def _verdict(self, doubted: Mask, shared: Floats, nodes: Floats, edges: Floats) -> _Verdict:
+        return _Verdict(
+            doubted, shared, replace(self.solution, errors=nodes, relation_errors=edges)
+        )
 
     def _crowded(self, nodes: Mask) -> Mask:
         """For each component, whether too many of its nodes are among these."""

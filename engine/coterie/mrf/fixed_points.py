@@ -6,7 +6,7 @@ Wherever a region ends otherwise, the Bethe free energy says which arrangement w
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,39 +28,86 @@ _NANOSECONDS_A_START = 40  # for each edge, times six more than the states
 _LARGE_REGION, _DECISIVE_NATS = 500, 7.0
 
 
-def converge_to_best(
-    propagation: Propagation, network: Network, options: Options, job: Job
-) -> tuple[Diagnostics, Mask]:
-    """Run to the weightiest fixed point found. Marks the nodes where a rival may weigh as much."""
-    rough = replace(options.stopping, tolerance=_TOLERANCE)
-    residuals, converged = propagation.run(rough)
-    contested, at_best = np.zeros(len(network), np.bool_), True
-    if not converged:
-        return Diagnostics(False, tuple(residuals)), contested
-    best, log_weights = propagation.marginals(), propagation.bethe_terms()
-    for start in _starts(network, options, job):
-        propagation.start_from(start)
-        _, converged = propagation.run(replace(rough, max_sweeps=_MOST_SWEEPS), STAGE)
-        rival = propagation.marginals()
-        differs = np.abs(rival - best).max(axis=1) > _DIFFERENT
-        at_best = not differs.any()
-        if at_best or not converged:
-            continue
-        theirs = propagation.bethe_terms()
+@dataclass
+class Arrangement:
+    """A fixed point. `aligned` has an entry for each start that led to it: was it aligned?"""
+
+    marginals: Floats
+    log_weight: float
+    aligned: list[bool]
+
+    def is_near(self, marginals: Floats) -> bool:
+        return bool(np.abs(marginals - self.marginals).max() <= _DIFFERENT)
+
+
+class Contest:
+    """The weightiest fixed point so far, region by region.
+
+    contested: the nodes at which a rival may weigh as much.
+    """
+
+    def __init__(self, propagation: Propagation, network: Network) -> None:
+        self._propagation, self._network = propagation, network
+        self.best, self._terms = propagation.marginals(), propagation.bethe_terms()
+        self.contested = np.zeros(len(network), np.bool_)
+        self._close = [Arrangement(self.best, self._terms.sum(), [])]
+
+    def enter(self, aligned: bool) -> bool:
+        """Weigh the propagation's present point. Returns whether it is the best everywhere."""
+        network, rival = self._network, self._propagation.marginals()
+        met = [one for one in self._close if one.is_near(rival)]
+        for one in met:
+            one.aligned.append(aligned)
+        if not (differs := np.abs(rival - self.best).max(axis=1) > _DIFFERENT).any():
+            return True
+        theirs = self._propagation.bethe_terms()
         # Neighbours count too: their terms change, though their marginals hardly do.
         touched = differs[network.first] | differs[network.second]
         region = components(network if touched.all() else network.with_edges(touched))
-        gain = np.bincount(region, theirs - log_weights)
-        large = np.bincount(region, differs) >= _LARGE_REGION
-        decided = (large & (np.abs(gain) > _DECISIVE_NATS))[region]
-        better = decided & (gain > 0)[region]
-        contested = (contested & ~better) | (differs & ~decided)
-        best[better], log_weights[better] = rival[better], theirs[better]
-        at_best = not (differs & ~better).any()
+        gain, differing = np.bincount(region, theirs - self._terms), np.bincount(region, differs)
+        decided = ((differing >= _LARGE_REGION) & (np.abs(gain) > _DECISIVE_NATS))[region]
+        better, open_ = ((gain > 0) & (differing > 0))[region], differs & ~decided
+        self.contested = (self.contested & ~(decided & better)) | open_
+        self.best = np.where(better[:, None], rival, self.best)
+        self._terms[better] = theirs[better]
+        at_best, sizes = bool(better[differs].all()), np.bincount(region)[differing > 0]
+        if not self.contested.any() and better.any():
+            self._close = [Arrangement(self.best, self._terms.sum(), [aligned and at_best])]
+        elif open_.any() and (len(sizes) > 1 or sizes[0] < _LARGE_REGION):
+            self._close = []
+        elif open_.any() and self._close and not met:
+            self._close.append(Arrangement(rival, theirs.sum(), [aligned]))
+        return at_best
+
+    def arrangements(self) -> list[Arrangement]:
+        """All that have weight, if one large region is contested and they seem to be all.
+
+        Had a random start found one of its own, there would be others that no start has found.
+        The first point, if no start comes back to it, was only balanced between the others.
+        """
+        found = [one for one in self._close if one.aligned or one.is_near(self.best)]
+        if not self.contested.any() or not all(any(one.aligned) for one in found):
+            return []
+        return [one for one in found if one.log_weight > self._terms.sum() - _DECISIVE_NATS]
+
+
+def converge_to_best(
+    propagation: Propagation, network: Network, options: Options, job: Job
+) -> tuple[Diagnostics, Mask, list[Arrangement]]:
+    """Run to the weightiest fixed point that is found, and say what contests it."""
+    rough = replace(options.stopping, tolerance=_TOLERANCE)
+    residuals, converged = propagation.run(rough)
+    if not converged:
+        return Diagnostics(False, tuple(residuals)), np.zeros(len(network), np.bool_), []
+    contest, at_best = Contest(propagation, network), True
+    for start in _starts(network, options, job):
+        propagation.start_from(start)
+        _, converged = propagation.run(replace(rough, max_sweeps=_MOST_SWEEPS), STAGE)
+        at_best = converged and contest.enter(aligned=len(start) == 1)
     if not at_best:
-        propagation.start_from(best)
+        propagation.start_from(contest.best)
     last, converged = propagation.run()
-    return Diagnostics(converged, (*residuals, *last)), contested
+    return Diagnostics(converged, (*residuals, *last)), contest.contested, contest.arrangements()
 
 
 def _starts(network: Network, options: Options, job: Job) -> Iterator[Floats]:
