@@ -233,3 +233,15 @@ def test_tables_are_stored_queried_renamed_and_reported(connection, tmp_path):
         assert "Errors of classification" in page
     finally:
         study.drop()
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_separation_is_told_although_noisy_answers_leave_the_log_odds_finite(steps):
+    truth = np.arange(200) % 2
+    answers = np.random.default_rng(0).random((200, 6)) < 0.1 + 0.8 * truth[:, None]
+    rows = pl.DataFrame(1 * answers).with_columns(
+        person=pl.Series(ids(range(200))), x=truth + np.arange(200) / 1000
+    )
+    result = fit(dataset(people=rows), **TWO, covariates="x", steps=steps)
+    assert result.covariates["se"].is_null().all()
+    assert "withheld" in notices(result)

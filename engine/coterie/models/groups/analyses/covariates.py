@@ -11,11 +11,14 @@ from coterie.encoding.roles import covariate_columns
 from coterie.mixture.families.logit_sizes import LogitSizes
 from coterie.mixture.wald import Estimated
 from coterie.models.groups.analyses.preparing import require_covariates
-from coterie.numerics.arrays import Floats, Mask
+from coterie.numerics.arrays import Floats, Mask, softmax
 
 INTERCEPT = "(intercept)"
 # Below this share of the largest, an eigenvalue of the covariates' products is rounding error.
 _COLLINEAR = 1e-10
+# Set by hand. Covariates separate a group if they leave less than this variance in its count of
+# members, as when two people alone are on the wrong side. Its log-odds then rest on those few.
+_IN_DOUBT = 2.0
 
 
 def later_covariates(source: Encoded) -> LogitSizes:
@@ -31,7 +34,8 @@ def later_covariates(source: Encoded) -> LogitSizes:
 
 def covariate_table(sizes: LogitSizes, odds: Estimated, weights: Floats) -> pl.DataFrame:
     """`wald` tests all the rows of a variable together: that it is unrelated to the groups."""
-    odds = replace(odds, withheld=odds.withheld | _collinear(sizes, weights))
+    unfixed = _collinear(sizes, weights) | _separated(sizes, odds.values, weights)[:, None]
+    odds = replace(odds, withheld=odds.withheld | unfixed)
     terms = [(INTERCEPT, None), *((column.name, value) for column, value in sizes.terms)]
     later = range(1, len(odds.values) + 1)
     schema = {"group": pl.Int64, "variable": pl.String, "value": pl.String}
@@ -48,6 +52,15 @@ def covariate_table(sizes: LogitSizes, odds: Estimated, weights: Floats) -> pl.D
         )
         .hstack(pl.DataFrame([tuple(tests[name]) for name in variables], joint, orient="row"))
     )
+
+
+def _separated(sizes: LogitSizes, odds: Floats, weights: Floats) -> Mask:
+    """For each later group, whether the covariates all but decide who is in it or in the first."""
+    x, numbers = sizes.x[sizes.complete], slice(1, 1 + len(sizes.scales))
+    x[:, numbers] = x[:, numbers] * sizes.scales + sizes.centres
+    chances = softmax(x @ np.pad(odds, ((1, 0), (0, 0))).T)
+    decided = weights[sizes.complete] @ (chances * (1 - chances)) < _IN_DOUBT
+    return np.asarray(decided[0] | decided[1:])
 
 
 def _collinear(sizes: LogitSizes, weights: Floats) -> Mask:
