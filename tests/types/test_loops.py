@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp, softmax
 
 from coterie.core.job import Job
 from coterie.models.types.questions import reader
-from coterie.mrf import checking, sampling
+from coterie.mrf import checking, sampling, verdicts
 from coterie.mrf.elimination import log_partition
 from coterie.mrf.loopy_bp import Propagation
 from coterie.mrf.method_choice import PROPAGATION, SAMPLING
@@ -146,9 +146,9 @@ def test_only_a_tight_knot_is_handed_over():
 def test_a_spot_check_passes_a_large_network_only_if_propagation_is_right(
     alike, passes, monkeypatch
 ):
-    case, tried, trials = tied(teams(800, 5), potts(2, alike)), [], checking.trials
-    monkeypatch.setattr(checking, "_SPOTS", 60)
-    monkeypatch.setattr(checking, "trials", lambda *a: tried.append(len(a[0])) or trials(*a))
+    case, tried, trials = tied(teams(800, 5), potts(2, alike)), [], verdicts.trials
+    monkeypatch.setattr(verdicts, "_SPOTS", 60)
+    monkeypatch.setattr(verdicts, "trials", lambda *a: tried.append(len(a[0])) or trials(*a))
     options = replace(NOT_EXACT, budget=replace(NOT_EXACT.budget, edges_for_spot_check=0))
     solved = solve(case.network(), options, Job())
     assert tried[0] < 1000 and tried[1:] == ([] if passes else [4000])
@@ -157,12 +157,15 @@ def test_a_spot_check_passes_a_large_network_only_if_propagation_is_right(
     assert np.mean(distance <= 2 * solved.errors[:, None]) > 0.93
 
 
-@pytest.mark.parametrize("hubs", [1, 2])
-def test_the_arrangements_around_a_hub_are_weighed_or_else_doubted(hubs):
+@pytest.mark.parametrize(
+    ("hubs", "alike", "held"), [(1, 1.4, True), (1, 1.4, False), (1, 1.15, True), (2, 1.4, True)]
+)
+def test_the_arrangements_around_a_hub_are_weighed_or_else_doubted(hubs, alike, held, monkeypatch):
     """Beliefs that nearly balance hold the ring in place, so that no chain can turn a hub."""
     ring = [(n, (n + 1) % 3000) for n in range(3000)]
     spokes = [(n, 3000 + n * hubs // 3000) for n in range(3000)] + [(0, 2999 + hubs)] * (hubs > 1)
-    case = tied(ring + spokes, potts(3, 1.4), believed=0)
+    monkeypatch.setattr(checking, "_HUB", 1000 if held else np.inf)
+    case = tied(ring + spokes, potts(3, alike), believed=0)
     case.beliefs = [(name(n), "type", "abc"[n % 3], 30.0) for n in range(2, 3000, 2)]
     options = replace(NOT_EXACT, budget=replace(NOT_EXACT.budget, sampling=3e8))
     solved, exact = solve(case.network(), options, Job()), exactly(case).marginals

@@ -51,11 +51,12 @@ class Drift(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """`spent` is the work of the scans that were counted."""
+    """`spent` is the work of the scans that were counted. A `glance` is part of the warm-up."""
 
     nodes: Drift
     edges: Drift
     spent: float
+    glance: bool
 
 
 def trials(
@@ -65,7 +66,7 @@ def trials(
     options: Options,
     job: Job,
 ) -> Iterator[Trial]:
-    """A short trial of these marginals and relation marginals, and then a longer one."""
+    """Ever longer trials of these marginals and relation marginals."""
     rng, logs = job.rng(4), log(claimed[0] + np.float32(1e-30))
     number = _CHAINS if network.n_edges < _EDGES_FOR_HALF_THE_CHAINS else _CHAINS // 2
     # The largest of these is a draw from the marginal.
@@ -80,12 +81,13 @@ def trials(
 
     affordable = options.budget.checking / chains.cost
     scans = options.budget.effort**0.5 * np.clip(affordable, _FEWEST_SCANS, _MOST_SCANS)
-    count(scans / 3)
-    for length in (scans, 2 * scans):
+    glances = [scans / 4] * bool(scans >= 4 * _FEWEST_SCANS)
+    count(scans / 12 if glances else scans / 3)
+    for length in (*glances, scans, 2 * scans):
         count(length)
         both = zip(claimed, chains.averages(), strict=True)
         nodes, edges = (_drift(*pair, number * chains.counted) for pair in both)
-        yield Trial(nodes, edges, chains.counted * chains.cost)
+        yield Trial(nodes, edges, chains.counted * chains.cost, bool(length < scans))
 
 
 def _drift(claimed: Floats, averages: Floats, draws: int) -> Drift:
