@@ -8,6 +8,7 @@ The observed information is that, less what the unknown groups cost (Louis, JRSS
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -204,25 +205,32 @@ def _axes(family: Family, p: Arrays, resp: Floats, weights: Floats, prior: bool)
     noise = np.random.default_rng(0).uniform(-reach, reach, (1 + shakes, *parts[0][1].shape))
     noise[0] = 0
 
-    def shaking(own: Floats, weight: Floats) -> Floats:
-        return np.asarray(noise[..., : len(weight)] * (_STEP * own * np.sqrt(weight)))
+    # Every part has the same noise, and only the latest part's shaking is kept.
+    @lru_cache(maxsize=1)
+    def shaken(number: int) -> Floats:
+        _, own, weight = parts[number]
+        found = noise[..., : len(weight)] * (_STEP * own * np.sqrt(weight))
+        found += own * weight
+        return np.asarray(found)
 
     def m_step(p: Arrays) -> Arrays:
-        stats = []
-        for part, own, weight in parts:
-            shaken = shaking(own, weight)
-            shaken += own * weight
-            stats.append(part.statistics(p, shaken))
+        draws = len(next(iter(p.values())))
+        stats = [part.statistics(p, shaken(n)[:draws]) for n, (part, _, _) in enumerate(parts)]
         summed = {name: np.sum([one[name] for one in stats], axis=0) for name in stats[0]}
         return family.m_step(summed, prior=prior)
 
     first = m_step({name: np.repeat(values, 1 + shakes, axis=0) for name, values in p.items()})
     moves, information = _moves(first), np.zeros((shakes, shakes))
-    for part, own, weight in parts:
-        logs = part.log_likelihood(first)
-        gains = (logs[1:] - logs[0]).reshape(shakes, -1)
-        information += gains @ shaking(own, weight)[1:].reshape(shakes, -1).T / _STEP**2
-    onward = _to_the_maximum(moves, _moves(m_step(first)))
+    for number, (part, _, _) in enumerate(parts):
+        gains = _moves({"logs": part.log_likelihood(first), "resp": shaken(number)})
+        information += gains["logs"].reshape(shakes, -1) @ gains["resp"].reshape(shakes, -1).T
+    # Most M steps go the whole way, which one shake is enough to show.
+    again = _moves(m_step({name: values[:2] for name, values in first.items()}))
+    whole_way = all(
+        np.allclose(again[name], own[:1], 0, _ROUNDING * np.abs(own[0]).max(initial=0))
+        for name, own in moves.items()
+    )
+    onward = np.eye(shakes) if whole_way else _to_the_maximum(moves, _moves(m_step(first)))
     information = onward @ information
     sizes, turn = np.linalg.eigh((information + information.T) / 2)
     inner = sizes > _BOUNDARY
@@ -236,7 +244,8 @@ def _axes(family: Family, p: Arrays, resp: Floats, weights: Floats, prior: bool)
 
 def _moves(p: Arrays) -> Arrays:
     """Of each later draw from the first, for each unit of shaking."""
-    return {name: (values[1:] - values[0]) / _STEP for name, values in p.items()}
+    moves = {name: np.subtract(values[1:], values[0], order="C") for name, values in p.items()}
+    return {name: np.divide(own, _STEP, out=own) for name, own in moves.items()}
 
 
 def _to_the_maximum(once: Arrays, twice: Arrays) -> Floats:
