@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from benchmarks.simulated_groups import Simulated
 from coterie.core.dataset import Dataset
@@ -21,6 +22,7 @@ from coterie.mixture.params import Arrays, Params
 from coterie.mixture.registry import mixture_of
 from coterie.models.groups.inference import prepare
 from coterie.numerics.arrays import Floats
+from coterie.numerics.scales import Bounded
 from coterie.settings import Settings
 
 Labels = NDArray[np.int64]
@@ -30,6 +32,8 @@ Drawn = tuple[Arrays, dict[str, Floats]]
 _MISSING = 0.1
 # Far from zero, so that every cube root is positive.
 _CENTRE = 50.0
+# The scale of a bounded column, so small that no share is rounded to 1.
+_PROBITS = 0.2
 
 
 def _levels(rng: np.random.Generator, labels: Labels, count: int) -> tuple[Floats, Floats]:
@@ -77,6 +81,7 @@ FEATURES = {
     "numeric": ("numbers", _numbers("x1", np.asarray)),
     "skewed": ("numbers", _numbers("x2", lambda x: x**3)),
     "lognormal": ("numbers", _numbers("x3", np.exp)),
+    "bounded": ("numbers", _numbers("x4", lambda x: ndtr(_PROBITS * (x - _CENTRE)))),
 }
 """Each kind of feature, with its block and the function that draws it."""
 
@@ -106,10 +111,18 @@ def _fixed_study(kinds: tuple[str, ...]) -> Encoded:
     declared = {
         kind: [name] for kind, name in (("skewed", "x2"), ("lognormal", "x3")) if kind in kinds
     }
+    if plain := [name for kind, name in (("numeric", "x1"), ("bounded", "x4")) if kind in kinds]:
+        declared |= {"numeric": plain, "keep_strays": plain}
     settings = Settings.of({"groups": {"method": "sampling"}, "features": declared})
     source = prepare(_drawn(np.random.default_rng(0), np.arange(600) % 20, kinds)[1], settings)[0]
-    ones = np.ones_like(source.codebook.scales)
-    return replace(source, codebook=replace(source.codebook, centres=_CENTRE * ones, scales=ones))
+    columns = [
+        replace(column, bounded=Bounded(0, 0, 1, 1)) if column.name == "x4" else column
+        for column in source.codebook.columns
+    ]
+    bounded = np.array([column.name == "x4" for column in columns if column.numeric], bool)
+    centres, scales = np.where(bounded, 0, _CENTRE), np.where(bounded, _PROBITS, 1)
+    codebook = replace(source.codebook, columns=columns, centres=centres, scales=scales)
+    return replace(source, codebook=codebook)
 
 
 def with_features(rng: np.random.Generator, labels: Labels, kinds: tuple[str, ...]) -> Simulated:

@@ -105,6 +105,23 @@ def test_chains_give_the_same_draws_on_a_cluster(cluster):
     assert_frame_equal(*(result.memberships for result in results), check_exact=True)
 
 
+@pytest.mark.parametrize("numbers", [0, 3], ids=["starts", "variants"])
+def test_default_groups_and_their_evaluation_are_the_same_on_a_cluster(cluster, numbers):
+    people, rng = survey(150), np.random.default_rng(1)
+    centres = 3 * people["q0"].to_numpy()
+    people = people.with_columns(**{f"x{n}": rng.normal(centres) for n in range(numbers)})
+    before = cluster.scheduler.n_tasks
+    here, far = (
+        (coterie.infer("groups", **given), coterie.evaluate("groups", **given))
+        for scheduler in (None, cluster.scheduler_address)
+        for given in [{"people": people, "max": 3, "scheduler": scheduler}]
+    )
+    for table in "fit", "memberships", "profiles":
+        assert_frame_equal(getattr(far[0], table), getattr(here[0], table))
+    assert_frame_equal(far[1], here[1])
+    assert cluster.scheduler.n_tasks - before >= (24 if numbers else 6)
+
+
 def test_components_give_the_same_marginals_on_a_cluster(cluster):
     before = cluster.scheduler.n_tasks
     ties = pl.DataFrame(

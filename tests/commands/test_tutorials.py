@@ -11,6 +11,8 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = [
     *sorted(DOCS.glob("tutorials/*.md")),
+    DOCS / "groups.md",
+    DOCS / "numbers.md",
     DOCS / "cooperation.md",
     DOCS / "strategies.md",
     DOCS / "papers.md",

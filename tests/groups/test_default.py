@@ -58,3 +58,13 @@ def test_a_battery_of_ratings_is_said_to_be_a_continuum():
     gains = result.fit["log_likelihood"] - result.fit["log_likelihood"][0]
     held = gains[2] / gains[len(result.groups) - 1]
     assert f"Three groups hold {held:.0%}" in " ".join(result.summary()[1].text)
+
+
+def test_the_default_finds_faint_groups_of_a_small_survey_that_bic_misses():
+    surveys = [survey(truth_of(120, 100, 80), 6, 0.37, seed) for seed in range(8)]
+    default, by_bic = (
+        [len(fit(dataset(people=people), criterion=criterion).groups) for people in surveys]
+        for criterion in ("auto", "bic")
+    )
+    assert default.count(3) >= 6 >= 2 * by_bic.count(3)
+    assert max(default) == 3

@@ -10,6 +10,7 @@ from sklearn.mixture import GaussianMixture
 from coterie.core.errors import InputError
 from coterie.mixture.families import moments
 from coterie.models.groups.inference import prepare
+from coterie.numerics.scales import Bounded
 from coterie.settings import Settings
 
 TRUTH = truth_of(180, 120)
@@ -146,6 +147,56 @@ def test_one_population_of_any_shape_is_one_group(kind):
     assert {column.kind for column in plain[0].codebook.columns} == {"numeric"}
 
 
+@pytest.mark.parametrize("apart", [0, 1])
+def test_ages_and_shares_that_stop_at_a_bound_make_no_group(apart):
+    rng, truth = np.random.default_rng(0), truth_of(600, 400)
+    ages, shares = rng.integers(18, 80, 1_000), rng.beta(3, 1, 1_000)
+    values = np.c_[ages, shares, rng.normal(5 * apart * truth)]
+    result = fit_table(values)
+    assert [bool(column.bounded) for column in result.info.columns] == [True, True, False]
+    assert len(result.groups) == 1 + apart
+    assert "stop at a bound: x0, x1" in " ".join(result.summary()[0].text)
+    for value, wanted in {"mean": values.mean(axis=0), "sd": values.std(axis=0)}.items():
+        found = result.profiles.filter(group="G1", value=value)["mean"]
+        assert found[:2].to_numpy() == pytest.approx(wanted[:2], rel=0.06)
+    oldest, older = (
+        result.fitted.score(dataset(people=table(np.array([[age, 0.5, 2.5]]))))["probability"]
+        for age in (79.0, 95.0)
+    )
+    assert older.to_list() == pytest.approx(oldest.to_list())
+
+
+def test_a_bounded_scale_has_the_moments_of_its_density():
+    scale, given = Bounded(10, 10, 30, 30), np.linspace(10, 30, 20_001)[1:-1]
+    scaled = scale.forward(given)
+    chances = stats.norm(0.4, 0.7).pdf(scaled) * np.exp(scale.log_slope(scaled)) / 1_000
+    mean = chances @ given
+    assert chances.sum() == pytest.approx(1, abs=1e-4)
+    assert scale.back(scaled) == pytest.approx(given)
+    wanted = mean, np.sqrt(chances @ (given - mean) ** 2)
+    assert scale.moments(np.array([0.4, 0.7])) == pytest.approx(wanted, rel=1e-3)
+
+
+def test_a_column_of_totals_hides_no_group():
+    values = np.random.default_rng(0).normal(2.5 * TRUTH[:, None], 1, (300, 3)).round(1)
+    assert accuracy(fit_table(np.c_[values, values.sum(axis=1).round(1)]), TRUTH) > 0.97
+
+
+def test_measurements_that_people_round_make_no_group():
+    heights = 170 + 7 * np.vstack([correlated(seed, apart=0) for seed in range(3)])
+    rounded = np.random.default_rng(0).random(heights.shape) < 0.5
+    assert len(fit_table(np.where(rounded, 5 * (heights / 5).round(), heights.round())).groups) == 1
+
+
+def test_a_few_people_with_close_values_are_no_group():
+    """Thirty pairs of near twins, in two clear groups."""
+    rng, truth = np.random.default_rng(0), truth_of(15, 15).repeat(2)
+    values = rng.normal(size=(30, 6)).repeat(2, axis=0) + rng.normal(
+        4 * truth[:, None], 0.4, (60, 6)
+    )
+    assert len(fit_table(values).groups) == 2
+
+
 def test_likelihoods_on_other_scales_are_of_the_numbers_as_given():
     values = SHAPES["amount"](np.random.default_rng(0), (200, 1))
     positive = values[values > 0]
@@ -213,7 +264,11 @@ def test_strays_and_codes_count_as_missing_and_are_named(study):
         (np.arange(-3, 4), [], []),
         (np.arange(-9, 10, 3), [], []),
         (np.array([-1, 1, 3]), [], []),
-        (np.arange(1, 6), [9] * 9, []),
+        (np.arange(1, 6), [8] * 4 + [9] * 9, ["8", "9"]),
+        (np.arange(1, 8), [9] * 9, []),
+        (np.array([1, 3, 5]), [9] * 9, []),
+        (np.arange(300, 400), [0] * 4, ["0"]),
+        (np.arange(1, 100), [0] * 4, []),
         (np.arange(0, 100), [99] * 9, []),
         (np.arange(18, 90), range(500, 520), []),
         (np.arange(300, 400), [0] * 50, []),

@@ -52,7 +52,7 @@ def agreement(found, planted):
     return ((found[:, None] == found) == (planted[:, None] == planted)).mean()
 
 
-CALIBRATED = "utility", "shares", "answers dummies tags", "numeric skewed lognormal"
+CALIBRATED = "utility", "shares", "answers dummies tags", "numeric skewed lognormal bounded"
 
 
 @pytest.mark.parametrize("evidence", CALIBRATED)

@@ -15,7 +15,7 @@ from coterie.encoding.columns import Column
 from coterie.encoding.features import Features, encode
 from coterie.encoding.shapes import choose_for_groups
 from coterie.numerics.arrays import Floats
-from coterie.numerics.scales import Scale, by_column
+from coterie.numerics.scales import by_column
 from coterie.settings import Settings
 from coterie.settings.groups import GroupsSettings, Taste
 
@@ -42,7 +42,7 @@ def features_of(data: Dataset, settings: Settings) -> Features:
 
 def as_modelled(columns: Sequence[Column], numbers: Floats) -> Floats:
     """Each column on its own scale, with NaN for a number that the scale does not take."""
-    return by_column(Scale.forward, [column.scale for column in columns], numbers)
+    return by_column("forward", [column.scale for column in columns], numbers)
 
 
 @dataclass(frozen=True)

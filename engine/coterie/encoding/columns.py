@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from coterie.numerics.scales import CUBE_ROOT, LOG, PLAIN, Scale
+from coterie.numerics.scales import CUBE_ROOT, LOG, PLAIN, Bounded, Scale
 
 # Set by hand, as are the shares in `classify`. Rating scales seldom have more than ten points.
 MOST_WHOLE_CATEGORIES = 10
@@ -49,13 +49,15 @@ class Column:
 
     `values` are a categorical feature's, in the order of their codes. A tag has none, unless
     people hold several values of the feature at once: then each value is a tag. A number
-    outside the `limits` is a stray, and is taken as missing.
+    outside the `limits` is a stray, and is taken as missing. Plain numbers with a hard edge are
+    `bounded`.
     """
 
     name: str
     kind: str
     values: tuple[str, ...] = ()
     limits: tuple[float, float] = _NO_LIMITS
+    bounded: Bounded | None = None
 
     @property
     def coded(self) -> bool:
@@ -70,7 +72,7 @@ class Column:
     @property
     def scale(self) -> Scale:
         """The scale on which its numbers are taken to be normal."""
-        return _SCALE_OF_KIND.get(self.kind, PLAIN)
+        return self.bounded or _SCALE_OF_KIND.get(self.kind, PLAIN)
 
 
 def is_yes_or_no(column: Column) -> bool:
@@ -92,10 +94,13 @@ def scores_of(column: Column) -> list[float] | None:
 
 
 def to_lists(columns: Sequence[Column]) -> dict[str, list[Any]]:
-    """The columns as properties of a run. Limits are kept only if there are any."""
+    """The columns as properties of a run. Limits and bounds are kept only if there are any."""
     limits = {"featureLimits": [repr(end) for column in columns for end in column.limits]}
     limited = any(column.limits != _NO_LIMITS for column in columns)
-    return (limits if limited else {}) | {
+    bounds = {"featureBounds": [" ".join(map(str, column.bounded or ())) for column in columns]}
+    return {
+        **(limits if limited else {}),
+        **(bounds if any(column.bounded for column in columns) else {}),
         "featureNames": [column.name for column in columns],
         "featureKinds": [column.kind for column in columns],
         "featureValueCounts": [len(column.values) for column in columns],
@@ -110,8 +115,12 @@ def from_lists(run: Mapping[str, Any]) -> list[Column]:
         run["featureNames"], run["featureKinds"], run["featureValueCounts"], strict=True
     )
     ends = map(float, run.get("featureLimits") or _NO_LIMITS * len(run["featureNames"]))
+    bounds = (
+        Bounded(*map(float, own.split())) if own else None
+        for own in run.get("featureBounds") or [""] * len(run["featureNames"])
+    )
     return [
-        Column(name, kind, tuple(islice(values, count)), (next(ends), next(ends)))
+        Column(name, kind, tuple(islice(values, count)), (next(ends), next(ends)), next(bounds))
         for name, kind, count in described
     ]
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from coterie.encoding.answers import Choice, Survey, answers_of, choose, matching
 from coterie.encoding.columns import MOST_WHOLE_CATEGORIES, Column, natural
+from coterie.encoding.edges import bounded_scale
 from coterie.numerics.arrays import Floats, Mask
 from coterie.numerics.scales import LOG, Scale
 from coterie.settings.features import FeatureSettings
@@ -88,6 +89,9 @@ def choose_for_groups(
             column, values = _within(column, values, kept), values.where(kept)
         if column.kind == "numeric" and key not in declared:
             column = _shaped(column, values, sampled=groups.method == "sampling")
+            if column.kind == "numeric":
+                scale = bounded_scale(values.numbers, values.counts, values.skew > _SKEWED)
+                column = replace(column, bounded=scale)
         columns[place] = column
     return columns, {name: left[name] for name in sorted(left, key=natural)}
 
@@ -95,6 +99,8 @@ def choose_for_groups(
 def _usual(values: _Values, coded: bool, lone: bool) -> Mask:
     """Which values are not strays. The rest lie at one end or both."""
     kept = ~_codes(values, coded)
+    if coded:
+        kept[kept] = ~_last_digits(values.numbers[kept])
     if coded or not lone:
         return kept
     rest = values.where(kept)
@@ -116,7 +122,8 @@ def _codes(values: _Values, coded: bool) -> Mask:
         # Any value is a code if many people have it and nobody has one near it, unless it is 0.
         many = max(2, 5 * np.median(counts)) < counts[place] < counts.sum() / 2
         heap = not coded and many and numbers[place] != 0
-        return bool(heap and _apart(numbers, place)) or bool(
+        few_zeros = not coded and numbers[place] == 0 and counts[place] < _MANY_ZEROS * counts.sum()
+        return bool(few_zeros or (heap and _apart(numbers, place))) or bool(
             _CODE.fullmatch(f"{numbers[place]:.9g}")
         )
 
@@ -142,6 +149,14 @@ def _codes(values: _Values, coded: bool) -> Mask:
     return np.asarray(
         (places > above.min(initial=len(numbers))) | (places <= below.max(initial=-1))
     )
+
+
+def _last_digits(numbers: Floats) -> Mask:
+    """An 8 or a 9 is a code if the rest are a whole scale, and two values between are unused."""
+    high = np.isin(numbers, (8, 9))
+    scale = numbers[~high]
+    plain = len(scale) > 1 and (np.diff(scale) == 1).all()
+    return np.asarray(high & (plain and numbers[high].min(initial=9) - scale[-1] > 2))
 
 
 def _apart(numbers: Floats, place: int) -> bool:
@@ -220,4 +235,6 @@ def _heaped(values: _Values) -> bool:
     spiked = own > 1.5 * beside + 3 * np.sqrt(own)
     # A pile at 0 alone belongs to a count or an amount.
     spiked[0] &= numbers[0] != 0
+    # Ratings end at 100. Larger numbers are measurements, which people round.
+    spiked &= numbers[-1] < _LONGEST_SCALE
     return bool(max(own[spiked].sum(), counts[-1]) >= _HEAPED * people)

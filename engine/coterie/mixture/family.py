@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 TINY = 1e-10
 """Stands in for a prior's counts under maximum likelihood, so that no division is by zero."""
 
+HALF_COUNT = 0.5
+"""What a fit adds to a count under a uniform prior. Variational Bayes weighs a count c by
+exp(digamma(c + 1)), which is close to c + 1/2."""
+
 
 class Contributions(NamedTuple):
     """Named parts of people's log-likelihoods. `terms` is (draws or 1, groups, parts).
@@ -137,8 +141,12 @@ class Family(ABC):
         return None
 
     def n_shrunk(self, groups: int) -> int:
-        """How many of the free parameters the prior draws towards those of the other groups."""
+        """How many of the free parameters the prior holds so firmly that BIC overcharges them."""
         return 0
+
+    def narrowness(self, p: Arrays) -> float:
+        """In nats, how much more finely the groups fix their centres than everyone would."""
+        return 0.0
 
     def trials(self, s: Arrays) -> Arrays:
         """For parameters that are probabilities, how many observations lie behind each."""

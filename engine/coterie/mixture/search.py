@@ -97,7 +97,6 @@ class Population:
 class PilotFit(NamedTuple):
     """The best `fit` to the pilot, and the `optima` of which it is one."""
 
-    search: "Search"
     fit: Fit
     optima: Optima
 
@@ -122,6 +121,11 @@ class Search:
             _QUICK if self.prior else _COSTLY if costly or self.population.everyone else _EXACTING
         )
 
+    def portable(self) -> "Search":
+        """As one task for a worker, which is sent the pilot alone."""
+        alone = Job(self.job.seed, threads=1)
+        return replace(self, population=self.population.of_pilot(), job=alone)
+
     def fit(self, groups: int) -> Fit:
         return self.finished(self.on_pilot(groups))
 
@@ -138,7 +142,7 @@ class Search:
             found = self._run(e_step, self._effort.search, leaders, _RIVAL_CYCLES)
         else:
             found = explored
-        return PilotFit(self, self._best(found, len(scores), _at_best(scores)), found)
+        return PilotFit(self._best(found, len(scores), _at_best(scores)), found)
 
     def finished(self, pilot: PilotFit) -> Fit:
         effort, found = self._effort, pilot.optima

@@ -10,7 +10,6 @@ from typing import TypeVar
 import numpy as np
 
 from coterie.core.job import Job
-from coterie.encoding.columns import COVARIATE
 from coterie.mixture.couplings.coupled import CoupledFit
 from coterie.mixture.fit import Fit
 from coterie.mixture.intervals import Errors, errors_of, estimates
@@ -18,6 +17,7 @@ from coterie.mixture.ladder import Ladder
 from coterie.mixture.model import Mixture
 from coterie.mixture.params import GroupPrior
 from coterie.mixture.posterior import Posterior, SelectionInfo
+from coterie.mixture.score import differs_from_bic, score
 from coterie.mixture.search import Population, Search, pilot_of
 from coterie.numerics.arrays import Floats, softmax
 from coterie.settings.groups import GroupsSettings
@@ -31,12 +31,6 @@ _PATIENCE, _CHECKING_STARTS = 2, 6
 _ONE_BY_ONE, _STRIDE = 12, 0.25
 # One of K equal, distinct groups adds about 1 / ln K of what the average one does: over a sixth.
 _SLIVER = 0.1
-# BIC has 0, and ICL (Biernacki, Celeux and Govaert, 2000) has 1, which joins groups that overlap
-# only a little. Few people cannot show a wrong shape, so the weight is halved at so many. Both were
-# chosen for the agreement with the truth on simulated and public data.
-_ENTROPY_WEIGHT, _HALVED_AT = 0.3, 600
-# Chosen likewise: the share of its penalty that a shrunk parameter is spared.
-_DISCOUNT = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,24 +89,16 @@ class ModelSelection:
             fits = sorted([*fits, *map(fit, gaps)], key=attrgetter("groups"))
 
     def criterion(self, population: Population, fit: Fit) -> float:
-        """Lower is better. `auto` is BIC, with two changes where the evidence is numbers.
-
-        BIC adds groups wherever numbers have another shape than their family's. Such groups
-        overlap, which is charged for. And it would rather add a group than let the groups'
-        covariances differ, although the prior holds those together, so they count for less.
-        """
+        """Lower is better."""
         name, n = self._name(population), population.n
         if name != "score":
             return fit.criterion(name, n)
-        mixture = population.pilot.variant(fit.structure)
-        shrunk = sum(family.n_shrunk(fit.groups) for family in mixture.families.values())
-        overlap = _ENTROPY_WEIGHT * n / (n + _HALVED_AT) * _share_of_numbers(mixture) * fit.entropy
-        return fit.criterion("bic", n) + 2 * overlap - _DISCOUNT * shrunk * float(np.log(n))
+        return score(population.pilot.variant(fit.structure), fit, n)
 
     def _name(self, population: Population) -> str:
         if self.settings.criterion != "auto":
             return self.settings.criterion
-        return "score" if self.prior and _share_of_numbers(population.pilot) else "bic"
+        return "score" if self.prior and differs_from_bic(population.pilot) else "bic"
 
     def best(self, population: Population, fits: Sequence[SomeFit]) -> SomeFit:
         return min(fits, key=lambda fit: (self._passed_over(fit), self.criterion(population, fit)))
@@ -172,14 +158,6 @@ class ModelSelection:
             if not better_among(pilot, pilot.patterns.e_step(best.parameters).log_likelihood[0]):
                 return False
         return better_among(population, best.log_likelihood)
-
-
-def _share_of_numbers(mixture: Mixture) -> float:
-    """Of a group's parameters, counting a mean and a deviation for each column of numbers."""
-    families = mixture.families.values()
-    numbers = 2 * sum(c.numeric and c.kind != COVARIATE for f in families for c in f.columns)
-    others = sum(f.n_free(1) for f in families if not any(c.numeric for c in f.columns))
-    return numbers / max(numbers + others, 1)
 
 
 def _slivers(fits: Sequence[Fit]) -> bool:

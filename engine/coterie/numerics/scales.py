@@ -1,7 +1,7 @@
-"""Scales on which positive, skewed numbers are nearly normal."""
+"""Scales on which skewed or bounded numbers are nearly normal."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from coterie.numerics.arrays import Floats
 _WIDEST_LOG_SD = 10  # Past any real spread, and short of overflow.
 
 
-class Scale(NamedTuple):
+class Power(NamedTuple):
     """x to this `power`, or for a power of 0 its logarithm. Only a power of 1 takes any number."""
 
     power: float
@@ -45,17 +45,58 @@ class Scale(NamedTuple):
         return np.array([mean**3 + 3 * mean * variance, np.sqrt(spread)])
 
 
-PLAIN, LOG = Scale(1), Scale(0)
-CUBE_ROOT = Scale(1 / 3)
+class Bounded(NamedTuple):
+    """The probit of a number's place from `low` to `high`, which makes uniform numbers normal.
+
+    The data ran from `least` to `most`. A number beyond them counts as the nearer of the two.
+    """
+
+    low: float
+    least: float
+    most: float
+    high: float
+
+    def forward(self, given: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        return np.asarray(ndtri((given.clip(self.least, self.most) - self.low) / self._span))
+
+    def back(self, scaled: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return np.asarray(self.low + self._span * ndtr(scaled))
+
+    def log_slope(self, scaled: Floats) -> Floats:
+        return np.asarray(scaled**2 / 2 + np.log(np.sqrt(2 * np.pi) / self._span))
+
+    def moments(self, normal: Floats) -> Floats:
+        from scipy.special import ndtr, owens_t
+
+        centre = normal[0] / np.sqrt(1 + normal[1] ** 2)
+        mean = ndtr(centre)
+        variance = mean * (1 - mean) - 2 * owens_t(centre, (1 + 2 * normal[1] ** 2) ** -0.5)
+        return np.array([self.back(centre), self._span * np.sqrt(np.maximum(variance, 0))])
+
+    @property
+    def _span(self) -> float:
+        return self.high - self.low
+
+
+Scale = Power | Bounded
+
+PLAIN, LOG = Power(1), Power(0)
+CUBE_ROOT = Power(1 / 3)
 """It makes a gamma distribution nearly normal (Wilson and Hilferty, 1931)."""
 
 
 def by_column(
-    change: Callable[[Scale, Floats], Floats], scales: Sequence[Scale], values: Floats
+    method: Literal["forward", "back", "log_slope", "moments"],
+    scales: Sequence[Scale],
+    values: Floats,
 ) -> Floats:
-    """Apply a method of `Scale` to each column of the last axis."""
+    """Apply a method of its own scale to each column of the last axis."""
     changed = np.empty(values.shape)
     for scale in set(scales):
         own = [other == scale for other in scales]
-        changed[..., own] = change(scale, values[..., own])
+        changed[..., own] = getattr(scale, method)(values[..., own])
     return changed

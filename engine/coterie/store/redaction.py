@@ -34,6 +34,7 @@ _NO_ANSWERS = (
     "methods",
     "featureKinds",
     "featureLimits",
+    "featureBounds",
     "parameterNames",
     "traceNames",
     "tieKinds",

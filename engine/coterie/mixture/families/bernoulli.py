@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
-from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile, Sampled
+from coterie.mixture.family import HALF_COUNT, TINY, Contributions, LinearFamily, Profile, Sampled
 from coterie.mixture.params import Arrays, Estimate, Param
 from coterie.numerics.arrays import Floats, Integers, Mask
 
@@ -51,6 +51,9 @@ class Bernoulli(LinearFamily, Sampled):
     def n_free(self, groups: int) -> int:
         return groups * int(self.held.shape[1])
 
+    def n_shrunk(self, groups: int) -> int:
+        return self.n_free(groups)
+
     def natural_parameters(self, p: Arrays) -> Floats:
         held, lacked = _log_probabilities(p)
         return np.concatenate([held - lacked, lacked.sum(axis=-1, keepdims=True)], axis=-1)
@@ -60,7 +63,7 @@ class Bernoulli(LinearFamily, Sampled):
         return {"held": held, "lacked": np.maximum(sums[..., -1:] - held, 0)}
 
     def m_step(self, s: Arrays, *, prior: bool) -> Arrays:
-        held, lacked = (s[name] + (1 if prior else TINY) for name in ("held", "lacked"))
+        held, lacked = (s[name] + (HALF_COUNT if prior else TINY) for name in ("held", "lacked"))
         return {"probability": held / (held + lacked)}
 
     def trials(self, s: Arrays) -> Arrays:

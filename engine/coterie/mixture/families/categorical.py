@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from coterie.encoding import dummies
 from coterie.encoding.codebook import Encoded
 from coterie.mixture.families import cells
-from coterie.mixture.family import TINY, Contributions, LinearFamily, Profile, Sampled
+from coterie.mixture.family import HALF_COUNT, TINY, Contributions, LinearFamily, Profile, Sampled
 from coterie.mixture.params import Arrays, Estimate, Param
 from coterie.numerics.arrays import Floats, Integers, Mask, offsets
 
@@ -93,11 +93,14 @@ class Categorical(Levels, Sampled):
             columns = [column for column in columns if column not in joined]
         return cls(columns, *one_hot(codes, [len(c.values) for c in columns])) if columns else None
 
+    def n_shrunk(self, groups: int) -> int:
+        return self.n_free(groups)
+
     def statistics_from(self, p: Arrays, sums: Floats) -> Arrays:
         return {"counts": sums}
 
     def m_step(self, s: Arrays, *, prior: bool) -> Arrays:
-        counts = s["counts"] + (1 if prior else TINY)
+        counts = s["counts"] + (HALF_COUNT if prior else TINY)
         return {"probability": counts / self._feature_totals(counts)}
 
     def trials(self, s: Arrays) -> Arrays:

@@ -10,10 +10,12 @@ import numpy as np
 
 from coterie.numerics.arrays import Floats
 
-# The prior, chosen on simulated and public data. The groups' pooled covariance has one person's
-# worth of this variance, and each group's own has so many people's worth of the pooled one, or half
-# a person's for each column if that is more.
+# The prior, chosen on simulated and public data. Every covariance has this variance added,
+# divided among everyone. Each group's own has so many people's worth of the typical one, or half a
+# person's for each column if that is more.
 _PRIOR_VARIANCE, _POOLED_PEOPLE = 0.1, 4.0
+# Set by hand, in pooled deviations, or groups of repeated values would narrow each other endlessly.
+_LEAST_TYPICAL = 0.5
 # Set by hand: the ranks that are tried, where there are at least three columns for each.
 _RANKS = (2, 6)
 # Set by hand: the least deviation in any direction, without the prior and with it. A group that
@@ -58,15 +60,14 @@ class Structure:
 
     def estimate(self, scatter: Floats, count: Floats, least_sd: Floats, *, prior: bool) -> Floats:
         """From each group's scatter about its mean. `count` has two more axes of length 1."""
-        # Each mean uses up one person, or groups of one would seem to have no spread at all.
-        count = count - prior * count / (count + 1)
         eye, everyone = np.eye(len(least_sd)), count.sum(axis=1, keepdims=True)
-        pooled = scatter.sum(axis=1, keepdims=True) + prior * _PRIOR_VARIANCE * eye
-        pooled /= everyone + prior
+        pooled = scatter.sum(axis=1, keepdims=True) / everyone
+        # All get the same, or a column that is the sum of others would favour the fewest groups.
+        ridge = prior * _PRIOR_VARIANCE * eye / (everyone + 1)
         if self.form == "shared":
-            return np.broadcast_to(_at_least(pooled, least_sd, prior), scatter.shape)
+            return np.broadcast_to(_at_least(pooled + ridge, least_sd, prior), scatter.shape)
         borrowed = prior * max(_POOLED_PEOPLE, len(eye) / 2)
-        own = (scatter + borrowed * pooled) / (count + borrowed)
+        own = (scatter + borrowed * _typical(scatter, count, pooled)) / (count + borrowed) + ridge
         if self.form == "full":
             return _at_least(own, least_sd, prior)
         if self.form == "low rank":
@@ -80,6 +81,19 @@ class Structure:
 
 def outer(sd: Floats) -> Floats:
     return sd[..., None] * sd[..., None, :]
+
+
+def _typical(scatter: Floats, count: Floats, pooled: Floats) -> Floats:
+    """The pooled covariance, scaled to the geometric mean of the groups' variances.
+
+    The usual mean follows the widest group, and would blur a tight one that lies beside it.
+    """
+    variances = pooled.diagonal(axis1=-2, axis2=-1).clip(min=_NARROWEST[True] ** 2)
+    ratios = (scatter.diagonal(axis1=-2, axis2=-1) / variances).clip(min=0)
+    people = count[..., 0]
+    logs = people * np.log((ratios + 1) / (people + 1))
+    mean = logs.sum(axis=1, keepdims=True) / people.sum(axis=1, keepdims=True)
+    return pooled * outer(np.maximum(np.exp(mean / 2), _LEAST_TYPICAL))
 
 
 def _factored(covariance: Floats, rank: int) -> Floats:

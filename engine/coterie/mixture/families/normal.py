@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -60,10 +60,11 @@ class Normal(LinearFamily, Sampled):
         return cls.of(*numbers) if numbers.columns else None
 
     def as_given(self) -> Floats:
-        return self._by_column(Scale.back, self.values * self.scales + self.centres)
+        return by_column("back", self._scale_of_each, self.values * self.scales + self.centres)
 
-    def _by_column(self, change: Callable[[Scale, Floats], Floats], values: Floats) -> Floats:
-        return by_column(change, [column.scale for column in self.columns], values)
+    @property
+    def _scale_of_each(self) -> list[Scale]:
+        return [column.scale for column in self.columns]
 
     @cached_property
     def design(self) -> csr_array:
@@ -92,16 +93,20 @@ class Normal(LinearFamily, Sampled):
         variance = scatter / (count + prior * 2 * SHAPE)
         return {"mean": mean, "sd": np.sqrt(np.maximum(variance, _LEAST_SD**2))}
 
+    def log_slopes(self, values: Floats) -> Floats:
+        """Of the map from numbers as given to these standardised ones."""
+        slopes = by_column("log_slope", self._scale_of_each, values * self.scales + self.centres)
+        return np.asarray(slopes - np.log(self.scales))
+
     def log_jacobian(self) -> Floats:
-        slopes = self._by_column(Scale.log_slope, self.values * self.scales + self.centres)
-        return np.asarray(np.nansum(slopes - np.log(self.scales), axis=1))
+        return np.asarray(np.nansum(self.log_slopes(self.values), axis=1))
 
     def contributions(self, p: Arrays, *, exact: bool = False) -> list[Contributions]:
         return cells.number_contributions(self, p, self.as_given())
 
     def profile(self, estimates: Mapping[str, Estimate]) -> Profile:
         mean, sd = (np.array(estimates[name]) * self.scales for name in ("mean", "sd"))
-        mean, sd = self._by_column(Scale.moments, np.array([mean + self.centres, sd]))
+        mean, sd = by_column("moments", self._scale_of_each, np.array([mean + self.centres, sd]))
         return cells.number_profile(self.columns, mean=mean, sd=sd)
 
     def simulate(self, p: Arrays, labels: Integers, rng: np.random.Generator) -> Self:

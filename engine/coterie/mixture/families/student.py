@@ -20,7 +20,6 @@ from coterie.mixture.families.tails import HeavyTails, NormalTails, Widths
 from coterie.mixture.family import TINY, Contributions, Family, Profile
 from coterie.mixture.params import Arrays, Estimate, Param
 from coterie.numerics.arrays import Floats, Integers, Mask
-from coterie.numerics.scales import PLAIN
 
 # Set by hand. `auto` looks for correlations among at least so many people, in at most so many
 # columns, if the mean square of the number of cells that a person lacks is at most this.
@@ -32,6 +31,8 @@ _LIGHTEST, _HEAVIEST, _FIRST_TAIL = 1 / 200, 1 / 3, 1 / 10
 _LEAST_SD = 0.01
 # At this deviation a normal density peaks at 1, so a group gains nothing by one whole number.
 _LEAST_WHOLE_SD = (2 * np.pi) ** -0.5
+# People round to these. They have if the share of such values is over chance by so much.
+_GRAINS, _ROUNDED = np.array([5, 10]), np.array([0.15, 0.45])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,8 @@ class Student(Family):
             "people": np.array([weights.sum()]),
             "gaps": np.array([weights @ lacking**2]),
             "fractions": (values % 1 > 0).sum(axis=0).astype(np.float64),
+            "rounded": np.array([weights @ (values % grain == 0) for grain in _GRAINS]),
+            "cells": weights @ ~np.isnan(values),
         }
 
     @classmethod
@@ -86,8 +89,7 @@ class Student(Family):
             or totals["gaps"] > _MOST_GAPS * people
         ):
             return None
-        whole = (totals["fractions"] == 0) & [column.scale == PLAIN for column in normal.columns]
-        least_sd = np.maximum(_LEAST_SD, whole * _LEAST_WHOLE_SD / normal.scales)
+        least_sd = np.maximum(_LEAST_SD, _LEAST_WHOLE_SD * _grains(normal, totals))
         numbers = normal.columns, normal.values, normal.centres, normal.scales
         return cls(*numbers, least_sd, settings.method != "em", tuple(structures))
 
@@ -103,6 +105,9 @@ class Student(Family):
 
     def n_shrunk(self, groups: int) -> int:
         return self.structures[0].n_free(groups, len(self.columns))
+
+    def narrowness(self, p: Arrays) -> float:
+        return float(-np.log(np.minimum(p["sd"][0], 1)).sum())
 
     def initial(self, groups: int) -> Arrays:
         shape = 1, groups, len(self.columns)
@@ -200,6 +205,16 @@ class Student(Family):
     @cached_property
     def _rows(self) -> Rows:
         return Rows(self.values)
+
+
+def _grains(normal: Normal, totals: Arrays) -> Floats:
+    """To what each column is rounded, in its deviations at its centre; 0 if it has fractions."""
+    unit = np.exp(normal.log_slopes(np.zeros(len(normal.columns))))
+    grains = 1.0 * (totals["fractions"] == 0)
+    for grain, excess, rounded in zip(_GRAINS, _ROUNDED, totals["rounded"], strict=True):
+        heaped = rounded > (1 / grain + excess) * totals["cells"]
+        grains[heaped & (grain * unit < 1)] = grain
+    return np.asarray(grains * unit)
 
 
 def _forms(p: Arrays) -> tuple[Floats, Floats]:

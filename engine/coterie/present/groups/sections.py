@@ -80,6 +80,8 @@ def _numbers(info: GroupsInfo) -> list[str]:
         for kind, words in _KINDS.items()
         if (names := [column.name for column in info.columns if column.kind == kind])
     ]
+    if bounded := [column.name for column in info.columns if column.bounded]:
+        text.append(f"Read as numbers that stop at a bound: {listed(bounded)}.")
     structure = info.selection.structure.get("numbers") if info.selection else None
     if structure:
         text.append(f"Covariance of the numbers: {_COVARIANCES.get(structure, structure)}.")
@@ -165,7 +167,7 @@ def _choice(selection: SelectionInfo) -> list[str]:
     text = [f"The lowest {CRITERIA[selection.criterion]} is at {selection.lowest.groups}."]
     text += passed_over(selection)
     if selection.scores:
-        text.append("The score is BIC, adjusted for numbers.")
+        text.append("The score is BIC, adjusted for mixtures.")
     lowest = {name: min(selection.rows, key=attrgetter(name)) for name in _USUAL_CRITERIA}
     others = [
         f"{CRITERIA[name]} prefers {row.groups}{' or more' * (row is last)}"

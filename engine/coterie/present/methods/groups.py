@@ -103,8 +103,10 @@ def _estimation(info: GroupsInfo, groups: int) -> Iterator[str]:
         )
     if selection.scores:
         yield (
-            "The score was BIC, with a penalty for the entropy of the memberships, and with "
-            "parameters of covariance counted as half."
+            "The score was BIC, with the probabilities of answers and tags, and any parameters of "
+            "covariance, charged as in the sample-size adjusted BIC, but at least half as much as "
+            "others. Where there were numbers, it had penalties for the entropy of the memberships "
+            "and for narrow groups."
         )
     if "numbers" in selection.structure:
         shape = "normal" if info.method == "em" else "t"
