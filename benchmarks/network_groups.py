@@ -1,12 +1,15 @@
 """Default groups from ties alone, beside Leiden and graph-tool.
 
-python -m benchmarks.network_groups [agreement | speed PEOPLE...]
+python -m benchmarks.network_groups [agreement | calibration | speed PEOPLE...]
 
 A tenth of the ties is hidden from every method. Agreement is the normalised mutual information with
 the truth, among people with ties. The log-loss is that of naming the far end of a hidden tie, by
 one rule from each method's memberships. Coterie is not told which ties are directed or hostile, and
 the peers are. Its time is the whole of `infer`, from rows to findings, and theirs is the search
 alone. graph-tool is skipped unless the system's Python has it, as are its networks.
+
+Calibration sets the mean probability of each person's likeliest group beside how often it is right,
+on networks with many triangles. The types model gets the same ties, and the truth of 8% of people.
 """
 
 import subprocess
@@ -17,18 +20,22 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import polars as pl
+from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import measure, peer_python, print_table, run_peer
 from benchmarks.networks import SCRIPTS
-from benchmarks.planted_networks import Known, communities, planted
+from benchmarks.planted_networks import Known, closed, communities, in_teams, planted
+from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.encoding.ties import TieGraph
 from coterie.mixture.couplings.affinities import Tally
 from coterie.mixture.couplings.channels import Channels
-from coterie.models import groups
+from coterie.models import groups, types
 from coterie.models.groups.evaluating_ties import far_end_chances
-from coterie.numerics.arrays import Floats
+from coterie.models.types.codec import marginals_in
+from coterie.numerics.arrays import Floats, Integers
 from coterie.numerics.metrics import log_loss
 from coterie.settings import Settings
 
@@ -112,14 +119,51 @@ def compare(name: str, network: Known) -> Row:
     return row
 
 
+def said_and_right(memberships: Floats, truth: Integers) -> tuple[float, float]:
+    """Of each person's likeliest group, under the naming of the groups that suits the truth best."""
+    order = linear_sum_assignment(-np.eye(memberships.shape[1])[truth].T @ memberships)[1]
+    right = memberships[:, order].argmax(axis=1) == truth
+    return float(memberships.max(axis=1).mean()), float(right.mean())
+
+
+def calibration(name: str, network: Known) -> Row:
+    data, truth, count = network.dataset(), network.truth, int(network.truth.max()) + 1
+    found = {}
+    for label, method in (("groups", "auto"), ("every tie", "em")):
+        settings = Settings.of({"groups": {"min": count, "max": count, "method": method}})
+        memberships = groups.fit(data, settings, Job()).people["groupProbabilities"].to_numpy()
+        found[label] = said_and_right(memberships, truth)
+    known = np.random.default_rng(0).random(len(truth)) < 0.08
+    labels = pl.DataFrame({"person": np.arange(len(truth), dtype=np.int32), "value": truth})
+    labels = labels.filter(known).with_columns(pl.col("value").cast(str), variable=pl.lit("type"))
+    data = Dataset.of(data.ids, {"ties": data.ties, "beliefs": labels})
+    marginals = marginals_in(types.fit(data, Settings.of({}), Job()))
+    found["types"] = said_and_right(marginals[~known], truth[~known])
+    return {"network": name} | {key: "{:.3f} / {:.3f}".format(*own) for key, own in found.items()}
+
+
+def clustered(seed: int) -> dict[str, Known]:
+    sparse = communities([500] * 3, 6, 0.42, seed)
+    return {
+        "teams of one group each": in_teams(1_600, 8, 1.2, 0, seed),
+        "teams, a tenth stray": in_teams(1_600, 8, 2, 0.1, seed),
+        "teams, a quarter stray": in_teams(1_600, 8, 4, 0.25, seed),
+        "no closure": sparse,
+        "a third closed": closed(sparse, 0.6, seed),
+        "half closed": closed(sparse, 1.3, seed),
+    }
+
+
 def main() -> None:
-    part, *sizes = sys.argv[1:] or ["both"]
+    part, *sizes = sys.argv[1:] or ["all"]
     groups.fit(communities([50] * 3, 10, 0.3, 0).dataset(), Settings.of({}), Job())
-    if part != "speed":
+    if part in ("agreement", "all"):
         # Constants were chosen on the seed 1.
         networks = real() | planted(seed=2)
         print_table("Agreement", [compare(name, own) for name, own in networks.items()])
-    if part != "agreement":
+    if part in ("calibration", "all"):
+        print_table("Said / right", [calibration(*named) for named in clustered(seed=20).items()])
+    if part in ("speed", "all"):
         rows = []
         for people in map(int, sizes or (100, 1_000, 10_000, 100_000)):
             count = round(people**0.5 / 3)

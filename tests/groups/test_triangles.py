@@ -6,9 +6,9 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from benchmarks.network_groups import said_and_right
 from benchmarks.planted_networks import Known, closed, communities, in_teams
 from groups.planted import dataset, fit
-from scipy.optimize import linear_sum_assignment
 
 from coterie.core.job import Job
 from coterie.mixture.couplings.channels import Channels
@@ -19,10 +19,8 @@ from coterie.numerics.arrays import softmax
 from coterie.settings import Settings
 
 
-def said_and_right(result, truth):
-    chances = result.record.people()["groupProbabilities"].to_numpy()
-    order = linear_sum_assignment(-np.eye(chances.shape[1])[truth].T @ chances)[1]
-    return chances.max(axis=1).mean(), np.mean(chances[:, order].argmax(axis=1) == truth)
+def calibration(result, truth):
+    return said_and_right(result.record.people()["groupProbabilities"].to_numpy(), truth)
 
 
 def test_leanings_agree_with_enumeration():
@@ -44,7 +42,7 @@ def test_leanings_agree_with_enumeration():
 def test_members_of_teams_are_as_often_right_as_is_said(strays):
     network = in_teams(1200, 8, 2, strays, seed=3)
     result = fit(network.dataset(), max=4)
-    said, right = said_and_right(result, network.truth)
+    said, right = calibration(result, network.truth)
     assert result.run["tieTeams"] == 150 and len(result.groups) == 2
     assert right > 0.85 and said == pytest.approx(right, abs=0.04)
     assert "150 tight teams" in " ".join(result.summary()[0].text)
@@ -55,7 +53,7 @@ def test_a_kind_that_never_leaves_a_team_does_not_make_a_newcomer_certain():
     kind = (np.diff(network.ends // 8)[:, 0] == 0).astype(int)
     data = Known(network.truth, network.ends, kind, network.weight, False).dataset()
     result = fit(data, min=2, max=2)
-    said, right = said_and_right(result, network.truth)
+    said, right = calibration(result, network.truth)
     assert right > 0.85 and said == pytest.approx(right, abs=0.04)
     rows = {"source": ["new"] * 8, "target": data.ids[:8].to_list(), "kind": ["1"] * 8}
     placed = groups.load(result.record).score(dataset(ties=rows))
@@ -66,7 +64,7 @@ def test_friends_of_friends_add_no_groups_and_no_certainty():
     network = closed(communities([300] * 3, 7, 0.4, seed=5), 0.5, seed=5)
     result = fit(network.dataset())
     assert len(result.groups) == 3 and 0.6 < result.run["tiesCounted"] < 0.85
-    said, right = said_and_right(result, network.truth)
+    said, right = calibration(result, network.truth)
     assert right > 0.8 and said == pytest.approx(right, abs=0.04)
 
 
