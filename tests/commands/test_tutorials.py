@@ -18,6 +18,7 @@ PAGES = [
     DOCS / "papers.md",
     DOCS / "waves.md",
     DOCS / "choice-sets.md",
+    DOCS / "daily.md",
     DOCS / "learning.md",
     DOCS / "time.md",
     DOCS / "missing-ties.md",
