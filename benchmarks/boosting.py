@@ -37,7 +37,7 @@ def _columns(network: labelled.Labelled, graph: TieGraph) -> np.ndarray:
     rank = np.argsort(np.argsort(-np.bincount(features.tag_indices)))[features.tag_indices]
     holders = np.repeat(np.arange(len(data)), np.diff(features.tag_indptr))
     tags[holders[rank < MOST_TAGS], rank[rank < MOST_TAGS]] = 1
-    acts = conduct.measured(data, measures, clock).values
+    acts = conduct.measured(data, features, measures, clock).values
     own = np.hstack([features.numbers, features.codes, tags, graph.degrees.T, acts])
     means = (
         c.matrix @ np.nan_to_num(own) / np.maximum(c.degree, 1)[:, None] for c in graph.channels

@@ -120,7 +120,7 @@ def compare(name: str, network: Known) -> Row:
 
 
 def said_and_right(memberships: Floats, truth: Integers) -> tuple[float, float]:
-    """Of each person's likeliest group, under the naming of the groups that suits the truth best."""
+    """Of each person's likeliest group, with the groups named to suit the truth."""
     order = linear_sum_assignment(-np.eye(memberships.shape[1])[truth].T @ memberships)[1]
     right = memberships[:, order].argmax(axis=1) == truth
     return float(memberships.max(axis=1).mean()), float(right.mean())

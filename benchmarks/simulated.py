@@ -143,9 +143,13 @@ def _ties(rng: Rng, population: Population) -> pl.DataFrame:
 
 
 def _tags(rng: Rng, population: Population) -> pl.DataFrame:
-    """A sparse bag of words, of which some follow the type and some the circle."""
+    """A sparse bag of words, of which some follow the type and some the circle.
+
+    As in real text, some people say more than others, and words come in phrases.
+    """
     words, each = int(_log_uniform(rng, 100, 3000)), int(_log_uniform(rng, 3, 30))
-    holder = np.arange(len(population.types)).repeat(each)
+    talk = _activity(rng, population.types, 0.3) ** 0.5
+    holder = np.arange(len(talk)).repeat(rng.poisson(each * talk / talk.mean()))
     word = (words * rng.random(len(holder)) ** 2).astype(int)
     for follows, share in (
         (population.circles, rng.uniform(0, 0.3)),
@@ -154,6 +158,8 @@ def _tags(rng: Rng, population: Population) -> pl.DataFrame:
         topics = rng.integers(words, size=(follows.max() + 1, words // 10))
         topical = topics[follows[holder], (words // 10 * rng.random(len(word)) ** 2).astype(int)]
         word = np.where(rng.random(len(word)) < share, topical, word)
+    follower, spoken = rng.permutation(words), rng.random(len(word)) < rng.uniform(0, 0.8)
+    holder, word = np.r_[holder, holder[spoken]], np.r_[word, follower[word[spoken]]]
     tags = pl.DataFrame({"person": holder, "feature": word}).unique(maintain_order=True)
     return tags.with_columns(feature="word" + pl.col("feature").cast(pl.String))
 

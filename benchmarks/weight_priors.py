@@ -1,11 +1,10 @@
 """Fit the priors of the learner's stacking weights, by empirical Bayes.
 
-python -m benchmarks.weight_priors [FOLDER...]
+python -m benchmarks.weight_priors
 
 It prints `FITTED` for models/types/learning/weight_priors.py. The networks are seeds 0 to 119 of
 benchmarks/simulated.py, and NetworkX's karate club (by club) and southern women (woman or event)
-with a third of their labels. Simulated tags are unlike real words, so each folder, which holds a
-study as for benchmarks/learning.py, adds small parts of that network. docs/learning.md says which.
+with a third of their labels. None of the networks in docs/benchmarks.md is among them.
 
 The columns that are stacked depend on the weights of earlier rounds. So the script begins with a
 plain guess, and twice trains on every network and then maximises the marginal likelihood of their
@@ -15,10 +14,8 @@ The trees' prior is not fitted here. They stop growing by the same hidden labels
 them, which flatters their weight.
 """
 
-import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -29,7 +26,6 @@ from benchmarks.harness import print_table
 from coterie.core.job import Job
 from coterie.encoding.attributes import Attributes
 from coterie.encoding.measures import Clock
-from coterie.encoding.ties import TieGraph
 from coterie.models.types.learning import fitting
 from coterie.models.types.learning.stack import Fit
 from coterie.models.types.learning.stacking import Stacking
@@ -46,7 +42,7 @@ from coterie.numerics.arrays import softmax
 from coterie.numerics.metrics import log_loss
 
 TRAINING_SEEDS, TEST_SEEDS = range(120), range(1000, 1036)
-PASSES, EM_STEPS, PARTS = 2, 100, 16
+PASSES, EM_STEPS = 2, 100
 
 # In each regime, the evidence that names it has weights that add up to about 1.
 GUESS = WeightPriors(
@@ -72,26 +68,6 @@ def real_networks() -> list[labelled.Labelled]:
         labelled.from_networkx("southern women", nx.davis_southern_women_graph(), "bipartite"),
     ]
     return [graph.knowing(np.arange(0, len(graph.data), 3)) for graph in graphs]
-
-
-def parts_of(network: labelled.Labelled) -> Iterator[labelled.Labelled]:
-    """The people whom a random walk meets first, with some of their ties and a tenth labelled."""
-    rng, ties = np.random.default_rng(0), TieGraph.of(network.data).adjacency()
-    for _ in range(PARTS):
-        size, restart = rng.integers(500, 2_500), rng.uniform(0.01, 0.1)
-        met, person = set[int](), 0
-        while len(met) < size:
-            others = ties.indices[ties.indptr[person] : ties.indptr[person + 1]]
-            moves = len(others) and met and rng.random() > restart
-            person = others[rng.integers(len(others))] if moves else rng.integers(ties.shape[0])
-            met.add(person)
-        inside = np.isin(np.arange(ties.shape[0]), list(met))
-        data = network.data.among(pl.Series(inside))
-        data = replace(
-            data, ties=data.ties.filter(rng.random(len(data.ties)) < rng.uniform(0.2, 1))
-        )
-        part = replace(network, data=data, truth=network.truth[inside])
-        yield part.knowing(rng.choice(size, size // 10, replace=False))
 
 
 def train(network: labelled.Labelled, priors: WeightPriors) -> Fit:
@@ -192,11 +168,7 @@ def source(priors: WeightPriors) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="*")
     networks, priors = [*map(simulated.network, TRAINING_SEEDS), *real_networks()], GUESS
-    for folder in parser.parse_args().folders:
-        networks += parts_of(labelled.from_folder(folder))
     for _ in range(PASSES):
         likelihoods = [Likelihood.of(train(n, priors).stacking, priors) for n in networks]
         for _ in range(EM_STEPS):

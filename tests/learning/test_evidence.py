@@ -11,10 +11,12 @@ from coterie.core.dataset import Dataset
 from coterie.core.job import Job
 from coterie.core.tables import Table
 from coterie.encoding import conduct
+from coterie.encoding.features import encode
 from coterie.encoding.measures import Clock, Measure
 from coterie.models.types import learning
 from coterie.models.types.learning import scoring
 from coterie.numerics import lightgbm_api
+from coterie.settings.features import FeatureSettings
 
 
 def planted(people=600, labels=300):
@@ -128,7 +130,9 @@ def test_conduct_by_hand():
     rows = {"source": ["a", "a", "a", "b"], "target": ["b", "b", "c", "a"], "kind": "pays"}
     ties = pl.DataFrame(rows | {"weight": [1, 2, 6, 3], "time": [0, 1, 8, 10]})
     data = Dataset.from_tables([Table.of("ties", "", ties)])
-    found = conduct.measured(data, conduct.choose(data, ["pays"], ()), Clock(10, 2))
+    found = conduct.measured(
+        data, encode(data, FeatureSettings()), conduct.choose(data, ["pays"], ()), Clock(10, 2)
+    )
     of_a = dict(zip(found.measures, found.values[0], strict=True))
     expected = {
         **{"count": 3, "total": 9, "mean": 3, "least": 1, "most": 6, "sd": (14 / 3) ** 0.5},

@@ -36,8 +36,8 @@ def result():
 @pytest.fixture(scope="module")
 def training():
     """With times, stripes and words, so that every term has something to learn."""
-    planted, rng = mixed(400, 250), np.random.default_rng(2)
-    stripe = 2 * rng.integers(4, size=400) + (planted.truth == 0) + rng.random(400)
+    planted, rng = mixed(900, 800), np.random.default_rng(2)
+    stripe = 2 * rng.integers(4, size=900) + (planted.truth == 0) + rng.random(900)
     planted = planted.described(stripe=stripe).worded(60, each=2, topical=0.2)
     ties = planted.frames["ties"][::3]
     ties = ties.with_columns(time=rng.uniform(0, 100, len(ties)))
@@ -202,14 +202,14 @@ def test_a_run_is_stored_under_the_names_and_in_the_order_of_format_1(result):
     assert " ".join(stored.dtype.names) == (
         "prior doubt base feature_knots feature_weights block_weights circle_weights "
         "activity_knots activity_weights belief reached owner shares counts means dispersion "
-        "term_names term_weights weightings mean_messages sweeps.shares sweeps.counts "
-        "sweeps.means sweeps.dispersion "
-        "later_terms naive_bayes.counts signal.counted signal.late"
+        "term_names term_weights weightings derived derived_knots conduct conduct_knots clock "
+        "mean_messages sweeps.shares sweeps.counts sweeps.means sweeps.dispersion "
+        "later_terms naive_bayes.counts conduct.coef signal.counted signal.late"
     )
     pooled = ["votes", "share", "table"]
     assert set(stored["term_names"].tolist()) == {
         *("prior", "bias:0", "bias:1", "bias:2", "features", "imitation", "activity", "blocks"),
-        *("known votes", "close share", "spread", "identity", "circle", "naive_bayes"),
+        *("known votes", "close share", "spread", "identity", "circle", "naive_bayes", "conduct"),
         *pooled,
         *(f"channel:{at} {name}" for at in range(3) for name in pooled),
     }

@@ -69,12 +69,15 @@ class Attributes:
         features = _features(data, settings, [*columns, *_options(data)])
         measures = derived.choose(data.features, features, dated, comparable)
         measures += [Measure(derived.VECTOR, name) for name in sizes for _ in range(sizes[name])]
+        acts, held = conduct.choose(data, directed, declared), np.diff(features.tag_indptr)
+        if any(column.kind == "tag" for column in columns) and np.ptp(held):
+            acts.append(conduct.TAG_COUNT)
         used = {m.subject for m in measures if m.statistic in (derived.DATE, derived.VECTOR)}
         return cls(
             replace(features, left={name: why for name, why in left.items() if name not in used}),
             _tag_counts(data, features),
             derived.measured(data.features, features, measures, clock),
-            conduct.measured(data, conduct.choose(data, directed, declared), clock),
+            conduct.measured(data, features, acts, clock),
             clock,
         )
 
@@ -87,7 +90,7 @@ class Attributes:
             features,
             _tag_counts(data, features),
             derived.measured(data.features, features, recipe.derived, clock),
-            conduct.measured(data, recipe.conduct, clock),
+            conduct.measured(data, features, recipe.conduct, clock),
             clock,
         )
 
@@ -98,7 +101,8 @@ class Attributes:
     @property
     def measured(self) -> bool:
         """Whether there are numbers, dates, amounts or times, and not just tags and categories."""
-        return bool(self.features.numeric or self.derived or self.conduct)
+        acts = {*self.conduct.measures} - {conduct.TAG_COUNT}
+        return bool(self.features.numeric or self.derived or acts)
 
     def __bool__(self) -> bool:
         return bool(self.features.columns or self.derived or self.conduct)

@@ -7,6 +7,7 @@ import polars as pl
 
 from coterie.core.dataset import Dataset
 from coterie.core.spelling import matched
+from coterie.encoding.features import Features
 from coterie.encoding.measures import Clock, Measure, Measured
 from coterie.encoding.ties import tie_kinds
 from coterie.numerics.arrays import Floats, starts_of_runs
@@ -18,6 +19,8 @@ AMOUNTS = ("total", "mean", "least", "most", "sd", "balance")
 TIMING = ("count", "first", "last", "span", "pace", "spread", "shortest gap", "recent", "latest")
 COUNTS = ("count", "recent", "latest")
 REWARDED = "rewarded"
+TAG_COUNT = Measure("count", "", "tags")
+"""How many tags a person has. The design matrix hides that, since its rows have unit length."""
 
 # A budget: only so many of the largest kinds are summarised.
 _MOST_KINDS = 6
@@ -49,10 +52,12 @@ def _statistics(rows: pl.DataFrame, amount: str) -> list[str]:
     return [*amounts, *(TIMING if rows["time"].count() else ())]
 
 
-def measured(data: Dataset, measures: Sequence[Measure], clock: Clock) -> Measured:
+def measured(
+    data: Dataset, features: Features, measures: Sequence[Measure], clock: Clock
+) -> Measured:
     """`first` and `last` are ages. Whoever never acted has counts of 0, and no other values."""
-    found: dict[Measure, Floats] = {}
-    for kind, way in dict.fromkeys(measure[1:] for measure in measures):
+    found: dict[Measure, Floats] = {TAG_COUNT: np.diff(features.tag_indptr).astype(np.float64)}
+    for kind, way in dict.fromkeys(measure[1:] for measure in measures if measure != TAG_COUNT):
         acts = _acts(data, kind, way).sort("person", "time", "amount", nulls_last=True)
         for statistic, values in _summaries(len(data), acts, clock):
             if (measure := Measure(statistic, kind, way)) in measures:

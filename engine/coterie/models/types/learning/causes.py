@@ -122,6 +122,8 @@ class Causes:
         (statistic, kind, way), measured = measure, self._attributes.conduct
         values = zip(measured.measures, measured.values[self._people[person]].tolist(), strict=True)
         own = {each.statistic: value for each, value in values if each[1:] == (kind, way)}
+        if measure == conduct.TAG_COUNT:
+            return f"{own[statistic]:,.0f}"
         if statistic == conduct.REWARDED:
             return "none known" if np.isnan(own[statistic]) else f"{own[statistic]:.0%} rewarded"
         if statistic in conduct.AMOUNTS:
@@ -145,6 +147,8 @@ def _feature(name: str) -> Cause:
 
 
 def _of_conduct(measure: Measure) -> Cause:
+    if measure == conduct.TAG_COUNT:
+        return _feature("number of tags")
     source, name = "ties" if measure.subject else "choices", channel_name(*measure[1:])
     if measure.statistic == conduct.REWARDED:
         return source, "rewards", _THEIRS

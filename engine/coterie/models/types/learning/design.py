@@ -21,6 +21,7 @@ from coterie.numerics.arrays import Floats, Integers, Mask
 LEVELS = np.array([0.002, 0.01, *np.linspace(0.05, 0.95, 19), 0.99, 0.998])
 BASIS_SIZE = 4
 CONSTANT, _MOST_SDS = 0.25, 6
+_BEND, _BEND_ENDS = 0.25, 3
 _REPEATS = 4
 """Set by hand: choosing an option again counts nearly in full up to about so many times."""
 
@@ -166,17 +167,28 @@ def conduct_scales(measured: Measured) -> Floats:
     ):
         values = values[~np.isnan(values)].astype(np.float64)
         if values.any():
-            unit = (
-                1 if measure.statistic in conduct.COUNTS else np.quantile(values[values > 0], 0.1)
-            )
+            unit = _unit(measure, values[values > 0])
             logs = np.log1p(values / unit)
             scales[place] = unit, logs.mean(), logs.std() or 1
     return scales
 
 
+def _unit(measure: Measure, values: Floats) -> float:
+    """The log of a value is about linear below its unit."""
+    if measure == conduct.TAG_COUNT:
+        # Tags are about Poisson in number, and then log odds are linear in that number.
+        return float(values.max())
+    return 1.0 if measure.statistic in conduct.COUNTS else float(np.quantile(values, 0.1))
+
+
 def conduct_matrix(numbers: Floats, scales: Floats) -> Floats:
+    """Each measure's standard score, and then each one's square, which is fainter.
+
+    The square stops growing where examples run out, so that no bend is extrapolated.
+    """
     unit, mean, sd = scales.reshape(-1, 3).T
     scores = np.nan_to_num((np.log1p(numbers / unit) - mean) / sd).clip(-_MOST_SDS, _MOST_SDS)
+    scores = np.hstack([scores, _BEND * (np.minimum(scores**2, _BEND_ENDS**2) - 1)])
     return np.asarray(scores / max(len(unit), 1) ** 0.5, np.float32)
 
 

@@ -73,9 +73,7 @@ def _rounds(data: TrainingData, job: Job) -> tuple[list[Fold], Stacking]:
 
 def _fit_terms(data: TrainingData, job: Job) -> list[Fold]:
     inputs, numbers = data.inputs, data.folds.numbers
-    kinds = [
-        kind for kind in TERMS if kind.applies(inputs) and (kind.on_snapshots or not data.past)
-    ]
+    kinds = [kind for kind in TERMS if kind.applies(inputs) and kind.suits(data)]
     standalone = [kind for kind in kinds if kind.standalone]
     found = job.map(
         lambda kind: kind.fit(data, [], job),

@@ -85,9 +85,8 @@ def _without(
     if model.conduct:
         ends = data.ties.select("source", "target").to_numpy()
         earlier = replace(data, ties=data.ties.filter(~is_new[ends].any(axis=1)))
-        attributes = replace(
-            attributes, conduct=conduct.measured(earlier, model.conduct, model.clock)
-        )
+        acts = conduct.measured(earlier, inputs.features, model.conduct, model.clock)
+        attributes = replace(attributes, conduct=acts)
     activity = design.activity_matrix(design.activity(old), model.knots.activity)
     return replace(inputs, graph=old, attributes=attributes, activity=activity)
 

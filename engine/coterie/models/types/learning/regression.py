@@ -13,7 +13,7 @@ LOG_FLOOR = -40.0
 """No probability is less than e to this power, so that logs and ratios stay finite in float32."""
 
 # A geometric path, from hardly any effect to hardly any shrinkage on rows of unit length.
-_PENALTIES = (3.0, 0.7, 0.16, 0.04, 0.01, 0.0025)
+_PENALTIES = (50.0, 12.0, 3.0, 0.7, 0.16, 0.04, 0.01, 0.0025)
 # Set by hand: penalties whose held-out losses differ by less than this × √examples are averaged.
 _LOSS_TOLERANCE = 0.2
 # A standard normal prior on the coefficients.

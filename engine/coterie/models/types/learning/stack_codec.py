@@ -218,7 +218,12 @@ def _model(values: Arrays, kinds: Sequence[str]) -> LearnedModel:
     weightings = zip(kinds, values["weightings"].tolist(), strict=True)
     now, period, strict = values[_CLOCK].tolist() if _CLOCK in values else Clock()
     return LearnedModel(
-        stack=Stack(terms, values["belief"], weights, offset=values["base"]),
+        stack=Stack(
+            [t for t in terms if t.name in weights],
+            values["belief"],
+            weights,
+            offset=values["base"],
+        ),
         prior=values["prior"],
         smoothing=values["doubt"],
         knots=Knots(

@@ -179,13 +179,17 @@ def _sent(batch: Batch) -> Floats:
     types, known = told_types(batch.shape[1]), batch.known[:, None] >= 0
     beliefs, expected = batch.beliefs[:, types], softmax(batch.signals[OUTGOING])[:, types]
     parts = beliefs, beliefs > 0.5, known * beliefs, known * (beliefs - expected)
-    return np.hstack([np.ones_like(known), known, *parts], dtype=np.float32)
+    looks = expected, expected * beliefs
+    return np.hstack([np.ones_like(known), known, *parts, *looks], dtype=np.float32)
 
 
 def _heard(sums: Floats, batch: Batch) -> list[Floats]:
-    """The mean belief, its total, the likely count, the labels' share, and the labels' surprise."""
-    ties, labels = sums[:, :1], sums[:, 1:2]
-    beliefs, likely, labelled, surprise = np.split(sums[:, 2:], 4, axis=1)
+    """The mean belief, its total, the likely count, the labels' share, and the labels' surprise.
+
+    Then what the neighbours look like apart from their labels, which tells of their own neighbours.
+    """
+    ties, labels = np.where(sums[:, :1] > 0, sums[:, :1], np.nan), sums[:, 1:2] + 1
+    beliefs, likely, labelled, surprise, *looks = np.split(sums[:, 2:], 6, axis=1)
     usual = batch.mean_belief[told_types(batch.shape[1])]
-    mean = beliefs / np.where(ties > 0, ties, np.nan)
-    return [mean, beliefs, likely, (labelled + usual) / (labels + 1), surprise / (labels + 1)]
+    of_labels = (labelled + usual) / labels, surprise / labels
+    return [beliefs / ties, beliefs, likely, *of_labels, *(look / ties for look in looks)]

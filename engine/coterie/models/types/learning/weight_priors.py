@@ -57,34 +57,34 @@ class WeightPriors:
 
 # As printed by `python -m benchmarks.weight_priors`, which fits them by empirical Bayes.
 FITTED = WeightPriors(
-    shares=(0.04, 0.63, 0.32),
+    shares=(0.07, 0.6, 0.32),
     means={
         Role.PRIOR: (1.0, 1.0, 1.0),
         Role.BIAS: (0.0, 0.0, 0.0),
-        Role.OWN: (0.6, 0.2, 0.03),
-        Role.SELF_TRAINING: (0.17, 0.2, 0.6),
-        Role.NAIVE_BAYES: (0.35, 0.7, 0.6),
-        Role.TOPICS: (0.3, 0.28, 0.17),
-        Role.BLOCK_MODEL: (0.0, 0.04, 0.86),
-        Role.NEIGHBOURS: (0.0, 0.11, 0.04),
+        Role.OWN: (0.87, 0.46, 0.05),
+        Role.SELF_TRAINING: (0.0, 0.5, 0.48),
+        Role.NAIVE_BAYES: (0.43, 0.19, 0.3),
+        Role.TOPICS: (0.2, 0.08, -0.03),
+        Role.BLOCK_MODEL: (0.0, 0.06, 0.83),
+        Role.NEIGHBOURS: (0.0, 0.12, 0.05),
         Role.CORRECTION: (0.0, 0.0, 0.0),
         Role.TREES: (0.8, 0.8, 0.8),
     },
     sds={
         Role.PRIOR: 0.09,
         Role.BIAS: 0.07,
-        Role.OWN: 0.29,
-        Role.SELF_TRAINING: 0.55,
-        Role.NAIVE_BAYES: 0.6,
-        Role.TOPICS: 0.2,
-        Role.BLOCK_MODEL: 0.1,
-        Role.NEIGHBOURS: 0.18,
-        Role.CORRECTION: 0.13,
+        Role.OWN: 0.28,
+        Role.SELF_TRAINING: 0.27,
+        Role.NAIVE_BAYES: 0.31,
+        Role.TOPICS: 0.16,
+        Role.BLOCK_MODEL: 0.11,
+        Role.NEIGHBOURS: 0.17,
+        Role.CORRECTION: 0.15,
         Role.TREES: 0.3,
     },
 )
 
-# Set by hand. Being found out soon is no type that neighbours share, so they must earn their say.
+# Set by hand. In foreseeing who will be found out, neighbours must earn their say.
 OF_A_HAZARD = WeightPriors(
     shares=(0.5, 0.25, 0.25),
     means=dict.fromkeys(Role, (0.0,) * 3)

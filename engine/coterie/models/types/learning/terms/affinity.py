@@ -11,7 +11,7 @@ from coterie.models.types.learning.block_model import affinities
 from coterie.models.types.learning.inputs import TrainingData
 from coterie.models.types.learning.terms.aggregation import (
     Aggregate,
-    NeighbourTerm,
+    BeliefTerm,
     pooled_and_by_channel,
 )
 from coterie.models.types.learning.terms.blocks import BlockModel
@@ -20,7 +20,7 @@ from coterie.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Affinity(NeighbourTerm):
+class Affinity(BeliefTerm):
     """`counts`, (kinds, K, K), are ties by the types of source and target."""
 
     name = "affinity"

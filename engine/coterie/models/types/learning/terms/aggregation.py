@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.models.types.learning.batch import DEGREE, Batch, Contributions, owners
-from coterie.models.types.learning.inputs import Inputs
+from coterie.models.types.learning.inputs import Inputs, TrainingData
 from coterie.models.types.learning.stacking import Column
 from coterie.models.types.learning.terms.term import Term, Weights
-from coterie.models.types.learning.weight_priors import Role
+from coterie.models.types.learning.weight_priors import OF_A_HAZARD, Role
 from coterie.numerics.arrays import Floats
 
 # Stored weights refer to these two, so they are part of the stored format. Both were set by hand.
@@ -72,6 +72,18 @@ class NeighbourTerm(Term):
         for aggregate in self.aggregates(batch):
             for at, part in aggregate.by_tie(batch).items():
                 into.neighbours[at] += weights[aggregate.name] * part
+
+
+class BeliefTerm(NeighbourTerm):
+    """One whose messages are the neighbours' current beliefs."""
+
+    @classmethod
+    def suits(cls, data: TrainingData) -> bool:
+        """Being found out soon is no type that neighbours share.
+
+        On three periods of the traders' network, these terms lowered the AUC by 0.01 to 0.03.
+        """
+        return data.weight_priors is not OF_A_HAZARD
 
 
 def degree_scale(degree: Floats, power: float = 0.5) -> Floats:

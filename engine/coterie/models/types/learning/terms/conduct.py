@@ -1,4 +1,4 @@
-"""Logistic regression of the labels on the amounts and the timing of ties and choices."""
+"""Logistic regression on the amounts and timing of ties and choices, and the number of tags."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -39,8 +39,9 @@ class Conduct(Term):
 
     def explain(self, batch: Batch, weights: Weights, into: Contributions) -> None:
         rows, causes = batch.inputs.conduct[batch.people], Causes(batch)
-        for place, coef in enumerate(weights[self.name] * self.coef):
-            into.add(causes.own("conduct", place), rows[:, place, None] * coef)
+        measures = len(batch.inputs.attributes.conduct)
+        for column, coef in enumerate(weights[self.name] * self.coef):
+            into.add(causes.own("conduct", column % measures), rows[:, column, None] * coef)
 
     def arrays(self) -> Mapping[str, NDArray[Any]]:
         return asdict(self)

@@ -36,8 +36,6 @@ class NaiveBayes(Term):
     """`counts`, (columns, K), are the holders of each column of the design matrix, by type."""
 
     name = "naive_bayes"
-    # Leaving a person out would not leave out their copies in other snapshots.
-    on_snapshots = False
 
     counts: Floats
 
@@ -45,6 +43,11 @@ class NaiveBayes(Term):
     def applies(cls, inputs: Inputs) -> bool:
         work = inputs.design.nnz * inputs.declared.shape[1]
         return work <= _MOST_WORK and bool(design.is_level(inputs.attributes).any())
+
+    @classmethod
+    def suits(cls, data: TrainingData) -> bool:
+        """Leaving a person out would not leave out their copies in other snapshots."""
+        return not data.past
 
     @classmethod
     def fit(cls, data: TrainingData, earlier: ByFold, job: Job) -> list[TermFit]:

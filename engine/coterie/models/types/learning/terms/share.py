@@ -7,7 +7,7 @@ from coterie.models.types.learning.terms.aggregation import (
     FLOOR,
     NOISE,
     Aggregate,
-    NeighbourTerm,
+    BeliefTerm,
     degree_scale,
     on_every_channel,
     pooled_and_by_channel,
@@ -15,7 +15,7 @@ from coterie.models.types.learning.terms.aggregation import (
 from coterie.models.types.learning.weight_priors import Role
 
 
-class Share(NeighbourTerm):
+class Share(BeliefTerm):
     name = "share"
 
     def aggregates(self, batch: Batch) -> Iterator[Aggregate]:

@@ -42,13 +42,15 @@ class Term(ABC):
     standalone: ClassVar[bool] = False
     """Whether `fit` uses neither `earlier` nor the job's threads, and may run beside others."""
 
-    on_snapshots: ClassVar[bool] = True
-    """Whether it can learn from a study in which the same people recur."""
-
     @classmethod
     @abstractmethod
     def applies(cls, inputs: Inputs) -> bool:
         """Whether the study has what this term learns from."""
+
+    @classmethod
+    def suits(cls, data: TrainingData) -> bool:
+        """Whether it is of use for this sort of training, such as on snapshots."""
+        return True
 
     @classmethod
     def fit(cls, data: TrainingData, earlier: ByFold, job: Job) -> list[TermFit]:

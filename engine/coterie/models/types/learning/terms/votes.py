@@ -8,7 +8,7 @@ from coterie.models.types.learning.batch import DEGREE, Batch
 from coterie.models.types.learning.terms.aggregation import (
     NOISE,
     Aggregate,
-    NeighbourTerm,
+    BeliefTerm,
     degree_scale,
     on_every_channel,
     pooled_and_by_channel,
@@ -16,7 +16,7 @@ from coterie.models.types.learning.terms.aggregation import (
 from coterie.models.types.learning.weight_priors import Role
 
 
-class Votes(NeighbourTerm):
+class Votes(BeliefTerm):
     """A sum of log likelihood ratios. A column of its own lets labels count more or less."""
 
     name = "votes"
