@@ -34,9 +34,9 @@ class Labelled:
         """Those who have a type to be scored against, and no label."""
         return np.setdiff1d(np.flatnonzero(self.truth >= 0), self.data.beliefs["person"].to_numpy())
 
-    def knowing(self, people: np.ndarray) -> "Labelled":
+    def knowing(self, people: np.ndarray, picked: pl.Series | None = None) -> "Labelled":
         values = pl.Series(self.names).gather(self.truth[people])
-        beliefs = {"person": people, "variable": "type", "value": values}
+        beliefs = {"person": people, "variable": "type", "value": values, "picked": picked}
         schema = self.data.beliefs.schema
         frame = pl.DataFrame(dict.fromkeys(schema) | beliefs).cast(schema)
         return replace(self, data=replace(self.data, beliefs=frame))

@@ -1,20 +1,23 @@
-"""How many labels `suggest` needs for the log-loss that random picks reach, on real networks.
+"""How many labels `suggest` needs for the log-loss that random picks reach.
 
 python -m benchmarks.suggestions [FOLDER]... [--labels N] [--repeats N]
 
-A folder is as for benchmarks.learning; without one, NetworkX's karate club is used. Each way of
-picking starts from the same random labels. The log-loss is over everyone, known or not.
+A folder is as for benchmarks.learning. Without one, the curves are geometric means over twelve
+simulated networks. Each way of picking starts from the same random labels, and later labels record
+how they were picked. The log-loss is over everyone, known or not.
 """
 
 import argparse
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
-import networkx as nx
 import numpy as np
+import polars as pl
 from scipy.special import entr
+from scipy.stats import gmean
 
-from benchmarks import labelled
+from benchmarks import labelled, simulated
 from benchmarks.harness import print_table
 from coterie.core.findings import MemoryRecord
 from coterie.core.job import Job
@@ -57,7 +60,9 @@ def _losses(network: labelled.Labelled, pick: Pick, sizes: np.ndarray, seed: int
     known = np.concatenate([known, shuffled[~np.isin(shuffled, known)]])[: sizes[0]]
     losses = []
     for more in [*np.diff(sizes).tolist(), 0]:
-        data = network.knowing(known).data
+        later = "random" if pick is _at_random else "suggest"
+        picked = pl.Series(np.where(np.arange(len(known)) < sizes[0], "random", later))
+        data = network.knowing(known, picked).data
         findings = types.fit(data, network.settings, Job())
         record = MemoryRecord("types", findings, data, network.settings, 0)
         losses.append(log_loss(_chances(record)[np.arange(len(data)), network.truth]))
@@ -77,17 +82,16 @@ def _needed(losses: np.ndarray, sizes: np.ndarray, target: float) -> float | str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="*")
-    parser.add_argument("--labels", type=int, default=320, help="the most to pick")
+    parser.add_argument("--labels", type=int, default=128, help="the most to pick")
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
-    karate = labelled.from_networkx("karate club", nx.karate_club_graph(), "club")
-    for network in [labelled.from_folder(folder) for folder in options.folders] or [karate]:
-        most = min(options.labels, len(network.data) // 2)
-        sizes = np.geomspace(max(most // 16, 4), most, 5).round().astype(int)
+    sizes = np.geomspace(options.labels / 8, options.labels, 4).round().astype(int)
+    studies = {folder.name: [labelled.from_folder(folder)] for folder in options.folders}
+    studies = studies or {"Simulated": [simulated.network(seed) for seed in range(3000, 3012)]}
+    for title, networks in studies.items():
+        starts = list(product(networks, range(options.repeats)))
         curves = {
-            name: np.mean(
-                [_losses(network, pick, sizes, s) for s in range(options.repeats)], axis=0
-            )
+            name: gmean([_losses(network, pick, sizes, seed) for network, seed in starts])
             for name, pick in PICKS.items()
         }
         rows = [
@@ -98,7 +102,7 @@ def main() -> None:
             | {f"log-loss at {size}": loss for size, loss in zip(sizes, losses, strict=True)}
             for name, losses in curves.items()
         ]
-        print_table(f"{network.title}: mean of {options.repeats} starts", rows)
+        print_table(f"{title}: {options.repeats} starts", rows)
 
 
 if __name__ == "__main__":

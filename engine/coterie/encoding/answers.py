@@ -97,15 +97,15 @@ def choose(surveys: Sequence[Survey], settings: FeatureSettings) -> Choice:
     if names:
         _require_known(settings, names)
     valued = set(spellings.drop_nulls("value")["key"].unique())
-    answers = answers_of(spellings)
-    summaries = {summary["key"]: summary for summary in summarise(answers)}
-
-    left = dict.fromkeys(valued - summaries.keys(), "no values")
+    left: dict[str, str] = {}
     if settings.use is not None:
         left |= dict.fromkeys(names.keys() - matching(settings.use, names), "not in features.use")
     left |= dict.fromkeys(matching(settings.ignore, names), "in features.ignore")
     left |= dict.fromkeys(matching(["name"], valued), "people's names")
     left |= {name.lower(): DESIGN[key] for key, name in settings.design().items()}
+    answers = answers_of(spellings.filter(~pl.col("key").is_in(list(left))))
+    summaries = {summary["key"]: summary for summary in summarise(answers)}
+    left = dict.fromkeys(valued - summaries.keys(), "no values") | left
     declared = {
         key: KINDS[setting].name
         for setting, patterns in settings.declared().items()

@@ -69,7 +69,8 @@ def choose_for_groups(
     checked = (keys - declared | matching(features.numeric, keys)) - matching(
         features.keep_strays, keys
     )
-    answers = answers_of(pl.concat(part.spellings for part in surveys)).drop_nulls("number")
+    spellings = pl.concat(part.spellings for part in surveys)
+    answers = answers_of(spellings.filter(pl.col("key").is_in(list(keys)))).drop_nulls("number")
     answers = answers.sort("number").select(
         "key", "number", pl.col("count").cast(pl.Float64), "value"
     )
