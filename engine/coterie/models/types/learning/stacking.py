@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.models.types.learning.folds import Folds
-from coterie.models.types.learning.weight_priors import REGIMES, Role, WeightPriors
+from coterie.models.types.learning.weight_priors import FAINT_SHARE, REGIMES, Role, WeightPriors
 from coterie.numerics.arrays import Floats, softmax_and_logsumexp
 
 MIN_GAIN = 3.0
 """In nats. A Bayes factor of e³, about 20, is the customary threshold of strong evidence."""
+
+_HOMOPHILY = REGIMES.index("homophily")
 
 
 class Column(NamedTuple):
@@ -32,7 +34,9 @@ class WeightPosterior(NamedTuple):
 
 @dataclass(frozen=True)
 class Stacking:
-    """`weights` are averaged over `regimes`, which has the posterior probability of each.
+    """`weights` are averaged over the regimes, and over the chance that all evidence is faint.
+
+    `regimes` and `posteriors` suppose that it is not. The first has each regime's probability.
 
     `baseline_loss` is the hidden labels' total log-loss under the prior alone, and `gain` is how
     much of it the stack saves. That integrates over the weights, so fitting them does not flatter
@@ -67,7 +71,12 @@ def fit_weights(
     regimes, log_marginal = softmax_and_logsumexp(
         np.log(shares / shares.sum()) + [posterior.log_marginal for posterior in posteriors]
     )
-    weights = regimes @ np.array([posterior.mean for posterior in posteriors])
+    faint = _posterior(logits, folds, *priors.faint_moments(roles, min(_HOMOPHILY, count - 1)))
+    clear = regimes @ np.array([posterior.mean for posterior in posteriors])
+    strengths, log_marginal = softmax_and_logsumexp(
+        np.log([1 - FAINT_SHARE, FAINT_SHARE]) + np.array([log_marginal, faint.log_marginal])
+    )
+    weights = strengths @ np.array([clear, faint.mean])
     own, anyone = (
         softmax_and_logsumexp(logits[0] + logs)[1].sum()
         for logs in (folds.log_possible(), folds.log_sampling())

@@ -38,6 +38,8 @@ FROM_NEIGHBOURS = (Role.BLOCK_MODEL, Role.NEIGHBOURS, Role.CORRECTION)
 
 # Stands in for 0, so that every weight has a density.
 _NEGLIGIBLE_SD = 0.01
+# Set by hand, on simulated networks and on 200 labels of Twitch and of actors.
+_FAINT, FAINT_SHARE = 0.4, 0.25
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class WeightPriors:
         free = [regime > 0 or role not in FROM_NEIGHBOURS for role in roles]
         sds = np.where(free, [self.sds[role] for role in roles], _NEGLIGIBLE_SD)
         return np.array([self.means[role][regime] for role in roles]), sds
+
+    def faint_moments(self, roles: Sequence[Role], regime: int) -> tuple[Floats, Floats]:
+        """The same where labels are mostly chance, and every term has fitted some of the noise."""
+        scale = np.where([role in (Role.PRIOR, Role.BIAS) for role in roles], 1, _FAINT)
+        mean, sd = self.moments(roles, regime)
+        return scale * mean, scale * sd
 
 
 # As printed by `python -m benchmarks.weight_priors`, which fits them by empirical Bayes.
