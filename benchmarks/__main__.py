@@ -22,6 +22,7 @@ NAMES = [
     "panels",
     "learning",
     "boosting",
+    "kinds",
     "missing_ties",
     "store",
     "scale",
