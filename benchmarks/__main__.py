@@ -31,6 +31,7 @@ NAMES = [
     "suggestions",
     "weight_priors",
     "cooperation",
+    "moves",
     "calibration",
     "files",
     "shapes",
