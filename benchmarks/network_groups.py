@@ -9,7 +9,8 @@ the peers are. Its time is the whole of `infer`, from rows to findings, and thei
 alone. graph-tool is skipped unless the system's Python has it, as are its networks.
 
 Calibration sets the mean probability of each person's likeliest group beside how often it is right,
-on networks with many triangles. The types model gets the same ties, and the truth of 8% of people.
+on networks with many triangles, over six seeds. The types model gets the same ties, and the truth
+of 8% of people.
 """
 
 import subprocess
@@ -126,7 +127,7 @@ def said_and_right(memberships: Floats, truth: Integers) -> tuple[float, float]:
     return float(memberships.max(axis=1).mean()), float(right.mean())
 
 
-def calibration(name: str, network: Known) -> Row:
+def calibration(network: Known) -> dict[str, tuple[float, float]]:
     data, truth, count = network.dataset(), network.truth, int(network.truth.max()) + 1
     found = {}
     for label, method in (("groups", "auto"), ("every tie", "em")):
@@ -139,7 +140,13 @@ def calibration(name: str, network: Known) -> Row:
     data = Dataset.of(data.ids, {"ties": data.ties, "beliefs": labels})
     marginals = marginals_in(types.fit(data, Settings.of({}), Job()))
     found["types"] = said_and_right(marginals[~known], truth[~known])
-    return {"network": name} | {key: "{:.3f} / {:.3f}".format(*own) for key, own in found.items()}
+    return found
+
+
+def mean_calibration(name: str) -> Row:
+    runs = [calibration(clustered(seed)[name]) for seed in range(20, 26)]
+    means = {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
+    return {"network": name} | {key: "{:.2f} / {:.2f}".format(*own) for key, own in means.items()}
 
 
 def clustered(seed: int) -> dict[str, Known]:
@@ -162,7 +169,7 @@ def main() -> None:
         networks = real() | planted(seed=2)
         print_table("Agreement", [compare(name, own) for name, own in networks.items()])
     if part in ("calibration", "all"):
-        print_table("Said / right", [calibration(*named) for named in clustered(seed=20).items()])
+        print_table("Said / right", list(map(mean_calibration, clustered(0))))
     if part in ("speed", "all"):
         rows = []
         for people in map(int, sizes or (100, 1_000, 10_000, 100_000)):
