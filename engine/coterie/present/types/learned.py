@@ -132,7 +132,7 @@ def _about_ties(top: TieFinding, exponent: float) -> str:
     if top.holder_factor >= _MANY_MORE_TIES:
         whose = f"people of type {top.holder}, who have {top.holder_factor:.1f} times as many"
         said.insert(0, f"{ties} are commonest among {whose} as the average person.")
-    nothing = f"{ties} join no pair of types much more often than by chance."
+    nothing = f"{ties} cannot yet be shown to join any two types much more often than by chance."
     return (" ".join(said) or nothing) + weight
 
 
