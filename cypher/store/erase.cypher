@@ -1,12 +1,16 @@
 // Deleting. Only Coterie's own nodes and relationships are ever named here. A statement with
 // `$most` does no more than that, and is repeated.
 
-// name: delete-rows
+// name: rows-to-delete
 UNWIND $nodes AS node
-MATCH (p<<label>>)-[r:<<types>>]-<<direction>>(<<label>>) WHERE id(p) = node AND <<which>>
-WITH DISTINCT r LIMIT $most
+MATCH (p<<label>>)-[r:<<types>>]-<<direction>>(q<<label>>) WHERE id(p) = node AND <<which>>
+RETURN collect(id(r)) AS link, collect(node) AS start, collect(id(q)) AS end
+
+// name: delete-rows
+// The server may have given an id to someone else's relationship since it was read.
+UNWIND range(0, $n - 1) AS i
+MATCH (<<label>>)-[r:<<types>>]->(<<label>>) WHERE id(r) = <<link>> AND <<which>>
 DELETE r
-RETURN count(*) AS done
 
 // name: unlist-people
 UNWIND $nodes AS node

@@ -39,7 +39,7 @@ def test_saved_queries_scan_only_runs_motives_contrasts_and_strategies(study):
             assert variables <= {"run", "m", "c", "played"}, name
 
 
-def test_results_are_written_without_a_scan_for_each_row(study, monkeypatch):
+def test_results_are_written_and_erased_without_a_scan_for_each_row(study, monkeypatch):
     sent, query = {}, Step.query
 
     def noted(step, name):
@@ -50,8 +50,10 @@ def test_results_are_written_without_a_scan_for_each_row(study, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Step, "query", noted)
         study.infer("groups", min=2, max=2)
-    batches = [cypher for cypher in sent if cypher.startswith("UNWIND")]
-    assert any("HAS_TASTE" in cypher for cypher in batches)
+        study.drop()
+    batches = [cypher for cypher in sent if "UNWIND range" in cypher]
+    for change in ("CREATE", "DELETE"):
+        assert any("HAS_TASTE" in cypher and change in cypher for cypher in batches)
     for _ in first_ingests(study):
         for cypher in batches:
             assert not scanned(study, cypher, sent[cypher]), cypher

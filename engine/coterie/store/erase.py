@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from coterie.store import schema
-from coterie.store.batches import LANES, Step, Tally, pages, read_paged
+from coterie.store.batches import LANES, Sheet, Step, Tally, link_phases, pages, read_paged
 from coterie.store.layout import NAMED_LABELS, ROW_TYPES, ROWS, SHADES, row_types
 from coterie.store.manifest import Manifest
 from coterie.store.population import Population
@@ -157,10 +157,19 @@ def _delete_rows(
     label: str = ":Coterie",
     **values: Any,
 ) -> None:
-    cypher = statement(
-        "delete-rows", types=any_of(types), direction=direction, which=which, label=label
-    )
-    size = 2_000
-    for place, page in enumerate(pages(nodes.sort(), size)):
-        until_done(writer, Step(cypher, {"nodes": page.to_list(), **values}))
-        writer.progress("Deleting", min((place + 1) * size / len(nodes), 1.0))
+    """Listed first, so that two lanes can delete them without waiting for each other's nodes."""
+    slots = {"types": any_of(types), "which": which, "label": label}
+    listing = statement("rows-to-delete", direction=direction, **slots)
+    columns = dict.fromkeys(("link", "start", "end"), pl.Int64)
+    values["study"] = writer.study
+    links = read_paged(writer.database, listing, columns, nodes.sort().alias("nodes"), values)
+    if not direction:
+        links = links.unique("link")
+
+    def steps_of(sheet: Sheet, lane: int) -> list[Step]:
+        cypher = statement("delete-rows", link=sheet.cells["link"], **slots)
+        return sheet.steps(cypher, lane, **values)
+
+    done = Tally(writer.progress, "Deleting", len(links))
+    for steps in link_phases(links, steps_of):
+        writer.commit_each(steps, done)
