@@ -59,6 +59,13 @@ def logits(term, batch):
     return np.array([own.logits for own in term.columns(batch)])
 
 
+def test_terms_in_threads_give_the_same_logits(training, fit, monkeypatch):
+    monkeypatch.setattr("coterie.models.types.learning.stack._FEWEST_IN_THREADS", 0)
+    stack = fit.model.stack
+    batch = stack.batch(training.inputs, fit.signals)
+    assert stack.logits(batch, Job(threads=2)) == pytest.approx(stack.logits(batch), abs=1e-5)
+
+
 @each_term
 def test_a_batch_of_one_has_its_row_of_everyones_logits_and_its_parts_add_up(kind, training, fit):
     stack = fit.model.stack

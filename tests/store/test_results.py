@@ -12,6 +12,7 @@ from coterie.core.findings import Findings, Links, MemoryRecord
 from coterie.settings import Settings
 from coterie.store import batches, journal, shades
 from coterie.store.run_writing import write_run
+from coterie.store.writeback import differs
 
 IDS = [f"p{i:02}" for i in range(30)]
 ODD_NAME = "a `b` \\u0060 c"
@@ -105,6 +106,14 @@ def test_only_changes_beyond_the_tolerance_are_written(study):
     stored = np.array(write(study, nudged).people()["groupProbabilities"].to_list())
     moved = (stored != first.people["groupProbabilities"].to_numpy()).any(axis=1)
     assert np.flatnonzero(moved).tolist() == [5]
+
+
+def test_lists_differ_by_length_or_by_one_number_beyond_the_tolerance():
+    old = pl.DataFrame({"x": [[1.0, 2.0], [1.0], [], None, [1.0, 2.0], [-np.inf, 1.0], [3.0]]})
+    new = pl.DataFrame({"x": [[1.0, 2.05], [1.0, 0.0], [], [1.0], [1.0, 2.2], [-np.inf, 1.05], []]})
+    assert differs(new, old, 0.1).to_list() == [False, True, False, True, True, False, True]
+    assert differs(new, old).to_list() == [True, True, False, True, True, True, True]
+    assert not differs(old, old, 0.1).any()
 
 
 def test_working_values_are_kept_exactly_and_rewrite_nothing_else(study):

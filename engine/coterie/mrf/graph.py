@@ -68,7 +68,8 @@ def banded_order(network: Network) -> Integers:
 def components(network: Network) -> Integers:
     """Each node's component, numbered in the order of the components' first nodes."""
     label = np.arange(len(network), dtype=np.int32)
-    sized(_label, 3 * network.n_edges + len(network))(network.first, network.second, label)
+    if network.n_edges:
+        sized(_label, 3 * network.n_edges + len(network))(network.first, network.second, label)
     return label
 
 

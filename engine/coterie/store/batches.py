@@ -179,6 +179,8 @@ def frame_of(record: Iterable[Any], schema: Mapping[str, Any]) -> pl.DataFrame:
 
 
 def _series(name: str, values: list[Any], dtype: Any) -> pl.Series:
+    if values and values[0] is None and values.count(None) == len(values):
+        return pl.Series(name, [], dtype).clear(len(values))
     if isinstance(dtype, pl.List):
         present = [row for row in values if row is not None]
         if len(widths := set(map(len, present))) == 1 and (width := widths.pop()):

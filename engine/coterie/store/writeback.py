@@ -181,10 +181,13 @@ def differs(new: pl.DataFrame, old: pl.DataFrame, tolerance: float = 0) -> pl.Se
         unequal = after.ne_missing(before)
         if before.dtype == pl.Float64:
             unequal &= ~((after - before).abs() <= tolerance).fill_null(False)
-        elif before.dtype == pl.List(pl.Float64):
-            alike = (after.list.len() == before.list.len()).fill_null(False) & unequal
-            gap = (after.filter(alike) - before.filter(alike)).list.eval(pl.element().abs())
-            unequal.scatter(alike.arg_true(), (gap.list.max() > tolerance).fill_null(True))
+        elif before.dtype == pl.List(pl.Float64) and tolerance:
+            lengths = after.list.len()
+            alike = ((lengths == before.list.len()) & (lengths > 0)).fill_null(False) & unequal
+            one, other = (lists.filter(alike).explode().to_numpy() for lists in (after, before))
+            firsts = (lengths.filter(alike).cum_sum() - lengths.filter(alike)).to_numpy()
+            far = ~np.isclose(one, other, rtol=0, atol=tolerance, equal_nan=True)
+            unequal.scatter(alike.arg_true(), np.logical_or.reduceat(far, firsts))
         changed |= unequal
     return changed
 

@@ -65,7 +65,7 @@ def score(record: Record, rows: Dataset, is_member: Mask, job: Job) -> Floats:
         batch = model.stack.batch(inputs, signals, people)
         signals.update(term.local_signals(batch, before, added, job))
     if inputs.has_ties:
-        signals[OUTGOING] = scoring.last_messages(model, inputs, signals, evidence, people)
+        signals[OUTGOING] = scoring.last_messages(model, inputs, signals, evidence, job, people)
     logits = model.stack.logits(model.stack.batch(inputs, signals, people))
     evidence[people] = np.where(schema.prior > 0, model.log_evidence(logits), -np.inf)
     return np.asarray(evidence[data.numbers(rows.ids)])

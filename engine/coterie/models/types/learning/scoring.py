@@ -108,13 +108,18 @@ def _applied(
     for term in model.stack.terms:
         signals.update(term.signals(inputs, job))
     if inputs.has_ties:
-        signals[OUTGOING] = last_messages(model, inputs, signals, before)
-    logits = model.stack.logits(model.stack.batch(inputs, signals))
+        signals[OUTGOING] = last_messages(model, inputs, signals, before, job)
+    logits = model.stack.logits(model.stack.batch(inputs, signals), job)
     return np.where(schema.prior > 0, model.log_evidence(logits), -np.inf), signals, inputs
 
 
 def last_messages(
-    model: LearnedModel, inputs: Inputs, signals: Signals, before: Floats, people: People = EVERYONE
+    model: LearnedModel,
+    inputs: Inputs,
+    signals: Signals,
+    before: Floats,
+    job: Job,
+    people: People = EVERYONE,
 ) -> Floats:
     """`OUTGOING`, with these people's renewed. `before` is the stored evidence, 0 for a newcomer.
 
@@ -127,7 +132,7 @@ def last_messages(
     def after_a_round(outgoing: Floats) -> Floats:
         batch = model.stack.batch(inputs, {**signals, OUTGOING: outgoing}, people)
         renewed = outgoing.copy()
-        renewed[people] = lag[people] + model.log_evidence(model.stack.logits(batch))
+        renewed[people] = lag[people] + model.log_evidence(model.stack.logits(batch, job))
         return np.where(unlabelled, first, renewed)
 
     outgoing = np.where(new | (unlabelled > 0), first, signals[OUTGOING])

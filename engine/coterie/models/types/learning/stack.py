@@ -1,10 +1,11 @@
 """The learned model, and the one forward pass that training and every question share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from coterie.core.job import Job
 from coterie.encoding.measures import Clock, Measure
 from coterie.encoding.ties import Weighting
 from coterie.models.types.learning.batch import (
@@ -23,6 +24,7 @@ from coterie.numerics.arrays import Floats, softmax
 
 # A budget: stacking's work grows with the square of the number of columns.
 _MOST_CHANNELS_APART = 24
+_FEWEST_IN_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,13 @@ class Stack:
             yield done / len(self.weights)
         return logits
 
-    def logits(self, batch: Batch) -> Floats:
-        return finished(self.forward(batch))
+    def logits(self, batch: Batch, job: Job | None = None) -> Floats:
+        """Given a job, the terms of a large batch share its threads."""
+        if job is None or batch.shape[0] < _FEWEST_IN_THREADS:
+            return finished(self.forward(batch))
+        alone = (replace(self, terms=[term], offset=0.0) for term in self.terms)
+        parts = job.map(lambda stack: stack.logits(batch), alone, shared_memory=True)
+        return sum(parts, np.full(batch.shape, self.offset, np.float32))
 
     def contributions(self, batch: Batch) -> Contributions:
         """The parts of the batch's logits."""
