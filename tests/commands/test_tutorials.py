@@ -11,6 +11,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = [
     *sorted(DOCS.glob("tutorials/*.md")),
+    DOCS / "types.md",
     DOCS / "groups.md",
     DOCS / "numbers.md",
     DOCS / "cooperation.md",

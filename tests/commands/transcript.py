@@ -18,7 +18,7 @@ import coterie
 from coterie.cli import main
 from coterie.cli.display import Display
 
-BLOCK = re.compile(r"(?:as `([\w.-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"(?:as `([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
 
 
@@ -41,6 +41,7 @@ def output_of(command):
 def rerun(block):
     name, language, text = block.groups()
     if name:
+        Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text, "utf-8")
     if language != "console":
         return block[0]
