@@ -9,8 +9,9 @@ from sklearn.mixture import GaussianMixture
 
 from coterie.core.errors import InputError
 from coterie.mixture.families import moments
+from coterie.mixture.families.covariances import Structure, outer
 from coterie.models.groups.inference import prepare
-from coterie.numerics.scales import Bounded
+from coterie.numerics.scales import LOG, Bounded
 from coterie.settings import Settings
 
 TRUTH = truth_of(180, 120)
@@ -175,6 +176,17 @@ def test_a_bounded_scale_has_the_moments_of_its_density():
     assert scale.back(scaled) == pytest.approx(given)
     wanted = mean, np.sqrt(chances @ (given - mean) ** 2)
     assert scale.moments(np.array([0.4, 0.7])) == pytest.approx(wanted, rel=1e-3)
+
+
+def test_a_runaway_deviation_is_held_and_the_shared_correlations_stay():
+    sd, count = np.array([[1, 2, 0.5], [1, 1e6, 1]]), np.full((1, 2, 1, 1), 50.0)
+    scatter = count * COVARIANCE * outer(sd)
+    found = Structure("scaled").estimate(scatter, count, np.full(3, 0.01), prior=False)
+    assert found[0] == pytest.approx(COVARIANCE * outer(np.array([[1, 2, 0.5], [1, 5, 1]])))
+
+
+def test_a_log_normal_far_past_any_real_size_has_finite_moments():
+    assert np.isfinite(LOG.moments(np.array([800.0, 50.0])) ** 2).all()
 
 
 def test_a_column_of_totals_hides_no_group():

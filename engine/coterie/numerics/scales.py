@@ -7,7 +7,8 @@ import numpy as np
 
 from coterie.numerics.arrays import Floats
 
-_WIDEST_LOG_SD = 10  # Past any real spread, and short of overflow.
+# Past any real size and spread, and short of overflow when squared.
+_LARGEST_LOG, _WIDEST_LOG_SD = 200, 10
 
 
 class Power(NamedTuple):
@@ -39,7 +40,7 @@ class Power(NamedTuple):
         mean, variance = normal[0], normal[1] ** 2
         if self == LOG:
             variance = np.minimum(variance, _WIDEST_LOG_SD**2)
-            given = np.exp(mean + variance / 2)
+            given = np.exp(np.minimum(mean, _LARGEST_LOG) + variance / 2)
             return np.array([given, given * np.sqrt(np.expm1(variance))])
         spread = 9 * mean**4 * variance + 36 * mean**2 * variance**2 + 15 * variance**3
         return np.array([mean**3 + 3 * mean * variance, np.sqrt(spread)])

@@ -21,6 +21,9 @@ _RANKS = (2, 6)
 # Set by hand: the least deviation in any direction, without the prior and with it. A group that
 # lies in a plane has an infinite likelihood, which the prior itself prevents.
 _NARROWEST = (1e-2, 1e-4)
+# Set by hand. Where a whole group lacks a column, only the borrowed correlations speak for its
+# deviation there, and they can widen it at every step.
+_WIDEST_SCALED = 5.0
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,8 @@ class Structure:
         sd = np.sqrt(np.maximum(own.diagonal(axis1=-2, axis2=-1), least_sd**2))
         if self.form == "diagonal":
             return np.asarray(outer(sd) * eye)
-        correlation = (count * own / outer(sd)).sum(axis=1, keepdims=True) / everyone
+        spread, sd = sd, np.minimum(sd, _WIDEST_SCALED)
+        correlation = (count * own / outer(spread)).sum(axis=1, keepdims=True) / everyone
         return _at_least(correlation * outer(sd), least_sd, prior)
 
 

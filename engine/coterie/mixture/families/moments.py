@@ -17,13 +17,15 @@ from coterie.numerics.arrays import Floats, Integers
 # Set by hand. For rows that are passed over many times, one product with a table of all pairs of
 # cells is several times as quick as one for each group.
 _MOST_ROWS_PAIRED, _MOST_PAIRS = 5_000, 16_000_000
+# Set by hand. Skipped questions leave many people with the same gaps, and so many share one table.
+_RUN = 16
 
 
 class _Gaps(NamedTuple):
-    """The `people` who lack m cells. Each has a `pattern`, which is a row of `places` in z.
+    """The `people` who lack m cells, in runs of one length. All in a run lack the same cells.
 
-    `pull` takes a flat A to the part of Az at each missing cell. `spread` takes each person's
-    m × m table to its places in a flat A.
+    Each run has a `pattern`, which is a row of `places` in z. `pull` takes a flat A to the part of
+    Az at each missing cell. `spread` takes each run's m × m table to its places in a flat A.
     """
 
     people: Integers
@@ -67,10 +69,11 @@ class Rows:
         for gaps in self._gaps:
             precision = forms[:, gaps.places[:, :, None], gaps.places[:, None]]
             covariance = np.linalg.inv(precision)[:, gaps.pattern]
-            pull = (gaps.pull @ forms.reshape(groups, -1).T).T.reshape(covariance.shape[:3])
-            expected = -np.einsum("gpij,gpj->gpi", covariance, pull)
-            squared[:, gaps.people] += np.einsum("gpi,gpi->gp", pull, expected)
-            log_det[:, gaps.people] = np.linalg.slogdet(precision)[1][:, gaps.pattern]
+            pull = (gaps.pull @ forms.reshape(groups, -1).T).T
+            pull = np.ascontiguousarray(pull).reshape(groups, *gaps.people.shape, -1)
+            expected = pull @ -covariance
+            squared[:, gaps.people] += np.einsum("grpi,grpi->grp", pull, expected)
+            log_det[:, gaps.people] = np.linalg.slogdet(precision)[1][:, gaps.pattern, None]
             filled.append((expected, covariance))
         return Distances(np.maximum(squared, 0, out=squared), log_det, filled)
 
@@ -78,7 +81,7 @@ class Rows:
         """Each row's z in each group, with its missing cells filled in."""
         z = np.tile(self._z, (len(distances.squared), 1, 1))
         for gaps, (expected, _) in zip(self._gaps, distances.filled, strict=True):
-            z[:, gaps.people[:, None], gaps.places[gaps.pattern]] = expected
+            z[:, gaps.people[..., None], gaps.places[gaps.pattern, None]] = expected
         return z
 
     def moments(self, distances: Distances, weights: Floats, resp: Floats) -> Floats:
@@ -92,8 +95,8 @@ class Rows:
         for gaps, (expected, covariance) in zip(self._gaps, distances.filled, strict=True):
             weighted = weights[:, gaps.people, None] * expected
             across = (gaps.pull.T @ weighted.reshape(groups, -1).T).T.reshape(moments.shape)
-            among = weighted[..., None] * expected[:, :, None]
-            among += resp[:, gaps.people, None, None] * covariance
+            among = weighted.mT @ expected
+            among += resp[:, gaps.people].sum(axis=-1)[..., None, None] * covariance
             moments += across + across.mT
             moments += (gaps.spread @ among.reshape(groups, -1).T).T.reshape(moments.shape)
         return moments
@@ -115,17 +118,29 @@ class Rows:
 
     @cached_property
     def _gaps(self) -> list[_Gaps]:
-        size, found = self._z.shape[1], []
-        for width in np.setdiff1d(self.widths, [0, size - 1]):
+        found = []
+        for width in np.setdiff1d(self.widths, [0, self.values.shape[1]]):
             people = np.flatnonzero(self.widths == width)
-            own = 1 + np.nonzero(np.isnan(self.values[people]))[1].reshape(len(people), -1)
-            places, pattern = np.unique(own, axis=0, return_inverse=True)
-            z = np.repeat(self._z[people], own.shape[1], axis=0)
-            pull = _scattered(z, size * own.reshape(-1, 1) + np.arange(size), size**2)
-            pairs = (size * own[:, :, None] + own[:, None]).reshape(-1, 1)
-            spread = _scattered(np.ones(pairs.shape), pairs, size**2).T.tocsr()
-            found.append(_Gaps(people, pattern.ravel(), places, pull, spread))
+            _, pattern, counts = np.unique(
+                np.isnan(self.values[people]), axis=0, return_inverse=True, return_counts=True
+            )
+            people = people[np.argsort(pattern.ravel(), kind="stable")]
+            alone = np.repeat(counts.cumsum(), counts) - np.arange(len(people))
+            alone = alone <= np.repeat(counts % _RUN, counts)
+            runs = people[~alone].reshape(-1, _RUN), people[alone, None]
+            found += [self._gaps_of(own) for own in runs if len(own)]
         return found
+
+    def _gaps_of(self, runs: Integers) -> _Gaps:
+        size = self._z.shape[1]
+        own = 1 + np.nonzero(np.isnan(self.values[runs[:, 0]]))[1].reshape(len(runs), -1)
+        places, pattern = np.unique(own, axis=0, return_inverse=True)
+        z = np.repeat(self._z[runs.ravel()], own.shape[1], axis=0)
+        cells = np.repeat(own, runs.shape[1], axis=0).reshape(-1, 1)
+        pull = _scattered(z, size * cells + np.arange(size), size**2)
+        pairs = (size * own[:, :, None] + own[:, None]).reshape(-1, 1)
+        spread = _scattered(np.ones(pairs.shape), pairs, size**2).T.tocsr()
+        return _Gaps(runs, pattern.ravel(), places, pull, spread)
 
 
 def _scattered(values: Floats, columns: Integers, width: int) -> csr_array:
