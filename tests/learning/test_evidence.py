@@ -87,6 +87,15 @@ def test_trees_find_thresholds_and_are_stored_and_explained(stripes):
     assert np.abs(np.exp(again) - np.exp(column(result, "typeEvidence"))).mean() < 0.01
 
 
+def test_a_table_with_dozens_of_labels_gets_trees_for_an_interaction():
+    study, rng = Planted.of(400, [0.5, 0.5], 90), np.random.default_rng(1)
+    first, side = rng.normal(size=400), 2 * study.truth - 1
+    second = side * np.sign(first) * rng.lognormal(0, 0.3, 400)
+    result = study.described(first=first, second=second).infer()
+    # Neither column says anything alone, so a linear model has the log-loss of a coin, 0.69.
+    assert study.log_loss(column(result)) < 0.5
+
+
 def test_without_the_library_the_run_goes_on_and_says_so(stripes, monkeypatch):
     monkeypatch.setattr(lightgbm_api, "library", lightgbm_api.library.__wrapped__)
     monkeypatch.setattr(lightgbm_api, "find_spec", lambda name: None)

@@ -24,8 +24,11 @@ from coterie.numerics.arrays import Floats, Integers, Mask, softmax
 from coterie.numerics.metrics import measures
 from coterie.numerics.trees import Examples, Growth, Trees, boost
 
-# With fewer labels or more types, trees have too few examples of each to find anything.
-_FEWEST_LABELS, _MOST_TYPES = 100, 20
+# With fewer labels or more types, trees have too few examples of each to find anything. A table
+# of numbers without ties has far fewer columns to be fooled by.
+_FEWEST_LABELS, _FEWEST_IN_A_TABLE, _MOST_TYPES = 100, 25, 20
+# A tree is offered about so many columns, so that it can find how those of a narrow table interact.
+_COLUMNS_OFFERED = 10
 _MOST_PARTS, _FEWEST_PARTS = 5, 3
 # Set by hand. With numbers and fewer examples, a test would too often miss a real gain.
 _PARTS_OF_A_TEST, _ENOUGH_TO_TEST = 2, 2_000
@@ -44,9 +47,10 @@ class _Trust(NamedTuple):
 
 # These and the growths were compared on benchmarks/simulated_alerts.py and on parts of public data.
 # With only tags and ties, small gains proved to be luck. With numbers and few labels they did not.
-_WITH_NUMBERS, _WITH_FEW_LABELS, _WITHOUT_NUMBERS = (
+_WITH_NUMBERS, _WITH_FEW_LABELS, _WITH_DOZENS, _WITHOUT_NUMBERS = (
     _Trust(0.75, 2),
     _Trust(0.5, 0),
+    _Trust(0.25, 2),
     _Trust(0.25, 10),
 )
 _FEW_LABELS = 1_000
@@ -55,11 +59,15 @@ _FEW_LABELS = 1_000
 def _trust(data: TrainingData) -> _Trust:
     if not data.inputs.attributes.measured:
         return _WITHOUT_NUMBERS
-    return _WITH_FEW_LABELS if len(data.folds.held_out) < _FEW_LABELS else _WITH_NUMBERS
+    if (labels := len(data.folds.held_out)) < _FEWEST_LABELS:
+        return _WITH_DOZENS
+    return _WITH_FEW_LABELS if labels < _FEW_LABELS else _WITH_NUMBERS
 
 
 def applies(inputs: Inputs, folds: Folds) -> bool:
-    enough = len(folds.held_out) >= _FEWEST_LABELS and folds.n_types <= _MOST_TYPES
+    table = inputs.attributes.measured and not inputs.has_ties
+    fewest = _FEWEST_IN_A_TABLE if table else _FEWEST_LABELS
+    enough = len(folds.held_out) >= fewest and folds.n_types <= _MOST_TYPES
     return enough and (inputs.has_ties or bool(inputs.attributes))
 
 
@@ -107,7 +115,7 @@ def _parts(data: TrainingData, job: Job) -> tuple[Integers, bool]:
     return job.rng(3).permutation(len(folds.held_out)) % _MOST_PARTS, False
 
 
-def _growths(data: TrainingData) -> list[Growth]:
+def _growths(data: TrainingData, columns: int) -> list[Growth]:
     """Trees with sharp thresholds, and extremely randomised ones, which suit smooth effects."""
     examples, people = len(data.folds.held_out), data.inputs.graph.people
     outputs = 1 if data.folds.n_types == 2 else data.folds.n_types
@@ -120,12 +128,23 @@ def _growths(data: TrainingData) -> list[Growth]:
         min_data_in_leaf=int(np.clip(examples // 50, 5, 20)),
         lambda_l2=2.0,
         max_delta_step=4.0,
-        feature_fraction=0.4,
+        feature_fraction=float(np.clip(_COLUMNS_OFFERED / max(columns, 1), 0.4, 0.9)),
         max_bin=127,
     )
     smooth = replace(sharp, num_leaves=2 * sharp.num_leaves, extra_trees=True, max_bin=63)
-    # The same people recur in every snapshot, and large trees would learn them by heart.
-    return [replace(smooth, num_leaves=8, lambda_l2=10.0)] if data.past else [sharp, smooth]
+    if data.past:
+        # The same people recur in every snapshot, and large trees would learn them by heart.
+        return [replace(smooth, num_leaves=8, lambda_l2=10.0)]
+    if not data.inputs.has_ties:
+        # A person's own columns are less noisy than their neighbours', and bear finer cuts.
+        sharp = replace(
+            sharp,
+            num_leaves=int(np.clip(examples**0.5 / 3, 4, 24)),
+            min_data_in_leaf=int(np.clip(examples // 100, 4, 20)),
+            lambda_l2=1.0,
+            max_bin=255,
+        )
+    return [sharp, smooth]
 
 
 def _grown(
@@ -136,7 +155,7 @@ def _grown(
     With them, the logits of each example under its part's trees. With `test`, a few sets are grown
     first, and the answer is None if they promise nothing.
     """
-    folds, count, growths = data.folds, parts.max() + 1, _growths(data)
+    folds, count, growths = data.folds, parts.max() + 1, _growths(data, rows.shape[1])
     aside, types = _set_aside(linear, data), folds.types[folds.held_out]
     offset = folds.label_logits(linear.held_out - aside)
     tasks = [
