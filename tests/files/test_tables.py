@@ -83,6 +83,14 @@ def test_a_survey_without_ids_can_use_its_line_numbers(folder):
     assert rows == [("2", "yes", "1"), ("3", "yes", "1")]
 
 
+def test_a_question_called_participant_can_give_way_to_the_ids(folder):
+    content = "id,participant\na,1\nb,0\nc,1\n"
+    with pytest.raises(InputError, match=r"line 4: .* say --column person=id"):
+        folder.read("people.csv", content)
+    (table,) = folder.read("people.csv", content, columns={"person": "id"}).tables
+    assert table.people().to_list() == ["a", "b", "c"]
+
+
 def test_one_column_is_not_split(folder):
     assert folder.rows("people.csv", "person\na;b\nc|d\n") == [("a;b",), ("c|d",)]
 

@@ -68,6 +68,11 @@ def match(kind: Kind, spelled: Mapping[str, str], mapped: Mapping[str, str]) -> 
     return found
 
 
+def id_column(header: Row) -> str | None:
+    """The column that would name the people if they had no other."""
+    return match("people", spellings(header), {}).get("person")
+
+
 def fitting(header: Row, mapped: Mapping[str, str]) -> dict[Kind, int]:
     """The kinds whose required columns are all there, and how many columns each recognises."""
     spelled = spellings(header)

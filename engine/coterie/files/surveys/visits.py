@@ -1,6 +1,7 @@
 """People tables in which a person has several rows, as REDCap gives one for each visit."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 import polars as pl
@@ -9,7 +10,7 @@ from coterie.core.tables import Table
 from coterie.core.waves import wave_column
 from coterie.core.words import listed
 from coterie.files.faults import Report, quoted
-from coterie.files.headers import squashed
+from coterie.files.headers import id_column, squashed
 from coterie.files.sheet import unused
 
 _VISIT = re.compile("(redcap)?(eventname|repeatinstrument|repeatinstance)|visit|event|timepoint")
@@ -48,13 +49,15 @@ def once_each(people: Table, report: Report) -> pl.DataFrame:
     visits = visit_columns(people.other_columns)
     visit = pl.concat_str(pl.lit(None), *visits, separator=" ", ignore_nulls=True)
     keys = rows.select("line", "person", visit=visit.fill_null(""))
-    columns, spread = {}, []
+    columns, spread, rival = {}, [], id_column(people.other_columns)
     for name in (name for name in people.other_columns if name not in visits):
         cells = keys.with_columns(cell=rows[name])
         given = cells.filter(pl.col("cell") != "NA")
         differs = pl.col("cell") != pl.first("cell").over("person", "visit")
         first = pl.first("line").over("person", "visit")
         problem = pl.format("{} is also on line {}, with another ", quoted(person), first) + name
+        if name == rival and rows[name].is_unique().all():
+            problem += f". If {name} names the people, say --column person={shlex.quote(name)}"
         report.bad_rows(people.name, given.with_columns(problem=problem).filter(differs))
         if not visits or given.n_unique(["person", "cell"]) == given["person"].n_unique():
             columns[name] = given
