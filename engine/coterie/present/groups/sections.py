@@ -103,7 +103,7 @@ def _evidence(info: GroupsInfo) -> list[str]:
         text.append(f"The fit approximates the likelihood of the {blocks}; sampling does not.")
     if info.ties_used and (gain := info.tie_gain):
         verdict = "helped" if gain.helped else "did not clearly help"
-        nats = f"{gain.gain:+,.1f} ± {gain.error:,.1f} nats"
+        nats = f"{gain.gain:+z,.1f} ± {gain.error:,.1f} nats"
         text.append(f"The ties {verdict} to predict features and choices ({nats}).")
     elif info.ties_used:
         text.append("The groups rest on ties alone.")
@@ -168,7 +168,9 @@ def _choice(selection: SelectionInfo) -> list[str]:
     text += passed_over(selection)
     if selection.scores:
         text.append("The score is BIC, adjusted for mixtures.")
-    lowest = {name: min(selection.rows, key=attrgetter(name)) for name in _USUAL_CRITERIA}
+    # Among very few people the adjusted BIC pays for parameters, instead of charging for them.
+    usual = [name for name in _USUAL_CRITERIA if getattr(last, name) > -2 * last.log_likelihood]
+    lowest = {name: min(selection.rows, key=attrgetter(name)) for name in usual}
     others = [
         f"{CRITERIA[name]} prefers {row.groups}{' or more' * (row is last)}"
         for name, row in lowest.items()
