@@ -88,7 +88,7 @@ def test_a_question_called_participant_can_give_way_to_the_ids(folder):
     with pytest.raises(InputError, match=r"line 4: .* say --column person=id"):
         folder.read("people.csv", content)
     (table,) = folder.read("people.csv", content, columns={"person": "id"}).tables
-    assert table.people().to_list() == ["a", "b", "c"]
+    assert table.rows["person"].to_list() == ["a", "b", "c"]
 
 
 def test_one_column_is_not_split(folder):
