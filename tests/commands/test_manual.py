@@ -6,6 +6,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import polars as pl
+
 import coterie
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,6 +21,16 @@ def blocks(page, language):
 def test_the_python_page(connection, capsys):
     exec("\n".join(blocks("python.md", "python")), {})
     assert "0.555556" in capsys.readouterr().out
+
+
+def test_a_newcomer_to_the_line_of_four(tmp_path):
+    texts = blocks("types.md", "toml")[0], *blocks("types.md", "csv")
+    for name, text in zip(("model.toml", "ties.csv", "beliefs.csv"), texts, strict=True):
+        (tmp_path / name).write_text(text)
+    result = coterie.infer("types", tmp_path)
+    eve = coterie.place(result, ties=pl.DataFrame({"source": ["Eve"], "target": ["Ben"]}))
+    page = (DOCS / "types.md").read_text("utf-8")
+    assert f"honest with probability {eve['probability'][0]:.3f}" in page
 
 
 def test_the_fraud_ring_walk_through_finds_the_ring_and_leaves_nothing(connection, tmp_path):

@@ -69,7 +69,7 @@ def match(kind: Kind, spelled: Mapping[str, str], mapped: Mapping[str, str]) -> 
 
 
 def id_column(header: Row) -> str | None:
-    """The column that would name the people if they had no other."""
+    """The column whose name says that it holds the people's ids."""
     return match("people", spellings(header), {}).get("person")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from coterie.core.words import listed
-from coterie.files.headers import match, spellings, squashed
+from coterie.files.headers import id_column, spellings, squashed
 from coterie.files.sheet import Sheet
 
 
@@ -166,7 +166,7 @@ def id_columns(header: Sequence[str], tools: Sequence[Tool]) -> dict[str, str]:
         for ours, patterns in tool.ids.items():
             if names := [name for pattern in patterns for name in _fitting(pattern, header)]:
                 found[ours] = names[0]
-    if found and "person" in match("people", spellings(header), {}):
+    if found and id_column(header):
         found.pop("person", None)
     return found
 

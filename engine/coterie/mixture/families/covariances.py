@@ -78,9 +78,8 @@ class Structure:
         sd = np.sqrt(np.maximum(own.diagonal(axis1=-2, axis2=-1), least_sd**2))
         if self.form == "diagonal":
             return np.asarray(outer(sd) * eye)
-        spread, sd = sd, np.minimum(sd, _WIDEST_SCALED)
-        correlation = (count * own / outer(spread)).sum(axis=1, keepdims=True) / everyone
-        return _at_least(correlation * outer(sd), least_sd, prior)
+        correlation = (count * own / outer(sd)).sum(axis=1, keepdims=True) / everyone
+        return _at_least(correlation * outer(np.minimum(sd, _WIDEST_SCALED)), least_sd, prior)
 
 
 def outer(sd: Floats) -> Floats:

@@ -38,7 +38,7 @@ class _Gaps(NamedTuple):
 class Distances(NamedTuple):
     """`squared` and `log_det` are (groups, people). The second is of A at the missing cells.
 
-    `filled` has those cells' expected values and covariances, for each number of them.
+    `filled` has those cells' expected values and covariances, for each `_Gaps`.
     """
 
     squared: Floats
@@ -125,8 +125,9 @@ class Rows:
                 np.isnan(self.values[people]), axis=0, return_inverse=True, return_counts=True
             )
             people = people[np.argsort(pattern.ravel(), kind="stable")]
-            alone = np.repeat(counts.cumsum(), counts) - np.arange(len(people))
-            alone = alone <= np.repeat(counts % _RUN, counts)
+            # The last few of each pattern do not fill a run.
+            from_end = np.repeat(counts.cumsum(), counts) - np.arange(len(people))
+            alone = from_end <= np.repeat(counts % _RUN, counts)
             runs = people[~alone].reshape(-1, _RUN), people[alone, None]
             found += [self._gaps_of(own) for own in runs if len(own)]
         return found
